@@ -1,0 +1,3 @@
+module sandchain
+
+go 1.26

@@ -1,0 +1,27 @@
+package sandbox
+
+// Limits bound what the code in one sandbox may use.
+type Limits struct {
+	MemoryBytes int64
+	CPUs        float64
+	Processes   int
+	// DiskBytes and Files bound the working folder as a whole; FileBytes, each file that is saved from it.
+	DiskBytes int64
+	Files     int
+	FileBytes int64
+	// OutputBytes is how much of stdout, and of stderr, is kept: half from the head and half from the tail.
+	OutputBytes int
+}
+
+// DefaultLimits returns the limits of a server that sets none.
+func DefaultLimits() Limits {
+	return Limits{
+		MemoryBytes: 1 << 30,
+		CPUs:        1,
+		Processes:   256,
+		DiskBytes:   1 << 30,
+		Files:       10_000,
+		FileBytes:   100 << 20,
+		OutputBytes: 1 << 20,
+	}
+}

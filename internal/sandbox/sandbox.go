@@ -1,0 +1,109 @@
+// Package sandbox is the boundary between Sandchain and the code that it does not trust.
+//
+// A sandbox is warm (in a pool, never used), then claimed (by one owner, under a name), then released
+// (destroyed). It never returns to the pool. Whatever a sandbox sends is untrusted input: an
+// implementation checks and bounds it before it appears in any value of this package.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"sandchain/pkg/event"
+)
+
+var (
+	// ErrGone means that no sandbox is held under the name, or that it has no memory of the execution.
+	ErrGone = errors.New("the sandbox is gone")
+	// ErrNotStarted marks a failure of Run from before the code was sent: the code certainly did not run.
+	ErrNotStarted = errors.New("the code was not started")
+)
+
+// Backend hands out sandboxes. Its methods may be called at once from many goroutines.
+type Backend interface {
+	// Claim returns the live sandbox held under name. If there is none, or it has died, Claim takes a warm
+	// one, waiting its turn until ctx ends. A name is a DNS label.
+	Claim(ctx context.Context, name string) (Sandbox, error)
+	// Attach is Claim without the taking: it returns ErrGone instead.
+	Attach(ctx context.Context, name string) (Sandbox, error)
+	// Release destroys the sandbox held under name, if any, without waiting for the teardown.
+	Release(ctx context.Context, name string) error
+	// Claims lists the names in use.
+	Claims(ctx context.Context) ([]string, error)
+	// Full reports whether some waiting Claim can only be met by a Release.
+	Full(ctx context.Context) bool
+	// Ready returns nil if code can run, and otherwise says why not.
+	Ready(ctx context.Context) error
+	// Close frees all that this process holds.
+	Close() error
+}
+
+// Sandbox is a connection to one claimed sandbox. It serves one call at a time.
+type Sandbox interface {
+	// ID names the sandbox to an operator.
+	ID() string
+	// RootDigest identifies its root file system, as the back end (not the sandbox) knows it.
+	RootDigest() string
+	// Run brings the working folder into line with e.Files, writes the code to history/ID.py, runs that file,
+	// and saves what it made. It refuses an ID that it has seen. When ctx ends, the code is interrupted, and
+	// Run still returns its Outcome, as cancelled. Run returns in bounded time whatever the sandbox does.
+	// After an error the sandbox is fit only for release.
+	Run(ctx context.Context, e Execution) (Outcome, error)
+	// Recall returns the Outcome of an execution whose Run was cut off, waiting for it if need be, or ErrGone.
+	Recall(ctx context.Context, e Execution) (Outcome, error)
+	// Archive puts a copy of an artifact in the sandbox's history folder.
+	Archive(ctx context.Context, name string, data []byte) error
+	// Close drops the connection. The claim stays.
+	Close() error
+}
+
+// Execution is one piece of code, and its ties to the world outside the sandbox.
+type Execution struct {
+	ID      string
+	Code    []byte
+	Meta    []byte // copied to history/ID.meta.json
+	Timeout time.Duration
+	// Files is all that the working folder should hold. Only those that it lacks are opened.
+	Files []File
+	Blobs Blobs
+	// Output, if set, is given valid UTF-8 as it is printed, up to the output limit of each stream.
+	// It must not block, and is not called once Run has returned.
+	Output func(stream, text string)
+	// Dial, if set, opens the connections that the code asks for through its proxy.
+	Dial func(ctx context.Context, host string, port int) (net.Conn, error)
+}
+
+// Blobs keeps the bytes of files.
+type Blobs interface {
+	Open(ctx context.Context, sha256 string) (io.ReadCloser, error)
+	// Save stores all that r gives, and returns its digest and size.
+	Save(ctx context.Context, r io.Reader) (sha256 string, size int64, err error)
+}
+
+// File is a regular file in the working folder. Its name passes CheckName.
+type File struct {
+	Name   string
+	Size   int64
+	SHA256 string
+}
+
+// Outcome is what an execution did. The fields shared with event.Result mean the same.
+type Outcome struct {
+	Status    event.Status // ok, error, timeout, out_of_memory or cancelled
+	Reason    string
+	Limit     string
+	ExitCode  int
+	Stdout    string
+	Stderr    string
+	Truncated bool
+	Displays  []event.Display
+	// Changed lists the files made or changed, already saved to Blobs; Removed, those of Files that are gone.
+	Changed []File
+	Removed []string
+	// Fresh is set when this was the first code that its Python process ran.
+	Fresh    bool
+	Duration time.Duration
+}

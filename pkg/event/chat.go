@@ -1,0 +1,79 @@
+package event
+
+// ChatRequest asks a question.
+type ChatRequest struct {
+	Message string `json:"message"`
+	// Conversation is made if absent. It is also the name of the conversation's workspace.
+	Conversation string `json:"conversation,omitempty"`
+}
+
+// Answer is the accepted reply to a question.
+type Answer struct {
+	// Answer is Markdown.
+	Answer       string   `json:"answer"`
+	Conversation string   `json:"conversation"`
+	Executions   []Result `json:"executions"`
+	Sources      []Source `json:"sources"`
+	Usage        Usage    `json:"usage"`
+}
+
+// Failure says why a question has no answer.
+type Failure struct {
+	Error        string `json:"error"`
+	Conversation string `json:"conversation"`
+	// Executions holds those that did finish.
+	Executions []Result `json:"executions"`
+}
+
+// Source is a passage or page that an answer rests on.
+type Source struct {
+	Title string `json:"title"`
+	URL   string `json:"url,omitempty"`
+}
+
+// Tokens counts model calls and what they consumed.
+type Tokens struct {
+	Calls            int `json:"calls"`
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+	TotalTokens      int `json:"total_tokens"`
+}
+
+// Usage is a run's total, and each role's share.
+type Usage struct {
+	Tokens
+	Roles map[string]Tokens `json:"roles"`
+}
+
+// Plan splits a question into tasks. A run's plans are numbered from 1.
+type Plan struct {
+	Number int    `json:"plan"`
+	Tasks  []Task `json:"tasks"`
+}
+
+// Task is one specialist's share of a plan. A plan's tasks are numbered from 1.
+type Task struct {
+	Plan        int    `json:"plan"`
+	Number      int    `json:"task"`
+	Specialist  string `json:"specialist"`
+	Instruction string `json:"instruction"`
+}
+
+// Finding is how a task ended: with Text, or with an Error.
+type Finding struct {
+	Task
+	Text  string `json:"text"`
+	Error string `json:"error,omitempty"`
+}
+
+// Delta is the next piece of the draft answer.
+type Delta struct {
+	Text string `json:"text"`
+}
+
+// Verdict is the critic's decision on the draft of one plan.
+type Verdict struct {
+	Plan     int    `json:"plan"`
+	Accepted bool   `json:"accepted"`
+	Reason   string `json:"reason"`
+}

@@ -1,0 +1,94 @@
+package event
+
+// CodeRequest asks for Python to be run.
+type CodeRequest struct {
+	Code string `json:"code"`
+	// Workspace keeps variables and files between executions. Without one the code gets a new sandbox.
+	Workspace      string  `json:"workspace,omitempty"`
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+}
+
+// Status says how an execution ended.
+type Status string
+
+// The statuses of an execution. Pending appears only in the record, never in a Result.
+const (
+	StatusPending     Status = "pending"
+	StatusOK          Status = "ok"
+	StatusError       Status = "error"
+	StatusTimeout     Status = "timeout"
+	StatusOutOfMemory Status = "out_of_memory"
+	StatusCancelled   Status = "cancelled"
+	// StatusUnknown means that the code may have run, wholly or in part, and its result was lost.
+	StatusUnknown Status = "unknown"
+	StatusNotRun  Status = "not_run"
+)
+
+// Result is what one execution did.
+type Result struct {
+	ExecutionID string `json:"execution_id"`
+	Status      Status `json:"status"`
+	// Reason explains, in a sentence, an ending that the code's own output does not.
+	Reason string `json:"reason,omitempty"`
+	// Limit names the limit that the code reached: time, memory, cpu, processes, disk or output.
+	Limit     string `json:"limit,omitempty"`
+	ExitCode  int    `json:"exit_code"`
+	Stdout    string `json:"stdout"`
+	Stderr    string `json:"stderr"`
+	Truncated bool   `json:"truncated"`
+	// Files lists what this execution made or changed.
+	Files []File `json:"files"`
+	// Displays holds the rich forms of the trailing value and of each display() call.
+	Displays []Display `json:"displays,omitempty"`
+	// Connections lists what the code asked the proxy to reach.
+	Connections []Connection `json:"connections,omitempty"`
+	// StateReset is set when the variables of the workspace's earlier executions were gone before this one.
+	StateReset bool   `json:"state_reset"`
+	Claim      string `json:"claim"`
+	SandboxID  string `json:"sandbox_id"`
+	CodePath   string `json:"code_path"`
+	ResultPath string `json:"result_path"`
+	DurationMS int64  `json:"duration_ms"`
+}
+
+// File is a stored file. URL is relative to the server.
+type File struct {
+	Name      string `json:"name"`
+	MediaType string `json:"media_type"`
+	Size      int64  `json:"size"`
+	SHA256    string `json:"sha256"`
+	URL       string `json:"url"`
+}
+
+// Display is a value's rich form, such as a table's HTML. It was made in the sandbox: never trust it.
+// Pictures are not here; they are Files.
+type Display struct {
+	MediaType string `json:"media_type"`
+	Text      string `json:"text"`
+}
+
+// Connection is one attempt to leave the sandbox.
+type Connection struct {
+	Host string `json:"host"`
+	Port int    `json:"port"`
+	// Address is the IP address and port that the proxy dialled.
+	Address       string `json:"address,omitempty"`
+	Allowed       bool   `json:"allowed"`
+	Error         string `json:"error,omitempty"`
+	BytesSent     int64  `json:"bytes_sent"`
+	BytesReceived int64  `json:"bytes_received"`
+}
+
+// Start reports that an execution is on record and about to run.
+type Start struct {
+	ExecutionID string `json:"execution_id"`
+	Code        string `json:"code"`
+}
+
+// Output is a piece of what an execution is printing.
+type Output struct {
+	ExecutionID string `json:"execution_id"`
+	// Stream is "stdout" or "stderr".
+	Stream string `json:"stream"`
+	Text   string `json:"text"`
+}
