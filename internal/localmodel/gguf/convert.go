@@ -1,0 +1,54 @@
+// Package gguf turns a SmolLM2 checkpoint into the file format of llama.cpp, so that a model which is only
+// published as safetensors can be served without Python.
+package gguf
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Sources names the files of a checkpoint that Convert reads.
+var Sources = []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"}
+
+// Convert writes the checkpoint in dir to w, with its matrices quantised to 8 bits (Q8_0). It refuses any model
+// but a plain Llama with SmolLM's tokenizer, which it would get subtly wrong.
+func Convert(ctx context.Context, dir string, w io.Writer) error {
+	model, err := readLlama(dir)
+	if err != nil {
+		return err
+	}
+	tokenizer, err := readTokenizer(dir, model.VocabSize)
+	if err != nil {
+		return err
+	}
+	weights, err := os.Open(filepath.Join(dir, "model.safetensors"))
+	if err != nil {
+		return err
+	}
+	defer weights.Close()
+	tensors, err := readTensors(weights)
+	if err != nil {
+		return fmt.Errorf("model.safetensors: %w", err)
+	}
+	for i := range tensors {
+		if err := model.place(&tensors[i]); err != nil {
+			return err
+		}
+	}
+
+	out := bufio.NewWriterSize(w, 1<<20)
+	if _, err := out.Write(header(append(model.metadata(), tokenizer...), tensors)); err != nil {
+		return err
+	}
+	for _, t := range tensors {
+		if err := errors.Join(ctx.Err(), t.writeTo(out)); err != nil {
+			return fmt.Errorf("convert %s: %w", t.name, err)
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,105 @@
+package gguf
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+// llama is the part of config.json that fixes the shape of the network.
+type llama struct {
+	Type        string  `json:"model_type"`
+	Context     int     `json:"max_position_embeddings"`
+	Hidden      int     `json:"hidden_size"`
+	FeedForward int     `json:"intermediate_size"`
+	Layers      int     `json:"num_hidden_layers"`
+	Heads       int     `json:"num_attention_heads"`
+	KVHeads     int     `json:"num_key_value_heads"`
+	NormEpsilon float32 `json:"rms_norm_eps"`
+	RopeTheta   float32 `json:"rope_theta"`
+	RopeScaling any     `json:"rope_scaling"`
+	VocabSize   int     `json:"vocab_size"`
+	BOS         int     `json:"bos_token_id"`
+	EOS         int     `json:"eos_token_id"`
+}
+
+func readJSON(dir, name string, into any) error {
+	data, err := os.ReadFile(filepath.Join(dir, name))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func readLlama(dir string) (llama, error) {
+	var m llama
+	if err := readJSON(dir, "config.json", &m); err != nil {
+		return m, err
+	}
+	if m.Type != "llama" || m.RopeScaling != nil || min(m.Heads, m.KVHeads, m.VocabSize) <= 0 || m.RopeTheta <= 0 {
+		return m, fmt.Errorf("config.json: only a plain Llama model can be converted, and this %q model is not one", m.Type)
+	}
+	return m, nil
+}
+
+func (m llama) metadata() []entry {
+	return []entry{
+		{"general.architecture", "llama"},
+		{"general.file_type", fileQ8},
+		{"general.quantization_version", 2},
+		{"llama.context_length", m.Context},
+		{"llama.embedding_length", m.Hidden},
+		{"llama.feed_forward_length", m.FeedForward},
+		{"llama.block_count", m.Layers},
+		{"llama.attention.head_count", m.Heads},
+		{"llama.attention.head_count_kv", m.KVHeads},
+		{"llama.attention.layer_norm_rms_epsilon", m.NormEpsilon},
+		{"llama.rope.freq_base", m.RopeTheta},
+		{"llama.rope.dimension_count", m.Hidden / m.Heads},
+		{"llama.vocab_size", m.VocabSize},
+		{"tokenizer.ggml.bos_token_id", m.BOS},
+		{"tokenizer.ggml.eos_token_id", m.EOS},
+	}
+}
+
+var (
+	tensorName = regexp.MustCompile(`^(?:model\.)?(?:layers\.(\d+)\.)?(.+)\.weight$`)
+	partNames  = map[string]string{
+		"embed_tokens":             "token_embd",
+		"norm":                     "output_norm",
+		"lm_head":                  "output",
+		"input_layernorm":          "attn_norm",
+		"self_attn.q_proj":         "attn_q",
+		"self_attn.k_proj":         "attn_k",
+		"self_attn.v_proj":         "attn_v",
+		"self_attn.o_proj":         "attn_output",
+		"post_attention_layernorm": "ffn_norm",
+		"mlp.gate_proj":            "ffn_gate",
+		"mlp.up_proj":              "ffn_up",
+		"mlp.down_proj":            "ffn_down",
+	}
+)
+
+// place gives t the name and the row order that llama.cpp expects.
+func (m llama) place(t *tensor) error {
+	match := tensorName.FindStringSubmatch(t.name)
+	if match == nil || partNames[match[2]] == "" {
+		return fmt.Errorf("the tensor %q is not part of a plain Llama model", t.name)
+	}
+	layer, part := match[1], partNames[match[2]]
+	if t.name = part + ".weight"; layer != "" {
+		t.name = "blk." + layer + "." + t.name
+	}
+	if heads := map[string]int{"attn_q": m.Heads, "attn_k": m.KVHeads}[part]; heads > 0 {
+		if t.rows()%(2*heads) != 0 {
+			return fmt.Errorf("the %d rows of %s do not divide among %d heads", t.rows(), t.name, heads)
+		}
+		t.rotaryRows = t.rows() / heads
+	}
+	return nil
+}

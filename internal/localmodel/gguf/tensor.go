@@ -1,0 +1,113 @@
+package gguf
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+)
+
+const (
+	maxIndexBytes = 16 << 20
+	maxDimension  = 1 << 24
+	bfloat16Bytes = 2
+)
+
+// tensor is a vector or matrix of bfloat16 that stays on disk: it is converted one row at a time.
+type tensor struct {
+	name  string
+	shape []int
+	data  io.ReaderAt
+	// rotaryRows is the number of rows in one attention head, if rotary embedding applies to them.
+	rotaryRows int
+}
+
+// readTensors reads the index of a safetensors file.
+func readTensors(f *os.File) ([]tensor, error) {
+	var prefix [8]byte
+	if _, err := io.ReadFull(f, prefix[:]); err != nil {
+		return nil, err
+	}
+	indexBytes := le.Uint64(prefix[:])
+	if indexBytes > maxIndexBytes {
+		return nil, errors.New("not a safetensors file")
+	}
+	var index map[string]struct {
+		Type    string   `json:"dtype"`
+		Shape   []int    `json:"shape"`
+		Offsets [2]int64 `json:"data_offsets"`
+	}
+	if err := json.NewDecoder(io.LimitReader(f, int64(indexBytes))).Decode(&index); err != nil {
+		return nil, err
+	}
+	delete(index, "__metadata__")
+
+	var tensors []tensor
+	for _, name := range slices.Sorted(maps.Keys(index)) {
+		e := index[name]
+		if e.Type != "BF16" || len(e.Shape) < 1 || len(e.Shape) > 2 || slices.Min(e.Shape) < 1 ||
+			slices.Max(e.Shape) > maxDimension || e.Shape[len(e.Shape)-1]%blockValues != 0 {
+			return nil, fmt.Errorf("cannot convert the tensor %q, which is %s of shape %v", name, e.Type, e.Shape)
+		}
+		start := int64(len(prefix)) + int64(indexBytes) + e.Offsets[0]
+		tensors = append(tensors, tensor{name: name, shape: e.Shape, data: io.NewSectionReader(f, start, e.Offsets[1]-e.Offsets[0])})
+	}
+	return tensors, nil
+}
+
+func (t tensor) isVector() bool { return len(t.shape) == 1 }
+
+func (t tensor) columns() int { return t.shape[len(t.shape)-1] }
+
+func (t tensor) rows() int {
+	if t.isVector() {
+		return 1
+	}
+	return t.shape[0]
+}
+
+// stored returns the type and the size of t in the output.
+func (t tensor) stored() (kind uint32, size int) {
+	if t.isVector() {
+		return tensorF32, 4 * t.columns()
+	}
+	return tensorQ8, t.rows() * t.columns() / blockValues * blockBytes
+}
+
+// sourceRow maps an output row to its input row. Transformers rotates row i of a head with row i + half;
+// llama.cpp rotates neighbours, so the two halves are interleaved.
+func (t tensor) sourceRow(row int) int {
+	if t.rotaryRows == 0 {
+		return row
+	}
+	within := row % t.rotaryRows
+	return row - within + within/2 + within%2*t.rotaryRows/2
+}
+
+func (t tensor) writeTo(w io.Writer) error {
+	raw, values := make([]byte, bfloat16Bytes*t.columns()), make([]float32, t.columns())
+	encode := appendQ8
+	if t.isVector() {
+		encode = appendF32
+	}
+	var out []byte
+	for row := range t.rows() {
+		if _, err := t.data.ReadAt(raw, int64(t.sourceRow(row))*int64(len(raw))); err != nil {
+			return err
+		}
+		for i := range values {
+			values[i] = math.Float32frombits(uint32(le.Uint16(raw[bfloat16Bytes*i:])) << 16)
+		}
+		out = encode(out[:0], values)
+		if _, err := w.Write(out); err != nil {
+			return err
+		}
+	}
+	_, size := t.stored()
+	_, err := w.Write(padding(size))
+	return err
+}
