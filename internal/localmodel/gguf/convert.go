@@ -12,8 +12,20 @@ import (
 	"path/filepath"
 )
 
-// Sources names the files of a checkpoint that Convert reads.
-var Sources = []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"}
+// Weights is the one large file of a checkpoint.
+const Weights = "model.safetensors"
+
+// Descriptions names a checkpoint's small files.
+var Descriptions = []string{"config.json", "tokenizer.json", "tokenizer_config.json"}
+
+// Check says from the Descriptions in dir whether Convert would refuse the model.
+func Check(dir string) error {
+	model, err := readLlama(dir)
+	if err == nil {
+		_, err = readTokenizer(dir, model.VocabSize)
+	}
+	return err
+}
 
 // Convert writes the checkpoint in dir to w, with its matrices quantised to 8 bits (Q8_0). It refuses any model
 // but a plain Llama with SmolLM's tokenizer, which it would get subtly wrong.
@@ -26,14 +38,14 @@ func Convert(ctx context.Context, dir string, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	weights, err := os.Open(filepath.Join(dir, "model.safetensors"))
+	weights, err := os.Open(filepath.Join(dir, Weights))
 	if err != nil {
 		return err
 	}
 	defer weights.Close()
 	tensors, err := readTensors(weights)
 	if err != nil {
-		return fmt.Errorf("model.safetensors: %w", err)
+		return fmt.Errorf("%s: %w", Weights, err)
 	}
 	for i := range tensors {
 		if err := model.place(&tensors[i]); err != nil {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package localmodel
+
+import "syscall"
+
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
