@@ -1,0 +1,153 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+)
+
+const (
+	openAIBase  = "https://api.openai.com/v1"
+	listTimeout = 10 * time.Second
+)
+
+// ErrNoModel is the error of every call when the Config names no endpoint.
+var ErrNoModel = errors.New("no model is set: set OPENAI_API_BASE, OPENAI_API_KEY and SANDCHAIN_MODEL for any " +
+	"OpenAI-compatible endpoint, or start with `make run`, which serves a small local model")
+
+// endpoint is where one call goes.
+type endpoint struct {
+	base, key, model string
+	url              *url.URL
+	window           int // from the endpoint's list of models, if that was asked for
+}
+
+// listing is the entry chosen from an endpoint's list of models.
+type listing struct {
+	ID   string `json:"id"`
+	Meta struct {
+		Context int `json:"n_ctx"` // llama.cpp
+	} `json:"meta"`
+	MaxModelLen int `json:"max_model_len"` // vLLM
+}
+
+func (c *Client) endpoint(ctx context.Context, role string) (endpoint, error) {
+	at := endpoint{base: c.cfg.BaseURL, key: c.cfg.APIKey, model: cmp.Or(c.cfg.RoleModels[role], c.cfg.Model)}
+	if c.cfg.Resolve != nil {
+		base, key, model, err := c.cfg.Resolve(ctx)
+		if err != nil {
+			return endpoint{}, err
+		}
+		at = endpoint{base: base, key: key, model: cmp.Or(c.cfg.RoleModels[role], model, c.cfg.Model)}
+	}
+	at.base, at.key = strings.TrimSpace(at.base), strings.TrimSpace(at.key)
+	if at.base == "" && at.key == "" {
+		return endpoint{}, ErrNoModel
+	}
+	if strings.ContainsFunc(at.key, unicode.IsControl) {
+		return endpoint{}, errors.New("OPENAI_API_KEY holds a line break or another control character")
+	}
+	at.base = cmp.Or(at.base, openAIBase)
+	u, err := url.Parse(at.base)
+	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return endpoint{}, errors.New("OPENAI_API_BASE is not an http or https URL: it should look like http://127.0.0.1:11434/v1")
+	}
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions")
+	at.url = u
+	if at.model == "" && u.Host == "api.openai.com" {
+		at.model = DefaultModel
+	}
+	if at.model == "" {
+		first, err := c.firstModel(ctx, at)
+		if err != nil {
+			return at, fmt.Errorf("SANDCHAIN_MODEL is not set, and asking for the list of models failed: %w", err)
+		}
+		at.model, at.window = first.ID, cmp.Or(first.Meta.Context, first.MaxModelLen)
+	}
+	return at, nil
+}
+
+var notForChat = regexp.MustCompile(`(?i)embed|rerank|whisper|\btts\b|moderation|dall-e`)
+
+func (c *Client) firstModel(ctx context.Context, at endpoint) (listing, error) {
+	c.mu.Lock()
+	known, ok := c.listed[at.base]
+	c.mu.Unlock()
+	if ok {
+		return known, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	var list struct{ Data []listing }
+	for retries := (retrier{}); ; {
+		err := c.api(at).Get(ctx, "models", nil, &list)
+		if err == nil {
+			break
+		}
+		if err := retries.wait(ctx, err); err != nil {
+			return listing{}, err
+		}
+	}
+	for _, m := range list.Data {
+		if m.ID != "" && !notForChat.MatchString(m.ID) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.listed[at.base] = m
+			return m, nil
+		}
+	}
+	return listing{}, errors.New("it holds no chat model")
+}
+
+// api does without openai.NewClient, which would add keys and headers from the environment.
+func (c *Client) api(at endpoint) *openai.Client {
+	base := *at.url
+	base.User, base.RawQuery = nil, ""
+	options := []option.RequestOption{
+		option.WithHTTPClient(c.http),
+		option.WithBaseURL(base.String()),
+		option.WithMaxRetries(0),
+		option.WithMiddleware(catchRefusal),
+	}
+	if at.key != "" {
+		options = append(options, option.WithAPIKey(at.key))
+	}
+	for name, values := range at.url.Query() {
+		options = append(options, option.WithQuery(name, values[0]))
+	}
+	return &openai.Client{Options: options}
+}
+
+// blame names the endpoint in an error, and takes out the key, which providers like to echo.
+func (at endpoint) blame(err error) error {
+	if at.url == nil {
+		return err
+	}
+	who := "the model"
+	if at.model != "" {
+		who += " " + at.model
+	}
+	who += fmt.Sprintf(" at %s://%s%s", at.url.Scheme, at.url.Host, at.url.Path)
+	if errors.Is(err, ErrEmpty) {
+		return fmt.Errorf("%s failed: %w", who, ErrEmpty)
+	}
+	text := err.Error()
+	if at.key != "" {
+		// A placeholder such as "x" is hidden only where it stands alone.
+		pattern := regexp.QuoteMeta(strings.ToValidUTF8(at.key, ""))
+		if len(at.key) < 8 {
+			pattern = `\b` + pattern + `\b`
+		}
+		text = regexp.MustCompile(pattern).ReplaceAllLiteralString(text, "[key]")
+	}
+	return fmt.Errorf("%s failed: %s", who, Clip(strings.Join(strings.Fields(text), " "), 600))
+}

@@ -1,0 +1,167 @@
+// Package llmtest serves scripted models over the real OpenAI protocol, with the faults that providers have.
+package llmtest
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"sandchain/internal/llm"
+)
+
+// ModelName is the chat model that a Server lists.
+const ModelName = "test-model"
+
+// Model answers requests. It is called concurrently.
+type Model func(Request) Reply
+
+// Request is a chat request as it arrived.
+type Request struct {
+	Role     string `json:"-"`
+	Model    string
+	Stream   bool
+	Messages []Message
+	Tools    []struct{ Function struct{ Name string } }
+	// Params holds every top-level field of the body.
+	Params map[string]json.RawMessage `json:"-"`
+	Header http.Header                `json:"-"`
+}
+
+// Message is one message of a Request.
+type Message struct {
+	Role, Content string
+	ToolCalls     []map[string]json.RawMessage `json:"tool_calls"`
+	ToolCallID    string                       `json:"tool_call_id"`
+}
+
+// Prompt returns the text of all the messages.
+func (r Request) Prompt() string {
+	var texts []string
+	for _, m := range r.Messages {
+		texts = append(texts, m.Content)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Last returns the last message.
+func (r Request) Last() Message { return r.Messages[len(r.Messages)-1] }
+
+// ToolNames lists the tools offered, in order.
+func (r Request) ToolNames() []string {
+	var names []string
+	for _, t := range r.Tools {
+		names = append(names, t.Function.Name)
+	}
+	return names
+}
+
+// Server is a model's endpoint on loopback. It keeps the requests that it was sent.
+type Server struct {
+	// URL is the base URL, ending in /v1.
+	URL string
+
+	model    Model
+	closing  chan struct{}
+	mu       sync.Mutex
+	requests []Request
+}
+
+// Start serves model until the test ends.
+func Start(t testing.TB, model Model) *Server {
+	s := &Server{model: model, closing: make(chan struct{})}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/chat/completions", s.chat)
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{"id": "test-embedding"}, {"id": ModelName}}})
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(func() {
+		close(s.closing)
+		server.Close()
+	})
+	s.URL = server.URL + "/v1"
+	return s
+}
+
+// Client returns a new client of the server.
+func (s *Server) Client() *llm.Client { return llm.New(llm.Config{BaseURL: s.URL, Model: ModelName}) }
+
+// Requests returns the chat requests so far from one role, or from all if role is empty.
+func (s *Server) Requests(role string) []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.requests), func(r Request) bool { return role != "" && r.Role != role })
+}
+
+func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
+	req := Request{Role: r.Header.Get(llm.RoleHeader), Header: r.Header}
+	body, err := io.ReadAll(r.Body)
+	if err != nil || json.Unmarshal(body, &req) != nil || json.Unmarshal(body, &req.Params) != nil || len(req.Messages) == 0 {
+		Error(http.StatusBadRequest, "the body is not a chat request").writeError(w)
+		return
+	}
+	s.mu.Lock()
+	s.requests = append(s.requests, req)
+	s.mu.Unlock()
+	if problem := req.problem(); problem != "" {
+		Error(http.StatusBadRequest, problem).writeError(w)
+		return
+	}
+
+	reply := s.model(req)
+	pause := func(d time.Duration) {
+		select {
+		case <-time.After(d):
+		case <-r.Context().Done():
+		case <-s.closing:
+		}
+	}
+	pause(reply.Delay)
+	switch {
+	case reply.Status != 0:
+		reply.writeError(w)
+	case req.Stream && !reply.Whole:
+		reply.writeStream(w, req)
+	case reply.Break == 0:
+		reply.writeWhole(w, req)
+	}
+	switch reply.Break {
+	case Stall:
+		pause(time.Hour)
+	case Reset:
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// problem applies the rules that real providers hold a conversation to.
+func (r Request) problem() string {
+	open := map[string]bool{}
+	for _, m := range r.Messages {
+		if m.Role == "tool" {
+			if !open[m.ToolCallID] {
+				return "a result answers no call"
+			}
+			delete(open, m.ToolCallID)
+		} else if len(open) > 0 {
+			break
+		}
+		for _, call := range m.ToolCalls {
+			var id string
+			var function struct{ Arguments string }
+			if json.Unmarshal(call["id"], &id) != nil || json.Unmarshal(call["function"], &function) != nil || !json.Valid([]byte(function.Arguments)) {
+				return "a call is malformed"
+			}
+			open[id] = true
+		}
+	}
+	if len(open) > 0 {
+		return "a call has no result"
+	}
+	return ""
+}

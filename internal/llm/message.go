@@ -1,0 +1,81 @@
+package llm
+
+import (
+	"encoding/json"
+
+	"sandchain/pkg/event"
+)
+
+// Speaker says whose words a message holds.
+type Speaker string
+
+// The speakers of a conversation with a model.
+const (
+	System     Speaker = "system"
+	User       Speaker = "user"
+	Assistant  Speaker = "assistant"
+	ToolResult Speaker = "tool"
+)
+
+// Message is one turn of a prompt.
+type Message struct {
+	From Speaker
+	Text string
+	// Calls and Extra repeat those of the Reply that an Assistant message stands for.
+	Calls []Call
+	Extra Fields
+	// CallID names the call that a ToolResult message answers.
+	CallID string
+	// Optional messages are the first to go, oldest first, when a prompt does not fit.
+	Optional bool
+}
+
+// Fields are JSON fields outside the OpenAI protocol. Some providers refuse a conversation unless they come back.
+type Fields map[string]json.RawMessage
+
+// Call is a model's request for a tool. Nothing in it has been checked.
+type Call struct {
+	ID        string `json:"id,omitempty"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+	Extra     Fields `json:"extra,omitempty"`
+}
+
+// Tool describes a function with one required string argument.
+type Tool struct {
+	Name, Description, Argument string
+}
+
+// Schema asks for a JSON reply. Providers may ignore it, so the prompt must ask too, and the reply be checked.
+type Schema struct {
+	Name string
+	JSON json.RawMessage
+}
+
+// Request is one question to a model.
+type Request struct {
+	// Role picks the model from Config.RoleModels.
+	Role     string
+	Messages []Message
+	Tools    []Tool
+	Schema   *Schema
+	// MaxTokens bounds the reply. A model that reasons first is given more.
+	MaxTokens int
+	// OnText receives the reply's text as it is written. OnRestart voids all that OnText has received.
+	OnText    func(piece string)
+	OnRestart func()
+	// Enough, if it accepts the text so far, ends the reply there.
+	Enough func(text string) bool
+}
+
+// Reply is a whole answer: never part of a stream that broke, and never the model's reasoning.
+type Reply struct {
+	Text  string
+	Calls []Call
+	Extra Fields
+	// Truncated is set when the reply stopped at the token limit.
+	Truncated bool
+	Model     string
+	// Tokens covers every attempt that was answered. It is an estimate where the provider gave no count.
+	Tokens event.Tokens
+}

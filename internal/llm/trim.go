@@ -1,0 +1,86 @@
+package llm
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	gap = "\n[… cut …]\n"
+	// framingTokens is what a chat template adds to each message.
+	framingTokens = 8
+	shortestClip  = 200
+)
+
+// Clip returns text, or if that is longer than limit bytes, its head and tail around a mark.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	half := max(limit-len(gap), 0) / 2
+	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
+}
+
+// estimate counts tokens without a tokenizer. It errs on the high side: many give each digit a token.
+func estimate(text string) int {
+	quarters := 0
+	for _, r := range text {
+		switch {
+		case r >= utf8.RuneSelf || unicode.IsDigit(r):
+			quarters += 4
+		case unicode.IsLetter(r) || r == ' ':
+			quarters++
+		default:
+			quarters += 3
+		}
+	}
+	return (quarters + 3) / 4
+}
+
+func (m Message) tokens() int {
+	n := framingTokens + estimate(m.Text)
+	for _, c := range m.Calls {
+		n += framingTokens + estimate(c.Arguments)
+	}
+	return n
+}
+
+func promptTokens(req Request) int {
+	n := 0
+	for _, t := range req.Tools {
+		n += 4*framingTokens + estimate(t.Description)
+	}
+	for _, m := range req.Messages {
+		n += m.tokens()
+	}
+	return n
+}
+
+// fit returns a copy of req's messages that fits in room tokens, if one can. It drops optional messages,
+// then cuts the middle out of the longest of the rest.
+func fit(req Request, room int) []Message {
+	excess := promptTokens(req) - room
+	kept := make([]Message, 0, len(req.Messages))
+	dropped := false
+	for _, m := range req.Messages {
+		// An answer goes with its question.
+		if dropped = m.Optional && (excess > 0 || dropped && m.From == Assistant); dropped {
+			excess -= m.tokens()
+			continue
+		}
+		kept = append(kept, m)
+	}
+	for excess > 0 && len(kept) > 0 {
+		longest := slices.MaxFunc(kept, func(a, b Message) int { return len(a.Text) - len(b.Text) }).Text
+		if len(longest) <= shortestClip {
+			break
+		}
+		m := &kept[slices.IndexFunc(kept, func(m Message) bool { return len(m.Text) == len(longest) })]
+		before := m.tokens()
+		m.Text = Clip(m.Text, max(len(m.Text)*3/4, shortestClip))
+		excess -= before - m.tokens()
+	}
+	return kept
+}
