@@ -1,0 +1,39 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PROVISION := go run ./internal/provision/cmd/provision
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help run build client runtime runner test lint lock clean need-go
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: build ## Build what is missing, then serve on this machine
+	@exec bin/sandchain serve --local-model
+
+build: runtime runner client ## Build bin/sandchain and all that it needs to serve
+
+client: need-go ## Build bin/sandchain alone: enough to talk to a server, on macOS too
+	@echo "Building bin/sandchain"
+	@CGO_ENABLED=0 go build -trimpath -tags nomsgpack -ldflags "-X main.version=$(VERSION)" -o bin/sandchain ./cmd/sandchain
+
+runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runtime
+	@$(PROVISION) build runtime bin/runtime
+
+runner: need-go ## Build the supervisor that runs inside each sandbox
+	@CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
+
+test: runtime runner ## Run the tests, in real sandboxes
+	go test ./...
+
+lint: ## Run the linters
+	.ci/lint
+
+lock: need-go ## Pin the packages in runtime/conda.in and runtime/python.in
+	@$(PROVISION) lock runtime bin/runtime
+
+clean: ## Remove what was built; data/ stays
+	rm -rf bin dist
+
+need-go:
+	@command -v go >/dev/null || { echo "go is not on PATH. Install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }

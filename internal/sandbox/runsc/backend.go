@@ -1,0 +1,60 @@
+package runsc
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"sandchain/internal/sandbox"
+)
+
+// Backend hands out gVisor sandboxes on this machine. None of them outlives it, however the process ends.
+type Backend struct {
+	*pool
+	source source
+	close  func() error
+}
+
+var _ sandbox.Backend = (*Backend)(nil)
+
+// source is where a Backend's sandboxes come from.
+type source interface {
+	start(ctx context.Context, urgent <-chan struct{}) (instance, error)
+	features() Features
+	close() error
+}
+
+// Open returns once a real sandbox has started, and otherwise says why gVisor does not work here.
+// The pool fills in the background. ctx bounds only the opening.
+func Open(ctx context.Context, cfg Config) (*Backend, error) {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.CacheDir = cmp.Or(cfg.CacheDir, filepath.Join(cfg.StateDir, "cache"))
+	src, err := openSource(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	first, err := src.start(ctx, nil)
+	if err != nil {
+		_ = src.close()
+		return nil, fmt.Errorf("gVisor cannot start a sandbox (sandchain doctor says more): %w", err)
+	}
+	b := &Backend{source: src}
+	b.pool = newPool(poolConfig{
+		min: cfg.PoolSize, max: cfg.MaxSandboxes, parallel: max(2, runtime.NumCPU()), start: src.start, log: cfg.Logger,
+	}, first)
+	b.close = sync.OnceValue(func() error {
+		b.drain()
+		return src.close()
+	})
+	return b, nil
+}
+
+// Features reports what is in use now.
+func (b *Backend) Features() Features { return b.source.features() }
+
+// Close destroys every sandbox, and returns when no process or cgroup of theirs is left.
+func (b *Backend) Close() error { return b.close() }

@@ -1,0 +1,162 @@
+package runsc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// remakeDelay is how long sandboxes boot, after restoring has proved unsupported, before it is tried again.
+const remakeDelay = 10 * time.Minute
+
+// checkpoint keeps a sound checkpoint in a folder that other servers may share, and says when there is none.
+// A nil one is never usable.
+type checkpoint struct {
+	dir    string
+	save   func(ctx context.Context, dir string) error
+	log    *slog.Logger
+	inUse  *os.File
+	ctx    context.Context
+	cancel context.CancelFunc
+	work   sync.WaitGroup
+
+	mu      sync.Mutex
+	version string // the fingerprint of its files when they were last verified
+	suspect bool   // it was made because a restore failed, and none has worked since
+	err     error  // why it cannot be used now
+}
+
+// openCheckpoint verifies the checkpoint in dir, or makes it with save. Failing to make one is not an error.
+func openCheckpoint(ctx context.Context, dir string, save func(context.Context, string) error, log *slog.Logger) (*checkpoint, error) {
+	inUse, err := holdEntry(ctx, dir)
+	if err != nil {
+		return nil, fmt.Errorf("opening the cache of checkpoints: %w", err)
+	}
+	c := &checkpoint{dir: dir, save: save, log: log, inUse: inUse}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	evict(filepath.Dir(dir))
+	version, err := c.prepare(ctx, "")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settle(version, err)
+	return c, nil
+}
+
+// prepare returns the version of a verified checkpoint, making one unless there is one other than bad.
+func (c *checkpoint) prepare(ctx context.Context, bad string) (string, error) {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return "", err
+	}
+	making, err := awaitLock(ctx, filepath.Join(c.dir, "making.lock"), exclusive)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = making.Close() }()
+	if version := fingerprint(c.files()); version != bad && verify(c.files()) == nil {
+		return version, nil
+	}
+	c.log.Info("making a checkpoint of a warm sandbox")
+	partial := filepath.Join(c.dir, "partial")
+	defer func() { _ = os.RemoveAll(partial) }()
+	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o700)); err != nil {
+		return "", err
+	}
+	if err := c.save(ctx, partial); err != nil {
+		return "", err
+	}
+	if err := seal(partial); err != nil {
+		return "", err
+	}
+	if err := errors.Join(os.RemoveAll(c.files()), os.Rename(partial, c.files())); err != nil {
+		return "", err
+	}
+	return fingerprint(c.files()), nil
+}
+
+func (c *checkpoint) files() string { return filepath.Join(c.dir, "files") }
+
+// usable returns the folder to restore from and its version, or nothing if sandboxes must boot for now.
+func (c *checkpoint) usable() (dir, version string) {
+	if c == nil {
+		return "", ""
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err == nil && fingerprint(c.files()) != c.version {
+		c.renew(errors.New("the checkpoint's files have changed"), 0, "")
+	}
+	if c.err != nil {
+		return "", ""
+	}
+	return c.files(), c.version
+}
+
+func (c *checkpoint) unusable() error {
+	if c == nil {
+		return errors.New("it is turned off")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+func (c *checkpoint) worked(version string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.suspect = c.suspect && version != c.version
+}
+
+// failed has the checkpoint made again: at once, unless that has just been tried.
+func (c *checkpoint) failed(version string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err != nil || version != c.version {
+		return
+	}
+	var delay time.Duration
+	if c.suspect {
+		delay = remakeDelay
+	}
+	c.suspect = true
+	c.renew(err, delay, version)
+}
+
+// renew stops the checkpoint's use until it has been prepared again. It is called with the lock held.
+func (c *checkpoint) renew(why error, delay time.Duration, bad string) {
+	c.err = why
+	if c.ctx.Err() != nil {
+		return
+	}
+	c.log.Warn("sandboxes will boot, which is slower, until there is a new checkpoint", "reason", why)
+	c.work.Go(func() {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+		version, err := c.prepare(c.ctx, bad)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.settle(version, err)
+	})
+}
+
+// settle takes the outcome of prepare. It is called with the lock held.
+func (c *checkpoint) settle(version string, err error) {
+	if c.version, c.err = version, err; err != nil {
+		c.renew(err, remakeDelay, "")
+	}
+}
+
+func (c *checkpoint) close() {
+	if c != nil {
+		c.cancel()
+		c.work.Wait()
+		_ = c.inUse.Close()
+	}
+}

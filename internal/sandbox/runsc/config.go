@@ -1,0 +1,92 @@
+// Package runsc is the back end for one Linux machine: a warm pool of gVisor sandboxes, each a child process.
+//
+// A sandbox is started (restored from a checkpoint, or booted), connected to, kept warm, claimed, and
+// destroyed, in that order. One that dies is destroyed from whichever state it was in.
+package runsc
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"sandchain/internal/provision"
+	"sandchain/internal/sandbox"
+)
+
+// Config is what Open needs.
+type Config struct {
+	// RuntimeDir holds gVisor, the root and the runner, as make build leaves them. See FindRuntime.
+	RuntimeDir string
+	// StateDir belongs to one Backend at a time.
+	StateDir string
+	// CacheDir keeps checkpoints and images between starts, and may be shared. The default is inside StateDir.
+	CacheDir string
+	// Image, if set, replaces the root: an OCI image reference, or the path of a tar file of an image.
+	Image  string
+	Limits sandbox.Limits
+	// PoolSize is how many sandboxes are kept warm when idle. With 0 none ever is: each claim starts its own.
+	PoolSize int
+	// MaxSandboxes bounds those that are starting, warm or claimed.
+	MaxSandboxes int
+	// Boot makes every sandbox boot, instead of being restored from a checkpoint.
+	Boot   bool
+	Logger *slog.Logger
+}
+
+func (c Config) check() error {
+	switch l := c.Limits; {
+	case c.RuntimeDir == "" || c.StateDir == "":
+		return errors.New("a runtime folder and a state folder are needed")
+	case c.MaxSandboxes < 1:
+		return fmt.Errorf("the most sandboxes at once is %d; it must be at least 1", c.MaxSandboxes)
+	case c.PoolSize < 0 || c.PoolSize > c.MaxSandboxes:
+		return fmt.Errorf("the pool size is %d; it must be from 0 to the most sandboxes at once, %d", c.PoolSize, c.MaxSandboxes)
+	case l.MemoryBytes <= 0 || !(l.CPUs > 0) || l.Processes <= 0 || l.DiskBytes <= 0:
+		return errors.New("a sandbox's limits on memory, CPU, processes and disk must all be above zero")
+	}
+	return CheckRuntime(c.RuntimeDir, c.Image == "")
+}
+
+// Stats counts the sandboxes in each state, and the claims that wait for one.
+type Stats struct{ Warm, Claimed, Starting, Waiting int }
+
+// Features says which of the optional mechanisms this machine gives. A nil error means that one is in use.
+type Features struct {
+	Cgroups error
+	Restore error
+}
+
+// FindRuntime returns the runtime folder that belongs to this executable: runtime beside it, or
+// ../lib/sandchain/runtime.
+func FindRuntime() (string, error) {
+	exe, err := os.Executable()
+	if err == nil {
+		exe, err = filepath.EvalSymlinks(exe)
+	}
+	if err != nil {
+		return "", fmt.Errorf("finding this executable: %w", err)
+	}
+	beside, installed := filepath.Join(exe, "../runtime"), filepath.Join(exe, "../../lib/sandchain/runtime")
+	for _, dir := range []string{beside, installed} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			return dir, nil
+		}
+	}
+	return "", fmt.Errorf("no sandbox runtime in %s or %s: run make build", beside, installed)
+}
+
+// CheckRuntime names the first part that dir lacks. An image makes the root needless.
+func CheckRuntime(dir string, needRoot bool) error {
+	parts := []string{provision.Runsc, provision.Sidecars, provision.Runner}
+	if needRoot {
+		parts = append(parts, provision.Root, provision.RootDigest)
+	}
+	for _, name := range parts {
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			return fmt.Errorf("the sandbox runtime is incomplete: run make build (%w)", err)
+		}
+	}
+	return nil
+}

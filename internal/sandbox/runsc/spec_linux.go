@@ -1,0 +1,89 @@
+package runsc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"sandchain/internal/provision"
+	"sandchain/internal/sandbox"
+)
+
+// flags are given to every runsc command.
+var flags = []string{
+	// Through the working folder, the control socket's path fits a socket address however long the folder's is.
+	"--root=/proc/self/cwd/state",
+	"--network=none",
+	"--gofer-network-namespace=new", // the default shares one through a mount on the host
+	"--ignore-cgroups",              // see cgroups
+	"--overlay2=none",               // the root is read-only
+	"--host-settings=ignore",
+	"--signal-unkillable-policy=linux", // the code cannot signal the runner, which is PID 1
+	"--gvisor-marker-file",
+}
+
+// rootFS is the tree that a sandbox sees as /.
+type rootFS struct {
+	dir    string
+	digest string
+	env    []string // what an image asks for
+}
+
+// scratchBytes sizes /tmp and the home folder. What they hold also counts as memory.
+func scratchBytes(l sandbox.Limits) int64 { return max(l.DiskBytes/2, 64<<20) }
+
+// taskLimit is a backstop, far enough above the limit on processes that the runner reports that one first.
+func taskLimit(l sandbox.Limits) int { return 4*l.Processes + 256 }
+
+// newSpec describes a sandbox. It is the same for all of them: identity comes with the handshake.
+func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
+	tmpfs := func(path string, size int64, options ...string) specs.Mount {
+		options = append(options, "nosuid", "nodev", fmt.Sprintf("size=%d", size))
+		return specs.Mount{Destination: path, Type: "tmpfs", Source: "tmpfs", Options: options}
+	}
+	tasks := uint64(taskLimit(l))
+	return &specs.Spec{
+		Version:  specs.Version,
+		Hostname: "sandbox",
+		Root:     &specs.Root{Path: root.dir, Readonly: true},
+		Process: &specs.Process{
+			Args:            []string{provision.RunnerPath},
+			Cwd:             "/workspace",
+			User:            specs.User{UID: 1000, GID: 1000},
+			Env:             environment(root.env),
+			Capabilities:    &specs.LinuxCapabilities{},
+			NoNewPrivileges: true,
+			Rlimits: []specs.POSIXRlimit{
+				{Type: "RLIMIT_NOFILE", Soft: 4096, Hard: 4096},
+				{Type: "RLIMIT_NPROC", Soft: tasks, Hard: tasks},
+				{Type: "RLIMIT_CORE"},
+			},
+		},
+		Mounts: []specs.Mount{
+			{Destination: "/proc", Type: "proc", Source: "proc"},
+			tmpfs("/dev/shm", max(l.MemoryBytes/2, 64<<20), "mode=1777"),
+			tmpfs("/tmp", scratchBytes(l), "mode=1777"),
+			tmpfs("/home/sandbox", scratchBytes(l), "mode=755", "uid=1000", "gid=1000"),
+			tmpfs("/workspace", l.DiskBytes, "mode=755", "uid=1000", "gid=1000"),
+			{Destination: provision.RunnerPath, Type: "bind", Source: runner, Options: []string{"bind", "ro"}},
+		},
+		Linux: &specs.Linux{Namespaces: []specs.LinuxNamespace{
+			{Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace}, {Type: specs.IPCNamespace},
+			{Type: specs.UTSNamespace}, {Type: specs.MountNamespace},
+		}},
+	}
+}
+
+// environment adds defaults to an image's variables. Nothing comes from the host's.
+func environment(image []string) []string {
+	env := slices.DeleteFunc(slices.Clone(image), func(v string) bool { return strings.HasPrefix(v, "HOME=") })
+	for _, v := range []string{"HOME=/home/sandbox", "PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"} {
+		name, _, _ := strings.Cut(v, "=")
+		if !slices.ContainsFunc(env, func(set string) bool { return strings.HasPrefix(set, name+"=") }) {
+			env = append(env, v)
+		}
+	}
+	return env
+}
