@@ -1,0 +1,42 @@
+//go:build linux
+
+// Command sandchain-runner is process 1 of a sandbox. It keeps a Python waiting, and runs what the host sends.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+
+	"sandchain/internal/sandbox/runner"
+	"sandchain/internal/sandbox/runner/supervisor"
+)
+
+func main() {
+	listen := flag.String("listen", "", "serve on this TCP `address` instead of standard input and output")
+	flag.Parse()
+	if err := run(*listen); err != nil {
+		fmt.Fprintln(os.Stderr, "sandchain-runner:", err)
+		os.Exit(1)
+	}
+}
+
+func run(address string) error {
+	runtime.GOMAXPROCS(2) // Each thread counts against the sandbox's limit on processes.
+	s, err := supervisor.Start(supervisor.Config{Workspace: "/workspace", Home: "/home/sandbox", Path: os.Getenv("PATH")})
+	if err != nil {
+		return err
+	}
+	if address == "" {
+		fmt.Fprint(os.Stderr, runner.ReadyLine)
+		return s.ServeStdio()
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(os.Stderr, runner.ReadyLine)
+	return s.ServeListener(listener)
+}

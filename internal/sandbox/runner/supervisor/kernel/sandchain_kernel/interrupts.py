@@ -1,0 +1,54 @@
+"""Turns the supervisor's signal into KeyboardInterrupt, and undoes what code does to signals."""
+
+from _signal import (  # type: ignore[import-not-found]
+    ITIMER_PROF,
+    ITIMER_REAL,
+    ITIMER_VIRTUAL,
+    SIG_DFL,
+    SIG_IGN,
+    SIG_SETMASK,
+    SIGINT,
+    SIGPIPE,
+    SIGXFSZ,
+    default_int_handler,
+    getsignal,
+    pthread_sigmask,
+    setitimer,
+    signal,
+    valid_signals,
+)
+
+SIGNAL = 41  # interruptSignal in the supervisor
+
+
+class Interrupts:
+    """A signal raises only while `armed`, so it can stop the code but never the kernel."""
+
+    def __init__(self) -> None:
+        self.armed = False
+        self.fired = False
+        self._handlers: dict[int, object] = dict.fromkeys(valid_signals(), SIG_DFL)
+        self._handlers.update({SIGPIPE: SIG_IGN, SIGXFSZ: SIG_IGN, SIGINT: default_int_handler, SIGNAL: self._fire})
+        self.rest()
+
+    def _fire(self, number: int, _frame: object) -> None:
+        if self.armed:
+            self.fired = self.fired or number == SIGNAL
+            raise KeyboardInterrupt
+
+    def arm(self) -> None:
+        self.fired = False
+        signal(SIGINT, default_int_handler)  # asyncio looks for this very handler.
+        self.armed = True
+
+    def rest(self) -> None:
+        """Stop timers and put every handler back."""
+        self.armed = False
+        for timer in (ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF):
+            setitimer(timer, 0)
+        for number, handler in self._handlers.items():
+            if number == SIGINT:
+                signal(number, self._fire)
+            elif getsignal(number) not in (handler, None):
+                signal(number, handler)
+        pthread_sigmask(SIG_SETMASK, ())

@@ -1,0 +1,38 @@
+"""Answers the supervisor's requests until the process ends."""
+
+import sys
+from base64 import b64decode
+from contextlib import suppress
+from os import _exit, close, environ
+from typing import NoReturn
+
+from .channel import Channel, Message
+from .session import Session
+from .warmth import Warmth
+
+_ARCHIVE_FD = 4
+
+
+def main() -> NoReturn:
+    channel = Channel()
+    sys.path_importer_cache.pop(sys.path.pop(0), None)
+    close(_ARCHIVE_FD)
+    session = Session(environ["PWD"])
+    warmth = Warmth()
+    session.rehearse()
+    reply: Message = {}
+    while True:
+        try:
+            channel.send(reply)
+            request, fds = channel.receive()
+        except (OSError, EOFError):  # The code has closed the socket. Its exit code is all that can still be told.
+            _exit(reply.get("exit_code", 0))
+        reply = {}
+        if request["op"] == "run":
+            reply = session.run(request, fds)
+        elif request["op"] == "bind":
+            warmth.bind(b64decode(request["entropy"]), request["tasks"], request["threads"])
+            session.rehearse()
+        else:
+            with suppress(Exception):
+                session.leftovers.stop()

@@ -1,0 +1,91 @@
+"""Saves figures and images in the working folder, as figure-N.png."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+from functools import wraps
+from io import BytesIO
+from os import listdir
+from typing import Any
+
+_NUMBERED = re.compile(r"figure-(\d{1,9})\.\w+")
+_SAVED = "_sandchain_saved"
+
+
+def render(figure: Any) -> bytes:
+    """Draw once, and again with wider borders only if something would be cut off."""
+    out = BytesIO()
+    options = {"format": "png", "pil_kwargs": {"compress_level": 3}}
+    figure.savefig(out, **options)
+    drawn, page = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
+    if drawn.x0 < page.x0 or drawn.y0 < page.y0 or drawn.x1 > page.x1 or drawn.y1 > page.y1:
+        out = BytesIO()
+        figure.savefig(out, bbox_inches="tight", **options)
+    return out.getvalue()
+
+
+class Pictures:
+    """Each state of a figure is saved once, by the code or by us, and no earlier picture is overwritten."""
+
+    def __init__(self, workspace: str) -> None:
+        self._workspace = workspace
+        self.count = 0
+
+    def save(self, data: bytes, extension: str) -> None:
+        taken = [int(match[1]) for match in map(_NUMBERED.fullmatch, listdir(self._workspace)) if match]
+        number = max(taken, default=0)
+        while True:
+            number += 1
+            with suppress(FileExistsError), open(f"{self._workspace}/figure-{number}.{extension}", "xb") as file:
+                file.write(data)
+                self.count += 1
+                return
+
+    def show_figure(self, figure: Any) -> None:
+        drawn_on = any((figure.axes, figure.texts, figure.images, figure.artists, figure.lines, figure.patches))
+        if drawn_on and (figure.stale or not getattr(figure, _SAVED, False)):
+            self.save(render(figure), "png")
+            self._mark_saved(figure)
+
+    def show_open(self) -> None:
+        """Save and close every open figure."""
+        try:
+            for manager in sorted(self._managers(), key=lambda manager: manager.num):
+                self.show_figure(manager.canvas.figure)
+        finally:
+            self.close_open()
+
+    def close_open(self) -> None:
+        if self._managers():
+            sys.modules["matplotlib._pylab_helpers"].Gcf.destroy_all()
+
+    @staticmethod
+    def _managers() -> list[Any]:
+        helpers = sys.modules.get("matplotlib._pylab_helpers")
+        return list(helpers.Gcf.get_all_fig_managers()) if helpers else []
+
+    @staticmethod
+    def _mark_saved(figure: Any) -> None:
+        setattr(figure, _SAVED, True)
+        figure.stale = False  # Any later change to it sets this again.
+
+    def adopt_pyplot(self, pyplot: Any) -> None:
+        savefig = pyplot.Figure.savefig
+
+        @wraps(savefig)
+        def save_and_note(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> None:
+            savefig(figure, fname, *args, **kwargs)
+            with suppress(TypeError, ValueError):
+                path = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
+                if os.path.realpath(path).startswith(self._workspace + "/"):  # type: ignore[arg-type]
+                    self._mark_saved(figure)
+                    self.count += 1
+
+        @wraps(pyplot.show)
+        def show(*_args: object, **_kwargs: object) -> None:
+            self.show_open()
+
+        pyplot.Figure.savefig = save_and_note
+        pyplot.Figure.show = lambda figure, *_args, **_kwargs: self.show_figure(figure)
+        pyplot.show = show

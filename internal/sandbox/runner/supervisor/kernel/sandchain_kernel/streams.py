@@ -1,0 +1,108 @@
+"""Standard input, output and error, made whole again for each execution."""
+
+import sys
+from contextlib import suppress
+from io import BufferedRandom, BufferedWriter, FileIO, TextIOWrapper
+from os import O_RDWR, close, dup2, register_at_fork, set_inheritable, write
+from os import open as open_fd
+from select import select
+from threading import Thread, current_thread
+from typing import Any
+
+
+class _Sink(FileIO):
+    """An unbuffered stream that writes all it is given, and that closing leaves open."""
+
+    def __init__(self, fd: int, name: str, muted: set[Thread]) -> None:
+        super().__init__(fd, "w", closefd=False)
+        self.name = name
+        self.used = False
+        self._fd = fd
+        self._muted = muted
+
+    def write(self, data: Any, /) -> int:
+        rest = data if type(data) is bytes else bytes(memoryview(data))
+        size = len(rest)
+        if self._muted and current_thread() in self._muted:
+            return size
+        self.used = True
+        while rest:
+            try:
+                rest = rest[write(self._fd, rest) :]
+            except BlockingIOError:  # A child has made the pipe non-blocking.
+                select((), (self._fd,), ())
+        return size
+
+    def close(self) -> None:
+        """Do nothing: a log handler of an earlier execution may hold this stream."""
+
+
+class Streams:
+    """The same stream objects serve every execution, over that execution's own pipes."""
+
+    def __init__(self) -> None:
+        self.muted: set[Thread] = set()
+        self._sinks = (_Sink(1, "<stdout>", self.muted), _Sink(2, "<stderr>", self.muted))
+        self._stdout = self._wrap(0, None)
+        self._stderr = self._wrap(1, None)
+        self._stdin: Any = None
+        register_at_fork(after_in_child=self._buffer_lines)
+
+    def _wrap(self, index: int, stream: Any) -> Any:
+        errors = ("replace", "backslashreplace")[index]
+        if stream is None or stream.buffer is None:
+            stream = TextIOWrapper(self._sinks[index], "utf-8", errors, write_through=True)
+            stream.mode = "w"  # type: ignore[misc]
+        elif (stream.encoding, stream.errors, stream.write_through) != ("utf-8", errors, True):
+            stream.reconfigure(encoding="utf-8", errors=errors, write_through=True)
+        for patched in ("write", "flush"):
+            stream.__dict__.pop(patched, None)
+        return stream
+
+    def _buffer_lines(self) -> None:
+        """Keep the lines of forked workers from being shuffled together."""
+        self.muted.clear()
+        for stream in (self._stdout, self._stderr):
+            with suppress(Exception):
+                stream.reconfigure(write_through=False, line_buffering=True)
+
+    def attach(self, fds: list[int]) -> None:
+        """Take over an execution's two pipes."""
+        for fd, target in zip(fds, (1, 2)):
+            dup2(fd, target)
+            close(fd)
+        self._stdout, self._stderr = self._wrap(0, self._stdout), self._wrap(1, self._stderr)
+        sys.stdout = sys.__stdout__ = self._stdout  # type: ignore[misc]
+        sys.stderr = sys.__stderr__ = self._stderr  # type: ignore[misc]
+        if self._stdin is None or self._stdin.buffer is None or self._stdin.closed:
+            self._stdin = open(0, encoding="utf-8", closefd=False)
+        sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
+        self._sinks[0].used = False
+
+    def detach(self) -> None:
+        """Let go of the pipes, and leave descriptors 0 to 2 open, so that nothing else is given their numbers."""
+        null = open_fd("/dev/null", O_RDWR)
+        for target in (0, 1, 2):
+            if target == null:
+                set_inheritable(null, True)
+            else:
+                dup2(null, target)
+        if null > 2:
+            close(null)
+
+    @property
+    def printed(self) -> bool:
+        return self._sinks[0].used
+
+    def flush(self, namespace: dict[str, Any]) -> None:
+        """Do what leaving Python would do, for the standard streams and for files left open in variables."""
+        kinds = (TextIOWrapper, BufferedWriter, BufferedRandom)
+        files = [value for value in list(namespace.values()) if type(value) in kinds]
+        for stream in (*files, getattr(sys, "stdout", None), getattr(sys, "stderr", None), self._stdout, self._stderr):
+            with suppress(Exception):
+                stream.flush()  # type: ignore[union-attr]
+
+    def complain(self, text: str) -> None:
+        """Write to the real standard error, whatever the code has put in its place."""
+        with suppress(OSError):
+            self._sinks[1].write(text.encode(errors="backslashreplace"))

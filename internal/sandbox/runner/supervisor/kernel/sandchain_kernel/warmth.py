@@ -1,0 +1,87 @@
+"""Does ahead of time what a first execution would wait for, and makes each restored copy its own."""
+
+import gc
+import random
+import sys
+from contextlib import suppress
+from hashlib import sha256
+from importlib import import_module
+from os import environ
+from resource import RLIMIT_CORE, RLIMIT_NPROC, setrlimit
+
+from .pictures import render
+
+
+def _group() -> None:
+    import numpy
+    import pandas
+
+    keys = numpy.random.default_rng(0).integers(0, 3, 20)
+    frame = pandas.DataFrame({"key": keys, "name": keys.astype(str), "value": keys / 2})
+    repr(frame.groupby("key")["value"].mean())
+    repr(frame.groupby("name").sum())
+
+
+def _plot() -> None:
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(figsize=(1.5, 1.5))
+    try:
+        pyplot.plot([0, 1])
+        pyplot.title("a")
+        render(figure)
+    finally:
+        pyplot.close(figure)
+
+
+def _table() -> None:
+    import pandas
+
+    pandas.DataFrame({"a": [0.5]})._repr_html_()
+
+
+def exercise() -> None:
+    """Run the usual work once. An image may lack any of these libraries."""
+    for work in (_group, _plot):
+        with suppress(Exception):
+            work()
+
+
+class Warmth:
+    """Knows every random generator that existed when the checkpoint was taken."""
+
+    def __init__(self) -> None:
+        exercise()
+        with suppress(Exception):
+            _table()
+        gc.collect()
+        self._generators = [
+            found
+            for found in gc.get_objects()
+            if issubclass(type(found), random.Random) and not isinstance(found, random.SystemRandom)
+        ]
+        gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
+
+    def bind(self, entropy: bytes, tasks: int, threads: int) -> None:
+        for kind, most in ((RLIMIT_NPROC, tasks), (RLIMIT_CORE, 0)):
+            with suppress(ValueError):  # The sandbox has a lower one already.
+                setrlimit(kind, (most, most))
+        environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), str(threads)))
+        if threads > 1:
+            with suppress(Exception):
+                import_module("threadpoolctl").threadpool_limits(threads)
+        exercise()  # A restored copy maps its pages in as they are touched.
+        self._reseed(entropy)
+
+    def _reseed(self, entropy: bytes) -> None:
+        def seed(purpose: object) -> bytes:
+            return sha256(entropy + str(purpose).encode()).digest()
+
+        for number, generator in enumerate(self._generators):
+            generator.seed(seed(number))
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed(memoryview(seed("numpy")).cast("I").tolist())
+        if ssl := sys.modules.get("ssl"):
+            ssl.RAND_add(seed("ssl"), 32)
+        if process := sys.modules.get("multiprocessing.process"):
+            process.current_process().authkey = seed("multiprocessing")

@@ -1,0 +1,126 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// process is a line of the process table.
+type process struct {
+	pid, parent int
+	zombie      bool
+	threads     int
+	born        int64
+	cpu         time.Duration // its own and its reaped children's
+}
+
+// processes lists all but the supervisor, and but the given pids.
+func processes(except ...int) []process {
+	folder, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = folder.Close() }()
+	names, _ := folder.Readdirnames(-1)
+	var all []process
+	for _, name := range names {
+		if name[0] < '0' || name[0] > '9' {
+			continue
+		}
+		pid, _ := strconv.Atoi(name)
+		if pid == 1 || slices.Contains(except, pid) {
+			continue
+		}
+		if p, ok := readProcess(pid); ok {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+func readProcess(pid int) (process, bool) {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
+	if len(fields) < 20 {
+		return process{}, false
+	}
+	// Numbered as in proc_pid_stat(5).
+	field := func(n int) int64 {
+		value, _ := strconv.ParseInt(fields[n-3], 10, 64)
+		return value
+	}
+	return process{
+		pid: pid, parent: int(field(4)), zombie: fields[0] == "Z" && field(20) <= 1, threads: int(field(20)), born: field(22),
+		cpu: time.Duration(field(14)+field(15)+field(16)+field(17)) * 10 * time.Millisecond,
+	}, true
+}
+
+// countTasks counts the code's processes and threads.
+func countTasks() (n int) {
+	for _, p := range processes() {
+		n += max(p.threads, 1)
+	}
+	return n
+}
+
+// freeze and thaw reach every process but this one, at one stroke, so nothing escapes by forking.
+func freeze() { _ = unix.Kill(-1, unix.SIGSTOP) }
+func thaw()   { _ = unix.Kill(-1, unix.SIGCONT) }
+
+// lineage is the birth time of each process that was there before an execution, Python apart.
+type lineage map[int]int64
+
+func currentLineage(python int) lineage {
+	l := lineage{}
+	for _, p := range processes(python) {
+		l[p.pid] = p.born
+	}
+	return l
+}
+
+// covers reports whether p is one of the lineage, or descends from one.
+func (l lineage) covers(p process, table map[int]process) bool {
+	for range len(table) {
+		if born, ok := l[p.pid]; ok && born == p.born {
+			return true
+		}
+		parent, ok := table[p.parent]
+		if !ok {
+			break
+		}
+		p = parent
+	}
+	return false
+}
+
+// sweep kills every process but Python and the spared, however it has detached itself. It calls whileFrozen
+// before any survivor runs again.
+func sweep(python int, spared lineage, whileFrozen func()) {
+	defer thaw()
+	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Millisecond) {
+		freeze()
+		table := map[int]process{}
+		for _, p := range processes(python) {
+			table[p.pid] = p
+		}
+		clean := true
+		for _, p := range table {
+			if !p.zombie && !spared.covers(p, table) {
+				_ = unix.Kill(p.pid, unix.SIGKILL)
+				clean = false
+			}
+		}
+		if clean {
+			break
+		}
+	}
+	whileFrozen()
+}

@@ -1,0 +1,68 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	sampleEvery = 100 * time.Millisecond
+	// The kernel counts CPU time in coarse ticks, so code that just fills its share must not be taken to pass it.
+	cpuSlack = 1.1
+	cpuBurst = 500 * time.Millisecond
+)
+
+// throttle keeps the sandbox's average use of CPU within its share, by freezing every process for a while.
+type throttle struct {
+	cpus    float64
+	sampled time.Time
+	spent   time.Duration // by all processes, at the last sample
+	debt    time.Duration
+	frozen  bool
+	slowed  bool
+}
+
+func (t *throttle) reset() {
+	t.resume()
+	*t = throttle{cpus: t.cpus}
+}
+
+func (t *throttle) step(now time.Time) {
+	if t.cpus >= float64(runtime.NumCPU()) || now.Sub(t.sampled) < sampleEvery {
+		return
+	}
+	spent := cpuTime()
+	if !t.sampled.IsZero() {
+		earned := time.Duration(float64(now.Sub(t.sampled)) * t.cpus * cpuSlack)
+		t.debt = max(t.debt+max(spent-t.spent, 0)-earned, 0)
+	}
+	t.sampled, t.spent = now, spent
+	if t.debt > cpuBurst {
+		freeze()
+		t.frozen, t.slowed = true, true
+	} else {
+		t.resume()
+	}
+}
+
+func (t *throttle) resume() {
+	if t.frozen {
+		thaw()
+		t.frozen = false
+	}
+}
+
+// cpuTime adds up the time of every process but this one, living or reaped.
+func cpuTime() time.Duration {
+	var reaped unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped)
+	total := time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
+	for _, p := range processes() {
+		total += p.cpu
+	}
+	return total
+}

@@ -1,0 +1,100 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// createBelow makes a new file, and the folders above it. Whatever is in the way, a link above all, is replaced
+// and never followed.
+func createBelow(root, name string) (*os.File, error) {
+	full := root
+	for part := range strings.SplitSeq(name, "/") {
+		if err := ensureFolder(full); err != nil {
+			return nil, err
+		}
+		full = filepath.Join(full, part)
+	}
+	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
+	fd, err := unix.Open(full, flags, 0o644)
+	if errors.Is(err, unix.EEXIST) {
+		if err = os.RemoveAll(full); err == nil {
+			fd, err = unix.Open(full, flags, 0o644)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), full), nil
+}
+
+func ensureFolder(folder string) error {
+	info, err := os.Lstat(folder)
+	switch {
+	case err == nil && info.IsDir():
+		if info.Mode()&0o700 != 0o700 {
+			return os.Chmod(folder, info.Mode()|0o700)
+		}
+		return nil
+	case err == nil:
+		_ = os.Remove(folder)
+	}
+	return os.Mkdir(folder, 0o755)
+}
+
+// removeBelow deletes a file, unless the way to it leads through a link, and the folders that this leaves empty.
+func removeBelow(root, name string) {
+	folder := path.Dir(name)
+	if real, err := filepath.EvalSymlinks(filepath.Join(root, folder)); err != nil || real != filepath.Join(root, folder) {
+		return
+	}
+	_ = ensureFolder(filepath.Join(root, folder))
+	_ = unix.Unlink(filepath.Join(root, name))
+	for folder != "." && unix.Rmdir(filepath.Join(root, folder)) == nil {
+		folder = path.Dir(folder)
+	}
+}
+
+// openRegular opens a regular file, and nothing that has taken its place.
+func openRegular(full string) (*os.File, error) {
+	file, err := os.OpenFile(full, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(fs.ErrInvalid, file.Close())
+	}
+	return file, nil
+}
+
+// stamp tells whether a file may have changed. Code can set a file's modified time, but not its changed time.
+type stamp struct {
+	inode             uint64
+	size              int64
+	modified, changed int64
+}
+
+func stampOf(st *unix.Stat_t) stamp {
+	return stamp{inode: st.Ino, size: st.Size, modified: st.Mtim.Nano(), changed: st.Ctim.Nano()}
+}
+
+// outwait returns once the clock that stamps files has moved past changed. Any later write then gives a new stamp,
+// however coarse that clock is.
+func outwait(changed int64) {
+	for range 50 {
+		var now unix.Timespec
+		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > changed {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+}

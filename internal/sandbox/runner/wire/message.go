@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"time"
+
+	"sandchain/internal/sandbox"
+	"sandchain/pkg/event"
+)
+
+// Version changes whenever a host and a runner of different builds could misread each other.
+const Version = 1
+
+// Kind says what a frame holds.
+type Kind byte
+
+// From the host.
+const (
+	KindHello     Kind = 'H' // Hello
+	KindRemove    Kind = 'X' // a file's name
+	KindPut       Kind = 'P' // sandbox.File, then its body
+	KindSync      Kind = 'S' // empty
+	KindRun       Kind = 'R' // Run
+	KindRecall    Kind = 'C' // an execution's id
+	KindInterrupt Kind = 'I' // an execution's id
+	KindArchive   Kind = 'A' // a name, a NUL, the bytes
+)
+
+// From the runner.
+const (
+	KindHeld    Kind = 'h' // sandbox.File
+	KindWelcome Kind = 'w' // Welcome
+	KindSynced  Kind = 's' // empty
+	KindStdout  Kind = 'o' // bytes
+	KindStderr  Kind = 'e' // bytes
+	KindDisplay Kind = 'd' // a media type, a NUL, the text
+	KindRemoved Kind = 'x' // a file's name
+	KindFile    Kind = 'f' // sandbox.File with no digest, then its body
+	KindResult  Kind = 'r' // Result
+	KindRefused Kind = 'n' // Refusal
+)
+
+// From either side. A tunnel's frames start with its number.
+const (
+	KindData       Kind = '.' // part of a file's body
+	KindTunnelOpen Kind = '(' // from the runner, host:port; from the host, nothing or why not
+	KindTunnelData Kind = '='
+	KindTunnelAck  Kind = '+'
+	KindTunnelEnd  Kind = ')'
+)
+
+// Bounds on one execution's reply, beside those of sandbox.Limits.
+const (
+	MaxDisplays     = 100
+	MaxDisplayBytes = MaxReplyBytes - 64 // all together
+	MaxReasonBytes  = 2000
+)
+
+// The names of the limits, as in event.Result.
+const (
+	LimitTime      = "time"
+	LimitMemory    = "memory"
+	LimitCPU       = "cpu"
+	LimitProcesses = "processes"
+	LimitDisk      = "disk"
+	LimitOutput    = "output"
+)
+
+// Hello gives a runner all that a copy restored from a checkpoint must not share with another.
+type Hello struct {
+	Version int
+	ID      string
+	Limits  sandbox.Limits
+	Entropy []byte
+}
+
+// Welcome ends the handshake.
+type Welcome struct {
+	Version int
+	Now     time.Time
+}
+
+// Run asks for an execution.
+type Run struct {
+	ID      string
+	Code    []byte
+	Meta    []byte
+	Timeout time.Duration
+	Network bool
+}
+
+// Result ends the reply to a Run or a Recall.
+type Result struct {
+	ID       string
+	Status   event.Status
+	Reason   string
+	Limit    string
+	ExitCode int
+	Fresh    bool
+	Duration time.Duration
+}
+
+// Refusal says why a request was not met. Gone marks a Recall of an execution that is not remembered.
+type Refusal struct {
+	Reason string
+	Gone   bool
+}
+
+// TailBytes is how much of a stream's end the runner sends after the first limit bytes of it.
+func TailBytes(limit int) int { return limit/2 + 1 }
