@@ -1,0 +1,106 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sandchain/pkg/client"
+)
+
+type historyOptions struct {
+	remote
+	filter       client.Filter
+	since, until string
+	limit        int
+}
+
+func historyCommand() *cobra.Command {
+	var o historyOptions
+	cmd := &cobra.Command{
+		Use:   "history [ID]",
+		Short: "List the executions on record, or show one",
+		Long: "List the executions on record, newest first, or show one with its code and its result.\n" +
+			"A key is taken from SANDCHAIN_API_KEY.",
+		Example: `  sandchain history --since 2h --status error
+  sandchain history 20261225T101500_1a2b3c4d`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.since, "since", "", "only from this `TIME` on: an age (2h, 7d), a local date or time, or RFC 3339")
+	flags.StringVar(&o.until, "until", "", "only before this `TIME`; a date means its start")
+	flags.StringVar((*string)(&o.filter.Status), "status", "", "only with this `STATUS`, such as ok, error or timeout")
+	flags.StringVarP(&o.filter.Workspace, "workspace", "w", "", "only in the workspace or conversation with this `NAME`")
+	flags.StringVar(&o.filter.Run, "run", "", "only of the run with this `ID`")
+	flags.IntVarP(&o.limit, "limit", "n", 20, "list at most `N` executions; 0 lists all")
+	return o.attach(cmd, func(ctx context.Context, args []string) error {
+		if len(args) == 1 {
+			return o.show(ctx, args[0])
+		}
+		return o.list(ctx, time.Now())
+	})
+}
+
+func (o *historyOptions) list(ctx context.Context, now time.Time) (err error) {
+	if o.filter.Since, err = parseMoment(o.since, now); err != nil {
+		return fmt.Errorf("--since %w", err)
+	}
+	if o.filter.Until, err = parseMoment(o.until, now); err != nil {
+		return fmt.Errorf("--until %w", err)
+	}
+	if o.limit < 0 {
+		return errors.New("--limit must be a count, or 0 for all")
+	}
+	executions := []client.Execution{}
+	for e, err := range o.Executions(ctx, o.filter) {
+		if err != nil {
+			return err
+		}
+		if o.limit > 0 && len(executions) == o.limit {
+			defer o.notef("There are more; --limit 0 lists all.")
+			break
+		}
+		executions = append(executions, e)
+	}
+
+	if o.json {
+		return printSafeJSON(o.stdout, map[string]any{"executions": executions})
+	}
+	if len(executions) == 0 {
+		o.notef("No executions found.")
+		return nil
+	}
+	table := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tSTATUS\tSTARTED\tDURATION\tWORKSPACE")
+	for _, e := range executions {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", safeLine(e.ID), safeLine(string(e.Status)),
+			e.StartedAt.In(now.Location()).Format(time.DateTime+" MST"), time.Duration(e.DurationMS)*time.Millisecond, cmp.Or(safeLine(e.Workspace), "-"))
+	}
+	return table.Flush()
+}
+
+// parseMoment reads a time, or an age counted back from now. Empty text gives the zero time.
+func parseMoment(text string, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+		return now.Add(-age), nil
+	}
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		return now.AddDate(0, 0, -int(days)), nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q: give an age such as 2h or 7d, a date such as 2026-12-25, or a time such as 2026-12-25T10:15:00Z", text)
+}

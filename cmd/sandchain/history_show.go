@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"sandchain/pkg/client"
+	"sandchain/pkg/event"
+)
+
+// recordedExecution holds an execution's three artifacts. Result is absent while the execution is pending.
+type recordedExecution struct {
+	Code   string          `json:"code"`
+	Meta   json.RawMessage `json:"meta"`
+	Result json.RawMessage `json:"result"`
+}
+
+func (o *historyOptions) show(ctx context.Context, id string) error {
+	id, _, _ = strings.Cut(strings.TrimPrefix(id, "history/"), ".") // a result's code_path will do for an id
+	var record recordedExecution
+	var err error
+	if record.Meta, err = o.Artifact(ctx, id+".meta.json"); err != nil {
+		return err
+	}
+	code, err := o.Artifact(ctx, id+".py")
+	if err != nil {
+		return err
+	}
+	record.Code = string(code)
+	record.Result, err = o.Artifact(ctx, id+".result.json")
+	if refusal, ok := errors.AsType[*client.Error](err); err != nil && (!ok || refusal.StatusCode != http.StatusNotFound && refusal.StatusCode != http.StatusConflict) {
+		return err
+	}
+	if o.json {
+		return printSafeJSON(o.stdout, record)
+	}
+	text, err := record.text()
+	if err != nil {
+		return fmt.Errorf("read the record of %s: %w", id, err)
+	}
+	_, err = fmt.Fprint(o.stdout, safeText(text))
+	return err
+}
+
+func (e recordedExecution) text() (string, error) {
+	var meta map[string]json.RawMessage
+	if err := json.Unmarshal(e.Meta, &meta); err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(meta)) {
+		value := string(meta[key])
+		_ = json.Unmarshal(meta[key], &value) // anything but a string stays JSON
+		fmt.Fprintf(&b, "%-15s %s\n", key+":", safeLine(value))
+	}
+	// The indent keeps code and output from passing for a heading.
+	section := func(title, text string) {
+		if text != "" {
+			fmt.Fprintf(&b, "\n%s\n  %s\n", title, strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\n", "\n  "))
+		}
+	}
+	section("Code", e.Code)
+	if e.Result == nil {
+		section("Result", "none yet")
+		return b.String(), nil
+	}
+
+	var result event.Result
+	if err := json.Unmarshal(e.Result, &result); err != nil {
+		return "", err
+	}
+	var files, connections strings.Builder
+	for _, f := range result.Files {
+		fmt.Fprintf(&files, "%s (%d bytes) %s\n", safeLine(f.Name), f.Size, f.URL)
+	}
+	for _, c := range result.Connections {
+		fmt.Fprintf(&connections, "%s:%d allowed=%t sent=%d received=%d %s\n", safeLine(c.Host), c.Port, c.Allowed, c.BytesSent, c.BytesReceived, c.Error)
+	}
+	section("Stdout", result.Stdout)
+	section("Stderr", result.Stderr)
+	section("Files", files.String())
+	section("Connections", connections.String())
+	section("Result", fmt.Sprintf("%s (exit code %d)", describeEnding(result), result.ExitCode))
+	return b.String(), nil
+}
