@@ -39,6 +39,16 @@ type Tokens struct {
 	TotalTokens      int `json:"total_tokens"`
 }
 
+// Plus returns the sum of t and u.
+func (t Tokens) Plus(u Tokens) Tokens {
+	return Tokens{
+		Calls:            t.Calls + u.Calls,
+		PromptTokens:     t.PromptTokens + u.PromptTokens,
+		CompletionTokens: t.CompletionTokens + u.CompletionTokens,
+		TotalTokens:      t.TotalTokens + u.TotalTokens,
+	}
+}
+
 // Usage is a run's total, and each role's share.
 type Usage struct {
 	Tokens

@@ -1,0 +1,63 @@
+// Package broker holds the two places that roles publish to: a broker in this process, and one across HTTP.
+package broker
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	cloudevents "github.com/cloudevents/sdk-go/v2/event"
+
+	"sandchain/internal/function"
+)
+
+// Deliver hands an event to a role, and returns when the role has finished with it.
+type Deliver func(ctx context.Context, role string, e cloudevents.Event) error
+
+// Embedded routes events by function.Routes, as the cluster's Triggers do. It keeps no queue and never
+// retries: the event log is its memory, and the sweeper its redelivery.
+type Embedded struct {
+	deliver Deliver
+	logger  *slog.Logger
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+
+	mu       sync.Mutex
+	closed   bool
+	underWay sync.WaitGroup
+}
+
+// NewEmbedded returns a broker that is ready for events.
+func NewEmbedded(deliver Deliver, logger *slog.Logger) *Embedded {
+	ctx, stop := context.WithCancelCause(context.Background())
+	return &Embedded{deliver: deliver, logger: logger, ctx: ctx, stop: stop}
+}
+
+// Send starts the event's delivery, if a role is waiting for it.
+func (b *Embedded) Send(_ context.Context, e cloudevents.Event) error {
+	role, routed := function.Routes[e.Type()]
+	if !routed || e.Extensions()[function.Next] != role {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return nil // It is in the log, for the next start.
+	}
+	b.underWay.Go(func() {
+		if err := b.deliver(b.ctx, role, e); err != nil && b.ctx.Err() == nil {
+			b.logger.Warn("a delivery failed", "run", e.Extensions()["runid"], "role", role, "error", err)
+		}
+	})
+	return nil
+}
+
+// Drain stops taking events and waits for the deliveries under way. When ctx ends, it interrupts them.
+func (b *Embedded) Drain(ctx context.Context) {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	defer context.AfterFunc(ctx, func() { b.stop(function.ErrStopping) })()
+	b.underWay.Wait()
+	b.stop(function.ErrStopping)
+}

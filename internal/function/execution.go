@@ -1,0 +1,41 @@
+package function
+
+import (
+	"context"
+	"time"
+
+	"sandchain/internal/jsontext"
+	"sandchain/internal/record"
+	"sandchain/internal/store"
+	"sandchain/pkg/event"
+)
+
+// Begin puts the step's execution on record as pending. Code may be sent only after it has returned nil,
+// which it does at most once for an event, however often that is delivered.
+func (s *Step) Begin(ctx context.Context, x *record.Execution) (store.Start, error) {
+	start, err := x.Start(time.Now())
+	if err != nil {
+		return start, err
+	}
+	started, err := jsontext.Marshal(event.Start{ExecutionID: start.ID, Code: string(start.Code)})
+	if err != nil {
+		return start, err
+	}
+	err = s.store.Begin(ctx, s.lease, start, store.Event{Type: event.CodeStarted, Subject: s.Event.Subject, Data: started})
+	x.Pending = err == nil
+	return start, err
+}
+
+// Output shows the user the next piece of what the code is printing.
+func (s *Step) Output(executionID, stream, text string) {
+	s.progress.add(piece{eventType: event.CodeOutput, subject: s.Event.Subject, execution: executionID, stream: stream, text: []byte(text)})
+}
+
+// Complete has the commit record the execution's end and emit its code.completed.
+func (s *Step) Complete(end record.Ending) {
+	s.commit.Finish = &end.Finish
+	s.Emit(event.CodeCompleted, s.Event.Subject, end.Data)
+}
+
+// AfterCommit runs fn once the step has committed and its events are published.
+func (s *Step) AfterCommit(fn func()) { s.after = append(s.after, fn) }

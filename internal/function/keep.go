@@ -1,0 +1,64 @@
+package function
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sandchain/internal/store"
+)
+
+// Causes with which a step's context ends.
+var (
+	// ErrCancelled means that the run was cancelled, or has ended without this step.
+	ErrCancelled = errors.New("the run was cancelled")
+	ErrStopping  = errors.New("the server was shutting down")
+)
+
+const (
+	renewEvery = store.LeaseTerm / 3
+	// watchAfter spares a quick step the cost of watching its run.
+	watchAfter = 25 * time.Millisecond
+)
+
+func overdue(run store.Run) error {
+	return fmt.Errorf("the run did not end within its deadline of %s; SANDCHAIN_RUN_TIMEOUT sets that", run.Deadline.Sub(run.CreatedAt).Round(time.Second))
+}
+
+// keep renews a lease until stop is called. The context that it returns ends, with the reason as its cause,
+// when the step should give up. The lease is still renewed after that, while the step winds down.
+func (r *Runtime) keep(ctx context.Context, lease *store.Lease) (stepCtx context.Context, stop func()) {
+	timed, stopTimer := context.WithTimeoutCause(ctx, lease.Run.Deadline.Sub(lease.Now), overdue(lease.Run))
+	stepCtx, giveUp := context.WithCancelCause(timed)
+	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
+	watcher := time.AfterFunc(watchAfter, func() { r.watch(keeping, lease, giveUp) })
+	return stepCtx, func() {
+		watcher.Stop()
+		stopKeeping()
+		giveUp(nil)
+		stopTimer()
+	}
+}
+
+func (r *Runtime) watch(ctx context.Context, lease *store.Lease, giveUp context.CancelCauseFunc) {
+	watch := r.Store.WatchStop(lease.Run.ID)
+	defer watch.Close()
+	// Other errors pass: the store may be back before anyone else takes the step, and the commit checks that.
+	for renewed := time.Now(); ; {
+		if run, err := r.Store.Run(ctx, lease.Run.Tenant, lease.Run.ID); err == nil && (run.Cancelled || run.Done()) {
+			giveUp(ErrCancelled)
+		}
+		if time.Since(renewed) >= renewEvery {
+			if err := r.Store.Renew(ctx, lease); err == nil {
+				renewed = time.Now()
+			} else if errors.Is(err, store.ErrLeaseLost) {
+				giveUp(err)
+				return
+			}
+		}
+		if watch.Wait(ctx) != nil {
+			return
+		}
+	}
+}

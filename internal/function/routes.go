@@ -1,0 +1,51 @@
+package function
+
+import "sandchain/pkg/event"
+
+// The roles. Each is one Knative Service.
+const (
+	Gateway     = "gateway"
+	Planner     = "planner"
+	Specialist  = "specialist"
+	Aggregator  = "aggregator"
+	Synthesizer = "synthesizer"
+	Critic      = "critic"
+	Interpreter = "code-interpreter"
+)
+
+// The types that only pass between roles. Their data belongs to the chain, and may change between releases.
+const (
+	PlanRetried      = event.Prefix + "plan.retried"
+	TaskContinued    = event.Prefix + "task.continued"
+	FindingsGathered = event.Prefix + "findings.gathered"
+	AnswerDrafted    = event.Prefix + "answer.drafted"
+	VerdictRetried   = event.Prefix + "verdict.retried"
+	AnswerRejected   = event.Prefix + "answer.rejected"
+)
+
+// Next is the extension attribute that names the role to act on an event. A request from outside lacks it,
+// and so does a terminal event.
+const Next = "next"
+
+// Routes says which role acts on each type of event. The cluster's Triggers say the same.
+var Routes = map[string]string{
+	event.ChatRequested: Planner,
+	PlanRetried:         Planner,
+	AnswerRejected:      Planner,
+	event.TaskStarted:   Specialist,
+	TaskContinued:       Specialist,
+	event.CodeRequested: Interpreter,
+	event.CodeCompleted: Specialist,
+	event.TaskFinished:  Aggregator,
+	FindingsGathered:    Synthesizer,
+	AnswerDrafted:       Critic,
+	VerdictRetried:      Critic,
+}
+
+// route says what an event of a type means in a run: its end, or work for a role, or neither.
+func route(isChat bool, eventType string) (role string, terminal bool) {
+	if eventType == event.ChatAnswered || eventType == event.ChatFailed || eventType == event.CodeCompleted && !isChat {
+		return "", true
+	}
+	return Routes[eventType], false
+}

@@ -1,0 +1,176 @@
+// Package function runs roles: it turns a delivered event into one leased step, commits what the step
+// emitted, and publishes that.
+//
+// A step is waiting (for its turn), then ready (published), then leased, then done. A lease that lapses or is
+// given back makes the step ready again. A step that cannot be done is abandoned, which ends its run.
+package function
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"sandchain/internal/store"
+)
+
+const (
+	maxAttempts = 5
+	// maxHops is far above what three plans of four tasks can need. It stops a loop that a bug has made.
+	maxHops   = 500
+	parkFor   = 250 * time.Millisecond
+	retryBase = 250 * time.Millisecond
+	// commitPatience is how long a finished step's work is held while the store refuses it.
+	commitPatience = 5 * time.Minute
+)
+
+// Runtime is the part of every role that is not its own logic.
+type Runtime struct {
+	Store *store.Store
+	Sink  Sink
+	// BrokerTenant is the tenant whose events carry their data when they are published.
+	BrokerTenant string
+	Logger       *slog.Logger
+
+	// active holds the ids of the events that this process is working on.
+	active sync.Map
+}
+
+// Handle acts on the logged event with an id, as role. It returns nil whenever another delivery would be of
+// no use: so also if the event is unknown, done, taken, or has failed and is set to come again.
+func (r *Runtime) Handle(ctx context.Context, role string, handler Handler, eventID string) error {
+	return r.withLease(ctx, eventID, role, r.Store.Acquire, func(lease *store.Lease) error {
+		if cause := obstacle(lease); cause != nil {
+			return r.abandon(ctx, lease, cause)
+		}
+		return r.work(ctx, lease, handler)
+	})
+}
+
+// withLease calls fn with the event's lease, if that can be had. An empty role stands for any.
+func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire func(context.Context, store.Event) (*store.Lease, error), fn func(*store.Lease) error) error {
+	e, run, err := r.Store.Event(ctx, eventID)
+	if errors.Is(err, store.ErrNotFound) || err == nil && (e.Role == "" || role != "" && e.Role != role) {
+		r.Logger.Warn("dropped an event that the log does not hold for this role", "role", role, "event", fmt.Sprintf("%.64s", eventID))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if _, taken := r.active.Load(eventID); taken {
+		return nil
+	}
+	lease, err := acquire(ctx, e)
+	switch {
+	case errors.Is(err, store.ErrStepBusy):
+		return nil
+	case errors.Is(err, store.ErrStepDone):
+		outputs, err := r.Store.Outputs(ctx, e)
+		r.Publish(ctx, run, outputs)
+		return err
+	case err != nil:
+		return err
+	}
+	r.active.Store(eventID, lease)
+	defer r.active.CompareAndDelete(eventID, lease)
+	if err := fn(lease); !errors.Is(err, store.ErrLeaseLost) {
+		return err
+	}
+	r.Logger.Warn("a step passed to another holder", "run", run.ID, "role", e.Role)
+	return nil
+}
+
+// obstacle says why a leased step must not be attempted, if there is a reason.
+func obstacle(l *store.Lease) error {
+	switch {
+	case l.Run.Done() || l.Run.Cancelled:
+		return ErrCancelled
+	case !l.Now.Before(l.Run.Deadline):
+		return overdue(l.Run)
+	case l.Run.Hops >= maxHops:
+		return fmt.Errorf("the run took more than %d steps", maxHops)
+	case l.Attempt > maxAttempts && l.LastError != "":
+		return fmt.Errorf("the %s failed %d times: %s", l.Event.Role, maxAttempts, l.LastError)
+	case l.Attempt > maxAttempts:
+		return fmt.Errorf("the %s stopped %d times while it worked on this; its log may say why", l.Event.Role, maxAttempts)
+	}
+	return nil
+}
+
+func (r *Runtime) newStep(ctx context.Context, lease *store.Lease) *Step {
+	ctx = context.WithoutCancel(ctx)
+	return &Step{
+		Event: lease.Event, Run: lease.Run, store: r.Store, lease: lease,
+		progress: &progress{save: func(events []store.Event) error { return r.Store.Progress(ctx, lease, events) }},
+	}
+}
+
+func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler) error {
+	step := r.newStep(ctx, lease)
+	stepCtx, stop := r.keep(ctx, lease)
+	err := errors.Join(r.call(stepCtx, handler, step), step.err)
+	cause := context.Cause(stepCtx)
+	stop()
+	step.commit.Events = append(step.progress.close(), step.commit.Events...)
+	switch {
+	case err == nil:
+		return r.commit(ctx, step)
+	case errors.Is(cause, store.ErrLeaseLost), errors.Is(err, store.ErrLeaseLost):
+		return store.ErrLeaseLost
+	case ctx.Err() != nil:
+		return r.release(ctx, lease, 0, nil)
+	case cause != nil:
+		return r.abandon(ctx, lease, cause)
+	case errors.Is(err, ErrBusy):
+		return r.release(ctx, lease, parkFor, nil)
+	case errors.As(err, &failure{}):
+		return r.abandon(ctx, lease, err)
+	}
+	r.Logger.Warn("a step failed", "run", lease.Run.ID, "role", lease.Event.Role, "attempt", lease.Attempt, "error", err)
+	if lease.Attempt >= maxAttempts {
+		return r.abandon(ctx, lease, fmt.Errorf("the %s failed %d times: %w", lease.Event.Role, maxAttempts, err))
+	}
+	return r.release(ctx, lease, retryBase<<(lease.Attempt-1), err)
+}
+
+// call turns a role's panic into a failed attempt, so that one event cannot take down the other runs.
+func (r *Runtime) call(ctx context.Context, handler Handler, step *Step) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			r.Logger.Error("a step panicked", "run", step.Run.ID, "role", step.Event.Role, "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	return handler(ctx, step)
+}
+
+func (r *Runtime) release(ctx context.Context, lease *store.Lease, delay time.Duration, failure error) error {
+	r.active.CompareAndDelete(lease.Event.ID, lease)
+	return r.Store.Release(context.WithoutCancel(ctx), lease, delay, failure)
+}
+
+// commit stores the step's work, and keeps trying while the store is down: a result cannot be had twice.
+func (r *Runtime) commit(ctx context.Context, step *Step) error {
+	detached := context.WithoutCancel(ctx)
+	for begun, pause := time.Now(), retryBase; ; pause = min(2*pause, 2*time.Second) {
+		publish, err := r.Store.Commit(detached, step.lease, step.commit)
+		if err == nil {
+			r.Publish(detached, step.Run, publish)
+			for _, fn := range step.after {
+				fn()
+			}
+			return nil
+		}
+		if errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil || time.Since(begun) > commitPatience {
+			return fmt.Errorf("commit: %w", err)
+		}
+		r.Logger.Warn("a step could not commit", "run", step.Run.ID, "role", step.Event.Role, "error", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+const eventClaimPrefix = "ex-"
+
+// EventClaim names the sandbox of code that has no workspace.
+func EventClaim(e Event) string { return eventClaimPrefix + e.ID }
+
+func newClaim(workspaceID string) string { return "ws-" + workspaceID + "-" + randomHex(4) }
+
+// IdleClaim is a claim that no unfinished execution needs.
+type IdleClaim struct {
+	Name string
+	// Since is when its workspace was last used. It is zero if the claim has no owner at all.
+	Since time.Time
+
+	tenant, workspace string
+}
+
+// IdleClaims returns those of the named claims that are idle, the longest idle first.
+func (s *Store) IdleClaims(ctx context.Context, names []string) ([]IdleClaim, error) {
+	var idle []IdleClaim
+	for _, name := range names {
+		claim, waiting := IdleClaim{Name: name}, 0
+		var err error
+		if id, ok := strings.CutPrefix(name, eventClaimPrefix); ok {
+			err = scanOne(ctx, s.db, `SELECT count(*) FROM steps WHERE event_id = $1`, args{id}, &waiting)
+		} else {
+			err = scanOne(ctx, s.db, `SELECT tenant, name, used_at, (SELECT count(*) FROM steps WHERE workspace_id = w.id)
+				FROM workspaces w WHERE claim = $1`, args{name}, &claim.tenant, &claim.workspace, millis{&claim.Since}, &waiting)
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+		if waiting == 0 {
+			idle = append(idle, claim)
+		}
+	}
+	slices.SortFunc(idle, func(a, b IdleClaim) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Name, b.Name)) })
+	return idle, nil
+}
+
+// Retire reports whether the claim may be released. If so, no execution will ever ask for it again; if not,
+// its workspace has been put to use since IdleClaims.
+func (s *Store) Retire(ctx context.Context, c IdleClaim) (retired bool, err error) {
+	if c.Since.IsZero() {
+		return true, nil
+	}
+	err = s.db.write(ctx, lazy, func(t *tx) error {
+		if err := t.lockWorkspace(c.tenant, c.workspace); err != nil {
+			return err
+		}
+		var id string
+		err := t.scan(`SELECT id FROM workspaces w WHERE claim = $1 AND used_at = $2 AND NOT EXISTS (SELECT 1 FROM steps WHERE workspace_id = w.id)`,
+			args{c.Name, c.Since.UnixMilli()}, &id)
+		if err != nil {
+			return ignoreNotFound(err)
+		}
+		retired, err = t.changes(`UPDATE workspaces SET claim = $1 WHERE id = $2`, newClaim(id), id)
+		return err
+	})
+	return retired && err == nil, err
+}

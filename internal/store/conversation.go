@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+)
+
+// Conversation is a series of questions that share a memory and a workspace.
+type Conversation struct {
+	Name      string
+	Title     string
+	CreatedAt time.Time
+	UpdatedAt time.Time
+
+	id string
+}
+
+// Exchange is a question and, once its run is done, the terminal event.
+type Exchange struct {
+	RunID    string
+	Question Event
+	Reply    *Event
+}
+
+const selectConversation = `SELECT id, name, title, created_at, updated_at FROM conversations `
+
+func conversationFields(c *Conversation) []any {
+	return []any{&c.id, &c.Name, &c.Title, millis{&c.CreatedAt}, millis{&c.UpdatedAt}}
+}
+
+// joinConversation gives a new run its turn, and reports whether an earlier question is unanswered.
+func (t *tx) joinConversation(run *Run, title string) (waits bool, err error) {
+	if err := t.scan(`INSERT INTO conversations (id, tenant, name, title, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $5)
+		ON CONFLICT (tenant, name) DO UPDATE SET updated_at = $5 RETURNING id`,
+		args{newID(), run.Tenant, run.Workspace, title, t.now}, &run.conversationID); err != nil {
+		return false, err
+	}
+	var open int
+	err = t.scan(`SELECT coalesce(max(turn), 0) + 1, count(*) - count(ended_at) FROM runs WHERE conversation_id = $1`,
+		args{run.conversationID}, &run.turn, &open)
+	return open > 0, err
+}
+
+// Conversation returns one of a tenant's conversations.
+func (s *Store) Conversation(ctx context.Context, tenant, name string) (c Conversation, err error) {
+	err = scanOne(ctx, s.db, selectConversation+`WHERE tenant = $1 AND name = $2`, args{tenant, name}, conversationFields(&c)...)
+	return c, err
+}
+
+// Conversations lists a tenant's conversations, the last used first. after, if set, names the last of the page before.
+func (s *Store) Conversations(ctx context.Context, tenant, after string, limit int) ([]Conversation, error) {
+	before, id := int64(math.MaxInt64), ""
+	if after != "" {
+		last, err := s.Conversation(ctx, tenant, after)
+		if err != nil {
+			return nil, err
+		}
+		before, id = last.UpdatedAt.UnixMilli(), last.id
+	}
+	return scanAll(ctx, s.db, conversationFields, selectConversation+`WHERE tenant = $1 AND (updated_at, id) < ($2, $3)
+		ORDER BY updated_at DESC, id DESC LIMIT $4`, tenant, before, id, limit)
+}
+
+// Exchanges returns the last limit exchanges of a conversation, oldest first.
+func (s *Store) Exchanges(ctx context.Context, c Conversation, limit int) ([]Exchange, error) {
+	return s.exchanges(ctx, c.id, math.MaxInt64, limit)
+}
+
+// History returns the last limit exchanges that came before a run, oldest first.
+func (s *Store) History(ctx context.Context, run Run, limit int) ([]Exchange, error) {
+	if run.turn <= 1 {
+		return nil, nil
+	}
+	return s.exchanges(ctx, run.conversationID, run.turn, limit)
+}
+
+func (s *Store) exchanges(ctx context.Context, conversationID string, before int64, limit int) ([]Exchange, error) {
+	runs, err := scanAll(ctx, s.db, runFields, selectRun+`WHERE conversation_id = $1 AND turn < $2 ORDER BY turn DESC LIMIT $3`,
+		conversationID, before, limit)
+	if err != nil {
+		return nil, err
+	}
+	exchanges := make([]Exchange, 0, len(runs))
+	for _, run := range slices.Backward(runs) {
+		x := Exchange{RunID: run.ID}
+		if x.Question, err = s.Request(ctx, run); err != nil {
+			return nil, err
+		}
+		if reply, err := s.Result(ctx, run); err == nil {
+			x.Reply = &reply
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+		exchanges = append(exchanges, x)
+	}
+	return exchanges, nil
+}
+
+// RenameConversation sets a conversation's title.
+func (s *Store) RenameConversation(ctx context.Context, tenant, name, title string) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		var id string
+		return t.scan(`UPDATE conversations SET title = $1 WHERE tenant = $2 AND name = $3 RETURNING id`, args{title, tenant, name}, &id)
+	})
+}
+
+// DeleteConversation removes a conversation, its workspace and its finished runs, and cancels the others.
+// Its executions stay on record.
+func (s *Store) DeleteConversation(ctx context.Context, tenant, name string) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		if err := ignoreNotFound(t.deleteWorkspace(tenant, name)); err != nil {
+			return err
+		}
+		var id string
+		if err := t.scan(`DELETE FROM conversations WHERE tenant = $1 AND name = $2 RETURNING id`, args{tenant, name}, &id); err != nil {
+			return err
+		}
+		const finished = `SELECT id FROM runs r WHERE conversation_id = $1 AND ended_at IS NOT NULL
+			AND NOT EXISTS (SELECT 1 FROM steps WHERE run_id = r.id)`
+		if err := t.exec(`DELETE FROM events WHERE run_id IN (`+finished+`)`, id); err != nil {
+			return err
+		}
+		return t.exec(`DELETE FROM runs WHERE id IN (`+finished+`)`, id)
+	})
+}

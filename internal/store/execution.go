@@ -1,0 +1,194 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"sandchain/internal/sandbox"
+	"sandchain/pkg/audit"
+	"sandchain/pkg/event"
+)
+
+// Execution is the index's row for one execution.
+type Execution struct {
+	ID         string
+	Tenant     string
+	RunID      string
+	Workspace  string
+	Status     event.Status
+	StartedAt  time.Time
+	DurationMS int64
+	// Pruned is set once its bodies have been deleted.
+	Pruned bool
+
+	entry   int64
+	eventID string
+}
+
+// Start is what goes on record before code is sent to a sandbox.
+type Start struct {
+	ID   string
+	Time time.Time
+	Code []byte
+	Meta []byte
+}
+
+// Finish is what goes on record after.
+type Finish struct {
+	ID string
+	// Start is set if the execution ended before it was on record, so that its code was never sent.
+	Start      *Start
+	Status     event.Status
+	DurationMS int64
+	Meta       []byte
+	Result     []byte
+	// Ran is set if the code may have run. The blobs of Changed are already saved.
+	Ran     bool
+	Changed []sandbox.File
+	Removed []sandbox.File
+}
+
+const selectExecution = `SELECT id, tenant, run_id, workspace, status, started_at, duration_ms, pruned, entry, event_id FROM executions `
+
+func executionFields(x *Execution) []any {
+	return []any{&x.ID, &x.Tenant, &x.RunID, &x.Workspace, &x.Status, millis{&x.StartedAt}, &x.DurationMS, &x.Pruned, &x.entry, &x.eventID}
+}
+
+// Begin puts the leased event's execution on record as pending, durably, and logs the given progress.
+// It succeeds at most once for an event, and only the caller for whom it does may send the code.
+func (s *Store) Begin(ctx context.Context, l *Lease, start Start, progress ...Event) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		run, err := t.progress(l, progress)
+		if err != nil {
+			return err
+		}
+		return t.start(s.signer, run, l.Event, start)
+	})
+}
+
+func (t *tx) start(signer *recordSigner, run Run, request Event, start Start) error {
+	if err := t.lockRecord(); err != nil {
+		return err
+	}
+	entry := audit.Entry{Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}}
+	if err := t.addBodies(&entry, map[string][]byte{audit.Code: start.Code, audit.PendingMeta: start.Meta}); err != nil {
+		return err
+	}
+	if err := t.appendEntry(signer, &entry); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli())
+}
+
+func (t *tx) finish(signer *recordSigner, run Run, request Event, f Finish) error {
+	if f.Start != nil {
+		if err := t.start(signer, run, request, *f.Start); err != nil {
+			return err
+		}
+	}
+	if err := t.lockRecord(); err != nil {
+		return err
+	}
+	pending, err := t.changes(`UPDATE executions SET status = $1, duration_ms = $2 WHERE id = $3 AND event_id = $4 AND status = $5`,
+		string(f.Status), f.DurationMS, f.ID, request.ID, string(event.StatusPending))
+	if err != nil {
+		return err
+	}
+	if !pending {
+		return fmt.Errorf("execution %s is not pending for this event", f.ID)
+	}
+	entry := audit.Entry{Kind: audit.Finish, Execution: f.ID, Tenant: run.Tenant, Status: string(f.Status), Bodies: map[string]string{}}
+	if err := t.addBodies(&entry, map[string][]byte{audit.Meta: f.Meta, audit.Result: f.Result}); err != nil {
+		return err
+	}
+	for _, file := range f.Changed {
+		if err := t.addArtifact(&entry, audit.FilePrefix+file.Name, file.SHA256); err != nil {
+			return err
+		}
+	}
+	if err := t.appendEntry(signer, &entry); err != nil || run.WorkspaceID == "" {
+		return err
+	}
+	return t.applyFiles(run, f)
+}
+
+func (t *tx) addBodies(entry *audit.Entry, bodies map[string][]byte) error {
+	for name, data := range bodies {
+		digest, err := t.putBlob(entry.Tenant, data)
+		if err == nil {
+			err = t.addArtifact(entry, name, digest)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tx) addArtifact(entry *audit.Entry, name, digest string) error {
+	entry.Bodies[name] = digest
+	return t.exec(`INSERT INTO artifacts (execution_id, name, tenant, sha256) VALUES ($1, $2, $3, $4)`, entry.Execution, name, entry.Tenant, digest)
+}
+
+// Execution returns one of a tenant's executions.
+func (s *Store) Execution(ctx context.Context, tenant, id string) (x Execution, err error) {
+	err = scanOne(ctx, s.db, selectExecution+`WHERE id = $1 AND tenant = $2`, args{id, tenant}, executionFields(&x)...)
+	return x, err
+}
+
+// ExecutionOf returns the execution that a code.requested event began.
+func (s *Store) ExecutionOf(ctx context.Context, request Event) (x Execution, err error) {
+	err = scanOne(ctx, s.db, selectExecution+`WHERE event_id = $1`, args{request.ID}, executionFields(&x)...)
+	return x, err
+}
+
+// Artifact returns one of an execution's bodies, by the name that package audit gives it, and its digest.
+func (s *Store) Artifact(ctx context.Context, tenant, executionID, name string) (blob *Blob, digest string, err error) {
+	if digest, err = artifactDigest(ctx, s.db, tenant, executionID, name); err == nil {
+		blob, err = s.OpenBlob(ctx, tenant, digest)
+	}
+	return blob, digest, err
+}
+
+func artifactDigest(ctx context.Context, q querier, tenant, executionID, name string) (digest string, err error) {
+	err = scanOne(ctx, q, `SELECT sha256 FROM artifacts WHERE execution_id = $1 AND name = $2 AND tenant = $3`, args{executionID, name, tenant}, &digest)
+	return digest, err
+}
+
+// Filter narrows a list of executions. Zero fields do not.
+type Filter struct {
+	// Since is included and Until is not.
+	Since, Until time.Time
+	Status       event.Status
+	Workspace    string
+	RunID        string
+	// After names the last execution of the page before.
+	After string
+	Limit int
+}
+
+// Executions lists a tenant's executions, newest first.
+func (s *Store) Executions(ctx context.Context, tenant string, f Filter) ([]Execution, error) {
+	statement, values := selectExecution+`WHERE tenant = $1`, args{tenant}
+	where := func(applies bool, condition string, value any) {
+		if applies {
+			values = append(values, value)
+			statement += fmt.Sprintf(" AND %s $%d", condition, len(values))
+		}
+	}
+	if f.After != "" {
+		last, err := s.Execution(ctx, tenant, f.After)
+		if err != nil {
+			return nil, err
+		}
+		where(true, "entry <", last.entry)
+	}
+	where(!f.Since.IsZero(), "started_at >=", f.Since.UnixMilli())
+	where(!f.Until.IsZero(), "started_at <", f.Until.UnixMilli())
+	where(f.Status != "", "status =", string(f.Status))
+	where(f.Workspace != "", "workspace <> '' AND workspace =", f.Workspace)
+	where(f.RunID != "", "run_id =", f.RunID)
+	return scanAll(ctx, s.db, executionFields, fmt.Sprintf("%s ORDER BY entry DESC LIMIT $%d", statement, len(values)+1), append(values, f.Limit)...)
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+)
+
+// LeaseTerm is how long a lease lasts unless it is renewed.
+const LeaseTerm = 9 * time.Second
+
+var (
+	// ErrStepDone means that the event needs no more work.
+	ErrStepDone = errors.New("the step is done")
+	// ErrStepBusy means that another holds the step, or that it is not yet its turn.
+	ErrStepBusy = errors.New("the step is taken or waiting")
+	// ErrLeaseLost means that the lease lapsed and the step passed to another, or that its run was deleted.
+	ErrLeaseLost = errors.New("the lease was lost")
+)
+
+// Lease is the right to act on one event. Every write made under it fails once it has passed to another.
+type Lease struct {
+	Event Event
+	// Run is as it stood when the lease was taken, at the database's time Now.
+	Run Run
+	Now time.Time
+	// Attempt counts from 1; LastError is why the one before failed, if it lived to say.
+	Attempt   int
+	LastError string
+
+	token string
+}
+
+// Acquire leases the step of an event whose turn has come.
+func (s *Store) Acquire(ctx context.Context, e Event) (*Lease, error) {
+	return s.acquire(ctx, e, false)
+}
+
+// Seize leases a step even out of turn. It is for ending a step without doing its work.
+func (s *Store) Seize(ctx context.Context, e Event) (*Lease, error) {
+	return s.acquire(ctx, e, true)
+}
+
+func (s *Store) acquire(ctx context.Context, e Event, outOfTurn bool) (*Lease, error) {
+	l := &Lease{Event: e, token: randomHex(8)}
+	err := s.db.write(ctx, lazy, func(t *tx) error {
+		l.Now = time.UnixMilli(t.now).UTC()
+		err := t.scan(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1
+			WHERE event_id = $3 AND lease_until <= $4 AND (due_at IS NOT NULL OR $5 = 1) RETURNING attempts, last_error`,
+			args{l.token, t.after(LeaseTerm), e.ID, t.now, flag(outOfTurn)}, &l.Attempt, &l.LastError)
+		if errors.Is(err, ErrNotFound) {
+			var turn int64
+			if err = t.scan(`SELECT turn FROM steps WHERE event_id = $1`, args{e.ID}, &turn); err == nil {
+				return ErrStepBusy
+			} else if errors.Is(err, ErrNotFound) {
+				return ErrStepDone
+			}
+		}
+		if err == nil {
+			l.Run, err = readRun(t.ctx, t.conn, e.RunID)
+		}
+		return err
+	})
+	return l, err
+}
+
+// Renew extends a lease by LeaseTerm from now.
+func (s *Store) Renew(ctx context.Context, l *Lease) error {
+	return s.db.write(ctx, lazy, func(t *tx) error { return t.renew(l) })
+}
+
+func (t *tx) renew(l *Lease) error {
+	return held(t.changes(`UPDATE steps SET lease_until = $1 WHERE event_id = $2 AND lease = $3`, t.after(LeaseTerm), l.Event.ID, l.token))
+}
+
+// Release gives a step back, to be published again after delay. With no failure, the attempt is not counted.
+func (s *Store) Release(ctx context.Context, l *Lease, delay time.Duration, failure error) error {
+	attempts, text := l.Attempt-1, l.LastError
+	if failure != nil {
+		attempts, text = l.Attempt, strings.ToValidUTF8(strings.ReplaceAll(failure.Error(), "\x00", ""), "")
+	}
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		// A step that was seized out of turn goes on waiting.
+		return held(t.changes(`UPDATE steps SET lease = '', lease_until = 0, attempts = $1, last_error = $2,
+			due_at = CASE WHEN due_at IS NOT NULL THEN CAST($3 AS BIGINT) END WHERE event_id = $4 AND lease = $5`,
+			attempts, text, t.after(delay), l.Event.ID, l.token))
+	})
+}
+
+func held(changed bool, err error) error {
+	if err == nil && !changed {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+// Due returns the ids of events that should have been taken up by now, and puts off their next time.
+func (s *Store) Due(ctx context.Context, limit int) (ids []string, err error) {
+	now, err := s.db.now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	due, err := scanAll(ctx, s.db, column[string], `SELECT event_id FROM steps WHERE due_at <= $1 AND lease_until <= $1 ORDER BY due_at LIMIT $2`, now, limit)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range due {
+		// One row at a time: a write that held several could deadlock with a commit.
+		err := s.db.write(ctx, lazy, func(t *tx) error {
+			taken, err := t.changes(`UPDATE steps SET due_at = $1 WHERE event_id = $2 AND due_at <= $3`, t.after(redeliverAfter), id, t.now)
+			if taken {
+				ids = append(ids, id)
+			}
+			return err
+		})
+		if err != nil {
+			return ids, err
+		}
+	}
+	return ids, nil
+}
+
+// Stranded returns the ids of events that nobody is working on, in runs that are cancelled, overdue or ended.
+// An empty runID means any run.
+func (s *Store) Stranded(ctx context.Context, runID string) ([]string, error) {
+	now, err := s.db.now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return scanAll(ctx, s.db, column[string], `SELECT event_id FROM steps s WHERE lease_until <= $1 AND ($2 = '' OR run_id = $2)
+		AND EXISTS (SELECT 1 FROM runs r WHERE r.id = s.run_id AND (cancelled = 1 OR deadline <= $1 OR ended_at IS NOT NULL))
+		ORDER BY turn DESC`, now, runID)
+}
+
+// Outputs returns what a finished step emitted and may still need publishing.
+func (s *Store) Outputs(ctx context.Context, e Event) ([]Event, error) {
+	return scanAll(ctx, s.db, eventFields, selectEvent+`WHERE run_id = $1 AND parent_id = $2
+		AND (terminal = 1 OR EXISTS (SELECT 1 FROM steps WHERE event_id = e.id AND due_at IS NOT NULL)) ORDER BY seq`, e.RunID, e.ID)
+}

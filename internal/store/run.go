@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"sandchain/pkg/event"
+)
+
+// Run is the work that one accepted request set off.
+type Run struct {
+	ID     string
+	Tenant string
+	KeyID  string
+	// RequestType, RequestSource and RequestID are the attributes of the event that was accepted.
+	RequestType   string
+	RequestSource string
+	RequestID     string
+	// Workspace is its name, which for a question is also the conversation's.
+	Workspace   string
+	WorkspaceID string
+	CreatedAt   time.Time
+	Deadline    time.Time
+	EndedAt     time.Time
+	Cancelled   bool
+	// Hops counts the steps that have committed.
+	Hops int
+	// Spent holds the tokens that each role has used.
+	Spent map[string]event.Tokens
+
+	requestDigest  string
+	conversationID string
+	turn           int64
+	lastSeq        int64
+}
+
+// Done reports whether the run has its terminal event.
+func (r Run) Done() bool { return !r.EndedAt.IsZero() }
+
+// IsChat tells a question from a request to run code.
+func (r Run) IsChat() bool { return r.RequestType == event.ChatRequested }
+
+const selectRun = `SELECT id, tenant, key_id, request_type, request_source, request_id, workspace, workspace_id,
+	created_at, deadline, ended_at, cancelled, hops, usage, request_digest, coalesce(conversation_id, ''), turn, last_seq FROM runs `
+
+func runFields(r *Run) []any {
+	return []any{
+		&r.ID, &r.Tenant, &r.KeyID, &r.RequestType, &r.RequestSource, &r.RequestID, &r.Workspace, &r.WorkspaceID,
+		millis{&r.CreatedAt}, millis{&r.Deadline}, millis{&r.EndedAt}, &r.Cancelled, &r.Hops, spent{&r.Spent},
+		&r.requestDigest, &r.conversationID, &r.turn, &r.lastSeq,
+	}
+}
+
+type spent struct{ into *map[string]event.Tokens }
+
+func (s spent) Scan(value any) error {
+	text, _ := value.(string)
+	return json.Unmarshal([]byte(text), s.into)
+}
+
+func readRun(ctx context.Context, q querier, id string) (run Run, err error) {
+	err = scanOne(ctx, q, selectRun+`WHERE id = $1`, args{id}, runFields(&run)...)
+	return run, err
+}
+
+// Run returns one of a tenant's runs.
+func (s *Store) Run(ctx context.Context, tenant, id string) (run Run, err error) {
+	err = scanOne(ctx, s.db, selectRun+`WHERE id = $1 AND tenant = $2`, args{id, tenant}, runFields(&run)...)
+	return run, err
+}
+
+// current locks a run and reads it afresh.
+func (t *tx) current(run Run) (Run, error) {
+	if err := t.lockRun(run); err != nil {
+		return Run{}, err
+	}
+	return readRun(t.ctx, t.conn, run.ID)
+}
+
+// Cancel sets a run's cancel flag, unless it has ended.
+func (s *Store) Cancel(ctx context.Context, run Run) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		if err := t.lockRun(run); err != nil {
+			return err
+		}
+		t.topics = append(t.topics, stopTopic(run.ID))
+		return t.exec(`UPDATE runs SET cancelled = 1 WHERE id = $1 AND ended_at IS NULL`, run.ID)
+	})
+}

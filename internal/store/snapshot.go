@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"math"
+
+	"sandchain/pkg/audit"
+)
+
+// Snapshot is the record, and the rows that serve it to users, at one moment. It is an audit.Source.
+type Snapshot struct {
+	ctx context.Context
+	q   querier
+}
+
+// Snapshot calls fn with a view that writes do not disturb.
+func (s *Store) Snapshot(ctx context.Context, fn func(*Snapshot) error) error {
+	return s.db.snapshot(ctx, func(q querier) error { return fn(&Snapshot{ctx, q}) })
+}
+
+// Head returns the signed head.
+func (s *Snapshot) Head() ([]byte, error) { return readSignedHead(s.ctx, s.q) }
+
+// Lines yields the record's entries.
+func (s *Snapshot) Lines() iter.Seq2[[]byte, error] {
+	type row struct {
+		n    int64
+		line []byte
+	}
+	return func(yield func([]byte, error) bool) {
+		for after := int64(math.MinInt64); ; {
+			page, err := scanAll(s.ctx, s.q, func(r *row) []any { return []any{&r.n, &r.line} },
+				`SELECT n, line FROM record_entries WHERE n > $1 ORDER BY n LIMIT 500`, after)
+			if err != nil {
+				yield(nil, err)
+			}
+			if err != nil || len(page) == 0 {
+				return
+			}
+			for _, r := range page {
+				if after = r.n; !yield(r.line, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Open finds a body the way a download does, so that what verifies is what users get.
+func (s *Snapshot) Open(e audit.Entry, name string) (io.ReadCloser, error) {
+	digest, err := artifactDigest(s.ctx, s.q, e.Tenant, e.Execution, name)
+	if err != nil {
+		return nil, notExist(err)
+	}
+	blob, err := openBlob(s.ctx, s.q, e.Tenant, digest)
+	if err != nil {
+		return nil, notExist(err)
+	}
+	return body{blob}, nil
+}
+
+type body struct{ io.ReadCloser }
+
+func (b body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	return n, notExist(err)
+}
+
+func notExist(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return fs.ErrNotExist
+	}
+	return err
+}
+
+// Listed is an execution as users are shown it.
+type Listed struct {
+	Execution
+	// Artifacts counts the bodies that can be downloaded.
+	Artifacts int
+	// Events holds its request and all that its step logged, unless they have been deleted.
+	Events []Event
+}
+
+// Execution returns what the index and the event log hold for an execution.
+func (s *Snapshot) Execution(id string) (x Listed, err error) {
+	if err := scanOne(s.ctx, s.q, selectExecution+`WHERE id = $1`, args{id}, executionFields(&x.Execution)...); err != nil {
+		return x, err
+	}
+	if err := scanOne(s.ctx, s.q, `SELECT count(*) FROM artifacts WHERE execution_id = $1`, args{id}, &x.Artifacts); err != nil {
+		return x, err
+	}
+	x.Events, err = scanAll(s.ctx, s.q, eventFields, selectEvent+`WHERE run_id = $1 AND (id = $2 OR parent_id = $2) ORDER BY seq`, x.RunID, x.eventID)
+	return x, err
+}
+
+// CountExecutions returns the number of rows in the index.
+func (s *Snapshot) CountExecutions() (n int64, err error) {
+	err = scanOne(s.ctx, s.q, `SELECT count(*) FROM executions`, nil, &n)
+	return n, err
+}
+
+// DamagedEvent returns the first logged event whose data does not match its digest, or ErrNotFound.
+func (s *Snapshot) DamagedEvent() (Event, error) {
+	rows, err := s.q.query(s.ctx, `SELECT run_id, seq, type, data, digest FROM events`)
+	if err != nil {
+		return Event{}, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var (
+			e      Event
+			digest string
+		)
+		if err := rows.Scan(&e.RunID, &e.Seq, &e.Type, &e.Data, &digest); err != nil || audit.Digest(e.Data) != digest {
+			return e, err
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return Event{}, err
+	}
+	return Event{}, ErrNotFound
+}

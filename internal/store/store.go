@@ -1,0 +1,70 @@
+// Package store keeps all of Sandchain's state: the event log, workspaces, blobs, keys and the record.
+//
+// The same SQL runs on SQLite and on PostgreSQL; what differs is behind the engine interface. A write that
+// touches a run first takes that run's lock, which is its workspace's lock if it has one. Admission takes
+// its tenant's lock before that, and the record's lock comes last. No write takes two locks of one kind.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrNotFound means that the tenant has no such thing.
+var ErrNotFound = errors.New("not found")
+
+// durability says whether a write must be on disk before it returns.
+type durability bool
+
+const (
+	durable durability = true
+	// A lazy write outlives the process, but a power cut may undo it until the next durable write.
+	lazy durability = false
+)
+
+// engine is what differs between the databases.
+type engine interface {
+	querier
+	// write runs fn in a transaction. fn must not wait for anything but the database.
+	write(ctx context.Context, d durability, fn func(*tx) error) error
+	// snapshot runs fn on one unchanging view of the database.
+	snapshot(ctx context.Context, fn func(querier) error) error
+	now(ctx context.Context) (int64, error)
+	close() error
+}
+
+type querier interface {
+	query(ctx context.Context, statement string, args ...any) (*sql.Rows, error)
+}
+
+// Store is safe for use by many goroutines, and by many processes on one database.
+type Store struct {
+	db      engine
+	watches *hub
+	signer  *recordSigner
+}
+
+// Close waits for the writes under way, and closes the database.
+func (s *Store) Close() error { return s.db.close() }
+
+// Ping returns nil if the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	var n int
+	return scanOne(ctx, s.db, `SELECT count(*) FROM record_head`, nil, &n)
+}
+
+// newID returns 32 hex digits: the time, which keeps new rows together in an index, and 80 random bits.
+func newID() string {
+	return fmt.Sprintf("%012x", time.Now().UnixMilli()) + randomHex(10)
+}
+
+func randomHex(bytes int) string {
+	b := make([]byte, bytes)
+	_, _ = rand.Read(b) // It never fails.
+	return hex.EncodeToString(b)
+}

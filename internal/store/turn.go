@@ -1,0 +1,71 @@
+package store
+
+import (
+	"errors"
+	"time"
+
+	"sandchain/pkg/event"
+)
+
+// redeliverAfter is how long a published event may go without a lease before it is taken for lost.
+const redeliverAfter = 10 * time.Second
+
+// addStep notes that e's role has work to do. It returns e if it can be published, and nothing if it must
+// wait: because waits says so, or behind earlier code in the same workspace.
+func (t *tx) addStep(run Run, e Event, waits bool) ([]Event, error) {
+	var (
+		workspace string
+		ahead     int64
+	)
+	if e.Type == event.CodeRequested && run.WorkspaceID != "" {
+		workspace = run.WorkspaceID
+		if err := t.scan(`SELECT coalesce(max(turn), 0) FROM steps WHERE workspace_id = $1`, args{workspace}, &ahead); err != nil {
+			return nil, err
+		}
+	}
+	var (
+		due   any
+		ready []Event
+	)
+	if !waits && ahead == 0 {
+		due, ready = t.after(redeliverAfter), []Event{e}
+	}
+	return ready, t.exec(`INSERT INTO steps (event_id, tenant, run_id, workspace_id, turn, due_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+		e.ID, run.Tenant, run.ID, orNull(workspace), ahead+1, due)
+}
+
+// nextExecution lets the workspace's earliest unfinished code run, if it was waiting.
+func (t *tx) nextExecution(run Run) ([]Event, error) {
+	var id string
+	err := t.scan(`SELECT event_id FROM steps WHERE workspace_id = $1 ORDER BY turn LIMIT 1`, args{run.WorkspaceID}, &id)
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return t.wake(id)
+}
+
+// nextQuestion does the same for the conversation's earliest unanswered question.
+func (t *tx) nextQuestion(run Run) ([]Event, error) {
+	var id string
+	err := t.scan(`SELECT id FROM runs WHERE conversation_id = $1 AND ended_at IS NULL ORDER BY turn LIMIT 1`, args{run.conversationID}, &id)
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return t.wake(DeriveID(id, "request"))
+}
+
+func (t *tx) wake(eventID string) ([]Event, error) {
+	woken, err := t.changes(`UPDATE steps SET due_at = $1 WHERE event_id = $2 AND due_at IS NULL`, t.after(redeliverAfter), eventID)
+	if !woken {
+		return nil, err
+	}
+	e, err := readEvent(t.ctx, t.conn, eventID)
+	return []Event{e}, err
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

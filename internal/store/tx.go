@@ -1,0 +1,120 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// args is a statement's arguments, where a function needs its variadic place for something else.
+type args = []any
+
+// conn is the connection that a transaction runs on.
+type conn interface {
+	querier
+	exec(ctx context.Context, statement string, args ...any) (sql.Result, error)
+	// lock holds the named lock until the transaction ends.
+	lock(ctx context.Context, name string) error
+}
+
+// tx is one write.
+type tx struct {
+	ctx  context.Context
+	conn conn
+	// now is the database's time when the transaction began.
+	now int64
+	// topics are announced to watchers once the transaction has committed.
+	topics []string
+}
+
+func (t *tx) exec(statement string, args ...any) error {
+	_, err := t.conn.exec(t.ctx, statement, args...)
+	return err
+}
+
+// changes is exec that reports whether any row was touched.
+func (t *tx) changes(statement string, args ...any) (bool, error) {
+	result, err := t.conn.exec(t.ctx, statement, args...)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+func (t *tx) scan(statement string, args args, into ...any) error {
+	return scanOne(t.ctx, t.conn, statement, args, into...)
+}
+
+func (t *tx) after(d time.Duration) int64 { return t.now + d.Milliseconds() }
+
+// lockWorkspace orders all writes to a workspace, to the conversation of that name, and to their runs.
+func (t *tx) lockWorkspace(tenant, name string) error {
+	return t.conn.lock(t.ctx, "workspace/"+tenant+"/"+name)
+}
+
+func (t *tx) lockRun(run Run) error {
+	if run.Workspace != "" {
+		return t.lockWorkspace(run.Tenant, run.Workspace)
+	}
+	return t.conn.lock(t.ctx, "run/"+run.ID)
+}
+
+// scanOne reads the first row, or returns ErrNotFound.
+func scanOne(ctx context.Context, q querier, statement string, args args, into ...any) error {
+	rows, err := q.query(ctx, statement, args...)
+	if err != nil {
+		return err
+	}
+	if rows.Next() {
+		err = rows.Scan(into...)
+	} else if err = rows.Err(); err == nil {
+		err = ErrNotFound
+	}
+	if closeErr := rows.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// scanAll reads every row. fields lists the places in a T that the columns go to.
+func scanAll[T any](ctx context.Context, q querier, fields func(*T) []any, statement string, args ...any) ([]T, error) {
+	rows, err := q.query(ctx, statement, args...)
+	if err != nil {
+		return nil, err
+	}
+	all := []T{}
+	for err == nil && rows.Next() {
+		var row T
+		err = rows.Scan(fields(&row)...)
+		all = append(all, row)
+	}
+	return all, errors.Join(err, rows.Err(), rows.Close())
+}
+
+func column[T any](v *T) []any { return []any{v} }
+
+// millis scans a column of milliseconds into a time. NULL gives the zero time.
+type millis struct{ into *time.Time }
+
+func (m millis) Scan(value any) error {
+	var n sql.NullInt64
+	if err := n.Scan(value); err != nil {
+		return err
+	}
+	*m.into = time.Time{}
+	if n.Valid {
+		*m.into = time.UnixMilli(n.Int64).UTC()
+	}
+	return nil
+}
+
+func flag(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func orNull(s string) sql.NullString { return sql.NullString{String: s, Valid: s != ""} }

@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"sandchain/internal/sandbox"
+)
+
+// ErrWorkspaceFull means that a file would take a workspace past its limits.
+var ErrWorkspaceFull = errors.New("the workspace is full")
+
+// NameClashError means that a name would be both a file and a folder.
+type NameClashError struct{ With string }
+
+func (e *NameClashError) Error() string {
+	return fmt.Sprintf("the name clashes with the file %q: one name cannot be both a file and a folder", e.With)
+}
+
+// Workspace is a set of files, and the claim of the sandbox that holds its variables.
+type Workspace struct {
+	ID    string
+	Claim string
+	// HasRun is set once any code has run in it.
+	HasRun bool
+	Files  []sandbox.File
+}
+
+// Workspace returns a tenant's workspace with its files, in order of name.
+func (s *Store) Workspace(ctx context.Context, tenant, name string) (w Workspace, err error) {
+	err = scanOne(ctx, s.db, `SELECT id, claim, has_run FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &w.ID, &w.Claim, &w.HasRun)
+	if err == nil {
+		w.Files, err = readFiles(ctx, s.db, w.ID)
+	}
+	return w, err
+}
+
+func readFiles(ctx context.Context, q querier, workspaceID string) ([]sandbox.File, error) {
+	return scanAll(ctx, q, func(f *sandbox.File) []any { return []any{&f.Name, &f.Size, &f.SHA256} },
+		`SELECT name, size, sha256 FROM workspace_files WHERE workspace_id = $1 ORDER BY name`, workspaceID)
+}
+
+// File returns one file of a workspace.
+func (s *Store) File(ctx context.Context, tenant, workspace, name string) (sandbox.File, error) {
+	f := sandbox.File{Name: name}
+	err := scanOne(ctx, s.db, `SELECT size, sha256 FROM workspace_files f JOIN workspaces w ON w.id = f.workspace_id
+		WHERE w.tenant = $1 AND w.name = $2 AND f.name = $3`, args{tenant, workspace, name}, &f.Size, &f.SHA256)
+	return f, err
+}
+
+// openWorkspace locks a workspace, makes it if it is new, and returns its id.
+func (t *tx) openWorkspace(tenant, name string) (id string, err error) {
+	if err := t.lockWorkspace(tenant, name); err != nil {
+		return "", err
+	}
+	err = t.scan(`SELECT id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &id)
+	if !errors.Is(err, ErrNotFound) {
+		return id, err
+	}
+	id = newID()
+	return id, t.exec(`INSERT INTO workspaces (id, tenant, name, claim, used_at) VALUES ($1, $2, $3, $4, $5)`, id, tenant, name, newClaim(id), t.now)
+}
+
+// PutFile gives a saved blob a name in a workspace, which is made if it is new.
+func (s *Store) PutFile(ctx context.Context, tenant, workspace string, f sandbox.File, limits sandbox.Limits) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		id, err := t.openWorkspace(tenant, workspace)
+		if err != nil {
+			return err
+		}
+		files, err := readFiles(t.ctx, t.conn, id)
+		if err != nil {
+			return err
+		}
+		count, bytes := 1, f.Size
+		for _, other := range files {
+			if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
+				return &NameClashError{other.Name}
+			}
+			if other.Name != f.Name {
+				count, bytes = count+1, bytes+other.Size
+			}
+		}
+		if count > limits.Files || bytes > limits.DiskBytes {
+			return ErrWorkspaceFull
+		}
+		return t.setFile(tenant, id, f)
+	})
+}
+
+func (t *tx) setFile(tenant, workspaceID string, f sandbox.File) error {
+	if err := ignoreNotFound(t.removeFile(tenant, workspaceID, f.Name)); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO workspace_files (workspace_id, name, tenant, sha256, size) VALUES ($1, $2, $3, $4, $5)`,
+		workspaceID, f.Name, tenant, f.SHA256, f.Size)
+}
+
+func (t *tx) removeFile(tenant, workspaceID, name string) error {
+	var digest string
+	if err := t.scan(`DELETE FROM workspace_files WHERE workspace_id = $1 AND name = $2 RETURNING sha256`, args{workspaceID, name}, &digest); err != nil {
+		return err
+	}
+	return t.loosen(tenant, digest)
+}
+
+// DeleteFile removes one file from a workspace.
+func (s *Store) DeleteFile(ctx context.Context, tenant, workspace, name string) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		id, err := t.openWorkspace(tenant, workspace)
+		if err != nil {
+			return err
+		}
+		return t.removeFile(tenant, id, name)
+	})
+}
+
+// DeleteWorkspace removes a workspace's files, gives up its sandbox, and cancels its unfinished runs.
+func (s *Store) DeleteWorkspace(ctx context.Context, tenant, name string) error {
+	return s.db.write(ctx, durable, func(t *tx) error { return t.deleteWorkspace(tenant, name) })
+}
+
+func (t *tx) deleteWorkspace(tenant, name string) error {
+	if err := t.lockWorkspace(tenant, name); err != nil {
+		return err
+	}
+	var id string
+	if err := t.scan(`DELETE FROM workspaces WHERE tenant = $1 AND name = $2 RETURNING id`, args{tenant, name}, &id); err != nil {
+		return err
+	}
+	cancelled, err := scanAll(t.ctx, t.conn, column[string],
+		`UPDATE runs SET cancelled = 1 WHERE tenant = $1 AND ended_at IS NULL AND workspace_id = $2 RETURNING id`, tenant, id)
+	if err != nil {
+		return err
+	}
+	for _, run := range cancelled {
+		t.topics = append(t.topics, stopTopic(run))
+	}
+	if err := t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 IN (SELECT sha256 FROM workspace_files WHERE workspace_id = $3)`,
+		t.after(blobGrace), tenant, id); err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM workspace_files WHERE workspace_id = $1`, id)
+}
+
+// applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
+func (t *tx) applyFiles(run Run, f Finish) error {
+	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, has_run = CASE WHEN $2 = 1 THEN 1 ELSE has_run END WHERE id = $3`,
+		t.now, flag(f.Ran), run.WorkspaceID)
+	if !exists {
+		return err
+	}
+	for _, gone := range f.Removed {
+		// A file that was uploaded again while the code ran stays.
+		if err := t.exec(`DELETE FROM workspace_files WHERE workspace_id = $1 AND name = $2 AND sha256 = $3`, run.WorkspaceID, gone.Name, gone.SHA256); err != nil {
+			return err
+		}
+		if err := t.loosen(run.Tenant, gone.SHA256); err != nil {
+			return err
+		}
+	}
+	for _, file := range f.Changed {
+		if err := t.setFile(run.Tenant, run.WorkspaceID, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
