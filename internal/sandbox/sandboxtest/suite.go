@@ -1,0 +1,55 @@
+// Package sandboxtest is the contract that every sandbox.Backend must keep, as a suite of tests.
+package sandboxtest
+
+import (
+	"testing"
+
+	"sandchain/internal/sandbox"
+)
+
+// Run tests the back ends that open returns. Each must have room for four claims at once, and be closed by
+// the test that it was opened for.
+func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Backend) {
+	group := func(name string, limits sandbox.Limits, tests []test) {
+		t.Run(name, func(t *testing.T) {
+			backend := open(t, limits)
+			for _, test := range tests {
+				t.Run(test.name, func(t *testing.T) { test.run(t, backend) })
+			}
+		})
+	}
+	group("default", sandbox.DefaultLimits(), []test{
+		{"claims", testClaims},
+		{"seen id", testSeenID},
+		{"recall", testRecall},
+		{"strangers", testStrangers},
+		{"values", script(values)},
+		{"failures", script(failures)},
+		{"scripts", script(scripts)},
+		{"magics", script(magics)},
+		{"pictures", script(pictures)},
+		{"spoilers", script(spoilers)},
+		{"deaths", script(deaths)},
+		{"stopping", script(stopping)},
+		{"streaming and cancel", testStreamingAndCancel},
+		{"folder", script(folder)},
+		{"transfers", testTransfers},
+		{"history", testHistory},
+		{"network off", script(networkOff)},
+		{"proxy", testProxy},
+	})
+	group("tight", tightLimits, []test{
+		{"memory", script(memoryLimit)},
+		{"processes", script(processLimit)},
+		{"disk", script(diskLimit)},
+		{"output", testOutputLimit},
+	})
+	slow := sandbox.DefaultLimits()
+	slow.CPUs = 0.1
+	group("slow", slow, []test{{"cpu", script(cpuLimit)}})
+}
+
+type test struct {
+	name string
+	run  func(t *testing.T, backend sandbox.Backend)
+}
