@@ -12,6 +12,8 @@ const (
 	shownColumns = 40
 	shownNotes   = 5
 	rowBytes     = 300
+	// maxMethodBytes keeps a call short enough for a model to copy.
+	maxMethodBytes = 500
 )
 
 // call is a pandas expression under construction.
@@ -142,7 +144,9 @@ func (l layout) readValues(c *call, names []string, likelyComma bool) (notes []s
 	var numbers, asText, blanks []string
 	for _, column := range l.typed {
 		if l.kinds[column] == number {
-			numbers = append(numbers, l.values(column)...)
+			for _, v := range l.values(column) {
+				numbers = append(numbers, undress(v))
+			}
 		}
 	}
 	n := findNotation(numbers, likelyComma)
@@ -170,6 +174,13 @@ func (l layout) readValues(c *call, names []string, likelyComma bool) (notes []s
 		case k == number && slices.ContainsFunc(values, leadingZero.MatchString):
 			asText = append(asText, name+": str")
 		case k == number && unread >= 0:
+			// assign takes only names that are strings.
+			if method := cleaning(name, values, n); method != "" && name[0] == '"' && len(c.methods) < maxMethodBytes {
+				if c.methods += method; n.comma && c.function == "read_excel" {
+					asText = append(asText, name+": object") // or pandas would turn some of the commas into points first
+				}
+				continue
+			}
 			notes = append(notes, "column "+name+" has values such as "+quote(values[unread])+" that are read as text: clean them before any arithmetic")
 		case k == number:
 			blanks = append(blanks, slices.DeleteFunc(values, func(v string) bool { return !slices.Contains(otherMissing, v) })...)

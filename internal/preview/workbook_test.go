@@ -1,0 +1,124 @@
+package preview
+
+import (
+	"archive/zip"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// xlsx packs a workbook whose sheets are named S1, S2 and so on. Style 1 is a date.
+func xlsx(t testing.TB, sharedStrings string, sheets ...string) string {
+	t.Helper()
+	parts := map[string]string{
+		"xl/sharedStrings.xml": "<sst>" + sharedStrings + "</sst>",
+		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd/mm/yyyy"/>` +
+			`<numFmt numFmtId="165" formatCode="[Red]0 &quot;days&quot;"/></numFmts><cellStyleXfs><xf/></cellStyleXfs>` +
+			`<cellXfs><xf numFmtId="165"/><xf numFmtId="164"/></cellXfs></styleSheet>`,
+	}
+	links := `<Relationship Id="a" Type="x/sharedStrings" Target="sharedStrings.xml"/><Relationship Id="b" Type="x/styles" Target="/xl/styles.xml"/>`
+	names := ""
+	for i, rows := range sheets {
+		links += fmt.Sprintf(`<Relationship Id="r%d" Type="x/worksheet" Target="worksheets/%[1]d.xml"/>`, i)
+		names += fmt.Sprintf(`<sheet name="S%d" r:id="r%d"/>`, i+1, i)
+		parts[fmt.Sprintf("xl/worksheets/%d.xml", i)] = "<worksheet><sheetData>" + rows + "</sheetData></worksheet>"
+	}
+	parts["xl/_rels/workbook.xml.rels"] = "<Relationships>" + links + "</Relationships>"
+	parts["xl/workbook.xml"] = "<workbook><sheets>" + names + "</sheets></workbook>"
+
+	var file strings.Builder
+	z := zip.NewWriter(&file)
+	for name, content := range parts {
+		w, err := z.Create(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = io.WriteString(w, content)
+	}
+	if err := z.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return file.String()
+}
+
+const (
+	someStrings = `<si><t>Q1 &amp; Q2</t></si><si><r><t>d</t></r><r><t>ay</t></r><rPh><t>guide</t></rPh></si><si><t>units</t></si>`
+	titledSheet = `<row r="1"><c r="A1" t="s"><v>0</v></c></row>
+<row r="3"><c r="B3" t="s"><v>1</v></c><c r="C3" t="s"><v>2</v></c></row>
+<row r="4"><c r="B4" s="1"><v>45296</v></c><c r="C4"><f>1+1</f><v>2</v></c></row>
+<row r="5"><c r="B5" s="1"><v>45297.5</v></c><c r="C5"><v>0.30000000000000004</v></c></row>`
+	yearsSheet = `<row><c t="inlineStr"><is><t>city</t></is></c><c><v>2023</v></c><c><v>2024</v></c></row>
+<row><c t="str"><v>Oslo</v></c><c><v>1</v></c><c><v>2</v></c></row><row><c t="b"><v>1</v></c><c><v>3</v></c><c><v>4</v></c></row>`
+)
+
+func TestWorkbook(t *testing.T) {
+	_, got, _ := strings.Cut(describe(t, "b.xlsx", xlsx(t, someStrings, titledSheet, yearsSheet, "")), ": ")
+	const want = `an Excel workbook with the sheets ["S1", "S2", "S3"].
+Sheet "S1": header on row 3, 2 rows.
+  Read it with: pd.read_excel("b.xlsx", sheet_name="S1", skiprows=2, usecols=[1, 2])
+  Columns: ["day", "units"]
+  Above the table: ["Q1 & Q2"]
+  Row 1: ["2024-01-05", "2"]
+  Row 2: ["2024-01-06 12:00:00", "0.3"]
+Sheet "S2": header on row 1, 2 rows.
+  Read it with: pd.read_excel("b.xlsx", sheet_name="S2")
+  Columns: ["city", 2023, 2024]
+  Row 1: ["Oslo", "1", "2"]
+  Row 2: ["True", "3", "4"]
+Sheet "S3": empty.`
+	if got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestManySheetsAreAllNamed(t *testing.T) {
+	sheets := strings.Split(strings.Repeat(titledSheet+"\x00", 30), "\x00")
+	wantAll(t, describe(t, "b.xlsx", xlsx(t, someStrings, sheets...)), `"S31"]`, `sheet_name="S12", skiprows=2`)
+}
+
+func TestDamagedWorkbook(t *testing.T) {
+	whole := xlsx(t, someStrings, titledSheet)
+	wantAll(t, describe(t, "b.xlsx", whole[:len(whole)/2]), "may be damaged")
+}
+
+func TestBombsAreNotUnpacked(t *testing.T) {
+	const bombBytes = 32 << 20
+	bomb := func(unit string) string { return strings.Repeat(unit, bombBytes/len(unit)) }
+	for name, file := range map[string]string{
+		"one string": xlsx(t, "<si><t>"+bomb("a")+"</t></si>", titledSheet),
+		"attributes": xlsx(t, someStrings, titledSheet+"<row "+bomb(`a="" `)+"/>"),
+		"far cells":  xlsx(t, someStrings, titledSheet+`<row r="2000000000"><c r="ZZZZZZZZZZZZZZZZ1"><v>1</v></c></row>`),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := describe(t, "b.xlsx", file)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > bombBytes {
+			t.Errorf("%s: allocated %d bytes", name, allocated)
+		}
+		wantAll(t, got, `sheet_name="S1"`)
+	}
+}
+
+func FuzzSheet(f *testing.F) {
+	f.Add(someStrings, titledSheet)
+	f.Add("", yearsSheet)
+	f.Fuzz(func(t *testing.T, sharedStrings, rows string) {
+		file := xlsx(t, sharedStrings, rows)
+		got := describeWorkbook(t.Context(), "b.xlsx", io.NewSectionReader(strings.NewReader(file), 0, int64(len(file))))
+		if !utf8.ValidString(got) || strings.Contains(got, sharedMark) {
+			t.Fatalf("%q", got)
+		}
+	})
+}
+
+func TestDressedNumbersReachTheCleaningUntouched(t *testing.T) {
+	rows := ""
+	for _, v := range []string{"price", "1\u00a0440,5", "299,97"} {
+		rows += `<row><c t="str"><v>` + v + `</v></c></row>`
+	}
+	wantAll(t, describe(t, "b.xlsx", xlsx(t, "", rows)), `decimal=",", dtype={"price": object}).assign(`)
+}
