@@ -41,7 +41,7 @@ var rootLinks = map[string]string{
 // unused is what the packages bring that no sandbox needs, or that names the machine that built it.
 var unused = []string{
 	"usr/conda-meta", "usr/etc/conda", "usr/etc/profile.d", "usr/fonts", "usr/*-conda-linux-gnu", "usr/bin/*-conda-linux-gnu*",
-	"usr/man", "usr/share/man", "usr/share/info", "usr/share/doc", "usr/share/locale",
+	"usr/man", "usr/share/man", "usr/share/info", "usr/share/doc", "usr/share/locale", "usr/share/python_compiler_compat",
 	"usr/lib/python3*/site-packages/conda-site.pth",
 }
 
