@@ -1,0 +1,82 @@
+package chain
+
+import (
+	"context"
+	"slices"
+
+	"sandchain/internal/llm"
+	"sandchain/pkg/event"
+)
+
+// CodeInterpreter is the one tool that is always set up.
+const CodeInterpreter = "code_interpreter"
+
+// toolNames are those that a table may use, whether or not they are set up.
+var toolNames = []string{CodeInterpreter, "research_search", "finance_search", "legal_search", "web_search"}
+
+// Search is a tool that answers a query within the specialist's step.
+type Search struct {
+	Description string
+	// Find's error is shown to the model, so that a search that failed is not taken for one that found nothing.
+	Find func(ctx context.Context, tenant, query string) ([]Passage, error)
+}
+
+// Passage is a piece of a source. Its text is untrusted.
+type Passage struct {
+	event.Source
+	Text string `json:"text"`
+}
+
+// Outcome is the data of tool.answered: the result of the oldest call that had none.
+type Outcome struct {
+	// Completed is the id of a code.completed event. Reused is set if it came from an earlier call.
+	Completed string    `json:"completed,omitempty"`
+	Reused    bool      `json:"reused,omitempty"`
+	Passages  []Passage `json:"passages,omitempty"`
+	Error     string    `json:"error,omitempty"`
+}
+
+// RunsCode reports whether the specialist has the code interpreter.
+func (s Specialist) RunsCode() bool { return slices.Contains(s.Tools, CodeInterpreter) }
+
+func (c Config) table() Table {
+	if len(c.Table) == 0 {
+		return builtIn()
+	}
+	return c.Table
+}
+
+// Specialist returns the named specialist, or General if there is none.
+func (c Config) Specialist(name string) Specialist {
+	if s, ok := c.table().find(name); ok {
+		return s
+	}
+	s, _ := c.table().find(General)
+	return s
+}
+
+// Available lists the specialists to offer the planner: General, and all but those none of whose tools is set up.
+func (c Config) Available() Table {
+	general := c.Specialist(General).Name
+	return slices.DeleteFunc(slices.Clone(c.table()), func(s Specialist) bool {
+		return s.Name != general && len(s.Tools) > 0 && len(c.Tools(s)) == 0
+	})
+}
+
+// Tools returns those of a specialist's tools that are set up, the code interpreter first.
+func (c Config) Tools(s Specialist) []llm.Tool {
+	var tools []llm.Tool
+	if s.RunsCode() {
+		tools = append(tools, llm.Tool{
+			Name:        CodeInterpreter,
+			Description: "Runs Python in a sandbox and returns what it prints. Variables and files last between calls.",
+			Argument:    "code",
+		})
+	}
+	for _, name := range s.Tools {
+		if search, ok := c.Searches[name]; ok {
+			tools = append(tools, llm.Tool{Name: name, Description: search.Description, Argument: "query"})
+		}
+	}
+	return tools
+}
