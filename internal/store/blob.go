@@ -21,6 +21,11 @@ const (
 // SaveBlob stores all that r gives, a chunk at a time, and returns its digest and size. If it fails, nothing
 // is left. The blob is collected unless a file or an execution comes to refer to it.
 func (s *Store) SaveBlob(ctx context.Context, tenant string, r io.Reader) (digest string, size int64, err error) {
+	return s.saveBlob(ctx, tenant, r, lazy, func(*tx, string, int64) error { return nil })
+}
+
+// saveBlob calls use in the write that completes the blob, which has durability d.
+func (s *Store) saveBlob(ctx context.Context, tenant string, r io.Reader, d durability, use func(t *tx, digest string, size int64) error) (digest string, size int64, err error) {
 	id, hash, buffer := newID(), sha256.New(), make([]byte, chunkSize)
 	for n := 0; err == nil; n++ {
 		var length int
@@ -30,7 +35,7 @@ func (s *Store) SaveBlob(ctx context.Context, tenant string, r io.Reader) (diges
 		chunk, last := buffer[:length], length < chunkSize
 		hash.Write(chunk)
 		size += int64(length)
-		err = s.db.write(ctx, lazy, func(t *tx) error {
+		err = s.db.write(ctx, d && durability(last), func(t *tx) error {
 			if err := t.exec(`INSERT INTO blobs (id, tenant, size, check_at) VALUES ($1, $2, $3, $4)
 				ON CONFLICT (id) DO UPDATE SET size = $3, check_at = $4`, id, tenant, size, t.after(blobGrace)); err != nil {
 				return err
@@ -39,6 +44,9 @@ func (s *Store) SaveBlob(ctx context.Context, tenant string, r io.Reader) (diges
 				return err
 			}
 			digest = hex.EncodeToString(hash.Sum(nil))
+			if err := use(t, digest, size); err != nil {
+				return err
+			}
 			return t.seal(id, tenant, digest, size)
 		})
 		if err == nil && last {

@@ -38,6 +38,9 @@ type Run struct {
 // Done reports whether the run has its terminal event.
 func (r Run) Done() bool { return !r.EndedAt.IsZero() }
 
+// LastSeq returns the number of the run's latest event.
+func (r Run) LastSeq() int64 { return r.lastSeq }
+
 // IsChat tells a question from a request to run code.
 func (r Run) IsChat() bool { return r.RequestType == event.ChatRequested }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"sandchain/internal/sandbox"
@@ -63,31 +64,40 @@ func (t *tx) openWorkspace(tenant, name string) (id string, err error) {
 	return id, t.exec(`INSERT INTO workspaces (id, tenant, name, claim, used_at) VALUES ($1, $2, $3, $4, $5)`, id, tenant, name, newClaim(id), t.now)
 }
 
-// PutFile gives a saved blob a name in a workspace, which is made if it is new.
-func (s *Store) PutFile(ctx context.Context, tenant, workspace string, f sandbox.File, limits sandbox.Limits) error {
-	return s.db.write(ctx, durable, func(t *tx) error {
+// Upload streams a file into a workspace, which is made if it is new. If it fails, nothing is left.
+func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io.Reader, limits sandbox.Limits) (f sandbox.File, err error) {
+	_, _, err = s.saveBlob(ctx, tenant, r, durable, func(t *tx, digest string, size int64) error {
+		f = sandbox.File{Name: name, Size: size, SHA256: digest}
 		id, err := t.openWorkspace(tenant, workspace)
 		if err != nil {
 			return err
 		}
 		files, err := readFiles(t.ctx, t.conn, id)
+		if err == nil {
+			err = checkRoom(files, f, limits)
+		}
 		if err != nil {
 			return err
 		}
-		count, bytes := 1, f.Size
-		for _, other := range files {
-			if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
-				return &NameClashError{other.Name}
-			}
-			if other.Name != f.Name {
-				count, bytes = count+1, bytes+other.Size
-			}
-		}
-		if count > limits.Files || bytes > limits.DiskBytes {
-			return ErrWorkspaceFull
-		}
 		return t.setFile(tenant, id, f)
 	})
+	return f, err
+}
+
+func checkRoom(files []sandbox.File, f sandbox.File, limits sandbox.Limits) error {
+	count, bytes := 1, f.Size
+	for _, other := range files {
+		if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
+			return &NameClashError{other.Name}
+		}
+		if other.Name != f.Name {
+			count, bytes = count+1, bytes+other.Size
+		}
+	}
+	if count > limits.Files || bytes > limits.DiskBytes {
+		return ErrWorkspaceFull
+	}
+	return nil
 }
 
 func (t *tx) setFile(tenant, workspaceID string, f sandbox.File) error {

@@ -97,9 +97,8 @@ func (r *Rig) start(eventType, workspace string, data any) store.Run {
 // Upload puts a file in a workspace.
 func (r *Rig) Upload(workspace, name string, content []byte) {
 	r.t.Helper()
-	digest, size, err := r.Store.SaveBlob(r.t.Context(), Tenant, bytes.NewReader(content))
+	_, err := r.Store.Upload(r.t.Context(), Tenant, workspace, name, bytes.NewReader(content), sandbox.DefaultLimits())
 	r.must(err)
-	r.must(r.Store.PutFile(r.t.Context(), Tenant, workspace, sandbox.File{Name: name, Size: size, SHA256: digest}, sandbox.DefaultLimits()))
 }
 
 // Wait returns the run's terminal event, once it has one.

@@ -1,0 +1,172 @@
+// Package codeinterpreter runs requested code at most once: it claims a sandbox, puts the code on record,
+// runs that file, records the result, and gives the sandbox up unless a workspace keeps it.
+package codeinterpreter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"sandchain/internal/egress"
+	"sandchain/internal/function"
+	"sandchain/internal/record"
+	"sandchain/internal/sandbox"
+	"sandchain/internal/store"
+	"sandchain/pkg/audit"
+	"sandchain/pkg/event"
+)
+
+// Config is what the interpreter needs.
+type Config struct {
+	Store   *store.Store
+	Backend sandbox.Backend
+	// Timeout applies to code that asks for none.
+	Timeout time.Duration
+	// Egress is nil if the network is off.
+	Egress *egress.Policy
+	Logger *slog.Logger
+}
+
+type interpreter struct {
+	Config
+	claims *claimer
+}
+
+// New returns the role.
+func New(cfg Config) function.Handler {
+	return (&interpreter{Config: cfg, claims: &claimer{store: cfg.Store, backend: cfg.Backend, logger: cfg.Logger}}).handle
+}
+
+func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
+	x, err := record.Load(ctx, in.Store, s.Run, s.Event)
+	if err != nil {
+		return err
+	}
+	workspace, err := in.workspace(ctx, s)
+	if err != nil {
+		return err
+	}
+	if x.Pending {
+		return in.recall(ctx, s, x, workspace)
+	}
+	box, err := in.claims.claim(ctx, workspace.Claim)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = box.Close() }()
+
+	x.Meta.Claim, x.Meta.SandboxID, x.Meta.RootDigest = workspace.Claim, box.ID(), box.RootDigest()
+	if x.Meta.TimeoutSeconds == 0 {
+		x.Meta.TimeoutSeconds = in.Timeout.Seconds()
+	}
+	for _, f := range workspace.Files {
+		x.Meta.InputFiles = append(x.Meta.InputFiles, record.InputFile(f))
+	}
+	start, err := s.Begin(ctx, x)
+	if err != nil {
+		return err
+	}
+	job := in.job(s, x)
+	job.Meta = start.Meta
+	job.Output = func(stream, text string) { s.Output(start.ID, stream, text) }
+	session := in.Egress.NewSession()
+	if in.Egress != nil {
+		job.Dial = session.Dial
+	}
+	outcome, err := box.Run(ctx, job)
+	x.Meta.Connections = session.Close()
+	return in.complete(ctx, s, x, workspace, attempt{box, outcome, err})
+}
+
+// workspace returns the run's workspace. Code with none gets an empty one, with a claim of its own.
+func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.Workspace, error) {
+	if s.Run.Workspace == "" {
+		return store.Workspace{Claim: store.EventClaim(s.Event)}, nil
+	}
+	workspace, err := in.Store.Workspace(ctx, s.Run.Tenant, s.Run.Workspace)
+	if errors.Is(err, store.ErrNotFound) || err == nil && workspace.ID != s.Run.WorkspaceID {
+		return workspace, function.Fail(fmt.Errorf("its workspace was deleted, so %w", function.ErrCancelled))
+	}
+	return workspace, err
+}
+
+func (in *interpreter) job(s *function.Step, x *record.Execution) sandbox.Execution {
+	return sandbox.Execution{
+		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(), Blobs: blobs{in.Store, s.Run.Tenant},
+		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
+	}
+}
+
+// recall finishes an execution that an earlier holder of the step began. It never sends the code.
+func (in *interpreter) recall(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace) error {
+	box, err := in.Backend.Attach(ctx, x.Meta.Claim)
+	if errors.Is(err, sandbox.ErrGone) {
+		return in.complete(ctx, s, x, workspace, attempt{err: errors.New("the interpreter stopped while it ran, and its sandbox is gone")})
+	}
+	if err != nil {
+		return fmt.Errorf("reach the sandbox: %w", err)
+	}
+	defer func() { _ = box.Close() }()
+	outcome, err := box.Recall(ctx, in.job(s, x))
+	return in.complete(ctx, s, x, workspace, attempt{box, outcome, err})
+}
+
+// attempt is what came of sending code to a sandbox, or of asking it afterwards.
+type attempt struct {
+	box     sandbox.Sandbox
+	outcome sandbox.Outcome
+	err     error
+}
+
+func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace, a attempt) error {
+	cause := context.Cause(ctx)
+	switch {
+	case errors.Is(cause, store.ErrLeaseLost):
+		return cause // The sandbox is now its new holder's business.
+	case errors.Is(a.err, sandbox.ErrNotStarted) && cause != nil:
+		a.outcome = record.NoResult(event.StatusCancelled, cause.Error()+" before the code began")
+	case errors.Is(a.err, sandbox.ErrNotStarted):
+		a.outcome = record.NoResult(event.StatusNotRun, a.err.Error())
+	case a.err != nil:
+		a.outcome = record.NoResult(event.StatusUnknown, "the code may have run, and its result was lost: "+a.err.Error())
+	case a.outcome.Status == event.StatusCancelled && cause != nil && !errors.Is(cause, function.ErrCancelled):
+		a.outcome.Reason = cause.Error()
+	}
+	end, err := x.End(time.Now(), a.outcome, workspace.HasRun)
+	if err != nil {
+		return err
+	}
+	s.Complete(end)
+	ctx = context.WithoutCancel(ctx)
+	switch {
+	case a.err != nil:
+		// This comes before the commit, which lets the workspace's next execution ask for the claim.
+		in.Logger.Warn("a sandbox failed", "run", s.Run.ID, "execution", end.ID, "error", a.err)
+		in.claims.release(ctx, x.Meta.Claim)
+	case s.Run.Workspace == "":
+		s.AfterCommit(func() { in.claims.release(ctx, x.Meta.Claim) })
+	default:
+		err := errors.Join(a.box.Archive(ctx, end.ID+"."+audit.Meta, end.Meta), a.box.Archive(ctx, end.ID+"."+audit.Result, end.Result))
+		if err != nil {
+			in.Logger.Warn("the record's copies did not reach the sandbox", "run", s.Run.ID, "execution", end.ID, "error", err)
+		}
+	}
+	return nil
+}
+
+// blobs confines a sandbox to its own tenant's bytes.
+type blobs struct {
+	store  *store.Store
+	tenant string
+}
+
+func (b blobs) Open(ctx context.Context, digest string) (io.ReadCloser, error) {
+	return b.store.OpenBlob(ctx, b.tenant, digest)
+}
+
+func (b blobs) Save(ctx context.Context, r io.Reader) (string, int64, error) {
+	return b.store.SaveBlob(ctx, b.tenant, r)
+}

@@ -1,0 +1,117 @@
+// Package gateway is Sandchain's face to its users: it admits events, and serves what the store holds.
+package gateway
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"sandchain/internal/function"
+	"sandchain/internal/sandbox"
+	"sandchain/internal/store"
+)
+
+// Limits bound what the gateway admits.
+type Limits struct {
+	CodeBytes    int
+	MessageBytes int
+	// MaxTimeout is the most that timeout_seconds may ask for.
+	MaxTimeout time.Duration
+	RunTimeout time.Duration
+	// OpenRuns is how many unfinished runs one tenant may have.
+	OpenRuns int
+}
+
+// Config is what the gateway needs.
+type Config struct {
+	Store   *store.Store
+	Runtime *function.Runtime
+	Limits  Limits
+	Sandbox sandbox.Limits
+	// Loopback says that the listener can be reached only from this machine. Until a key is made, it needs none.
+	Loopback bool
+	// AllowedOrigins lists the web pages, other than its own, that may call it.
+	AllowedOrigins []string
+	// PublicKey verifies the record.
+	PublicKey string
+	// Ready returns nil if code can run.
+	Ready func(context.Context) error
+	// Asked, if set, is called when a question is admitted. It must not block.
+	Asked func()
+	// Closing ends when the server stops: streams and waits then end, for their clients to resume.
+	Closing context.Context
+	Logger  *slog.Logger
+}
+
+// Gateway holds no state of its own, so any number may serve one store.
+type Gateway struct {
+	Config
+}
+
+// New returns a gateway.
+func New(cfg Config) *Gateway { return &Gateway{Config: cfg} }
+
+// Handler returns the routes for users.
+func (g *Gateway) Handler() http.Handler {
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false
+	router.NoRoute(g.handle(noRoute))
+	router.NoMethod(g.handle(noMethod))
+	router.Use(g.handle(g.cors), g.handle(checkURL))
+
+	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	router.GET("/readyz", g.handle(g.ready))
+
+	v1 := router.Group("/v1", g.handle(g.authenticate))
+	v1.POST("/events", g.handle(g.postEvent))
+
+	v1.GET("/runs/:run", g.handle(g.getRun))
+	v1.GET("/runs/:run/events", g.handle(g.streamRun))
+	v1.GET("/runs/:run/events/:event", g.handle(g.getEventData))
+	v1.POST("/runs/:run/cancel", g.handle(g.cancelRun))
+
+	v1.DELETE("/workspaces/:workspace", g.handle(g.deleteWorkspace))
+	v1.GET("/workspaces/:workspace/files", g.handle(g.listFiles))
+	v1.GET("/workspaces/:workspace/files/*name", g.handle(g.getFile))
+	v1.PUT("/workspaces/:workspace/files/*name", g.handle(g.putFile))
+	v1.DELETE("/workspaces/:workspace/files/*name", g.handle(g.deleteFile))
+
+	v1.GET("/conversations", g.handle(g.listConversations))
+	v1.GET("/conversations/:conversation", g.handle(g.getConversation))
+	v1.PATCH("/conversations/:conversation", g.handle(g.renameConversation))
+	v1.DELETE("/conversations/:conversation", g.handle(g.deleteConversation))
+
+	v1.GET("/executions", g.handle(g.listExecutions))
+	v1.GET("/executions/:execution", g.handle(g.getExecution))
+	v1.GET("/executions/:execution/files/*name", g.handle(g.getExecutionFile))
+	v1.GET("/record/head", g.handle(g.getHead))
+	return router
+}
+
+func (g *Gateway) ready(c *gin.Context) error {
+	ctx, cancel := context.WithTimeout(c.Request.Context(), 3*time.Second)
+	defer cancel()
+	if g.Closing.Err() != nil {
+		return errClosing
+	}
+	if err := g.Store.Ping(ctx); err != nil {
+		return err
+	}
+	if err := g.Ready(ctx); err != nil {
+		return problemf(http.StatusServiceUnavailable, "code cannot run: %v", err)
+	}
+	c.String(http.StatusOK, "ok\n")
+	return nil
+}
+
+// untilClosing returns a context that ends with ctx, or when the server stops.
+func (g *Gateway) untilClosing(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(g.Closing, cancel)
+	return ctx, func() { stop(); cancel() }
+}
