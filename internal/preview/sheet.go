@@ -30,7 +30,7 @@ func (c *cellText) visit(n node) {
 }
 
 func (w *workbook) readSheet(s *sheet) {
-	var r row
+	r := row{numeric: map[int]bool{}}
 	var cell node
 	var value cellText
 	column := 0

@@ -106,6 +106,7 @@ func TestBombsAreNotUnpacked(t *testing.T) {
 func FuzzSheet(f *testing.F) {
 	f.Add(someStrings, titledSheet)
 	f.Add("", yearsSheet)
+	f.Add("", "<c><v>1</v></c></row>")
 	f.Fuzz(func(t *testing.T, sharedStrings, rows string) {
 		file := xlsx(t, sharedStrings, rows)
 		got := describeWorkbook(t.Context(), "b.xlsx", io.NewSectionReader(strings.NewReader(file), 0, int64(len(file))))
