@@ -47,5 +47,5 @@ func (c cache) install(ctx context.Context, prefix string) error {
 		"--override-channels", "--channel", "conda-forge", "llama.cpp="+llamaBuild+"=cpu*")); err != nil {
 		return fmt.Errorf("install llama.cpp: %w", err)
 	}
-	return nil
+	return os.RemoveAll(packages) // the environment has its own links to, or copies of, what it needs
 }

@@ -115,7 +115,7 @@ func (s *Server) Endpoint(ctx context.Context) (baseURL, apiKey, model string, e
 			case <-patience.C:
 			}
 		}
-		return "", "", "", fmt.Errorf("the local model is not ready: still %s. Ask again when that is done", now.doing)
+		return "", "", "", fmt.Errorf("the local model is not ready: still %s. Ask again in a few minutes", now.doing)
 	}
 }
 
