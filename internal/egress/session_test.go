@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"sandchain/pkg/event"
 )
@@ -97,7 +98,7 @@ func TestUnlistedNamesAreNeverLookedUp(t *testing.T) {
 		t.Errorf("looked up %q, dialled %q", o.lookedUp, o.dialled)
 	}
 	for _, c := range o.Close() {
-		if len(c.Host) > 4*maxHostBytes || strings.ContainsAny(c.Host, "\x00\xff") || c.Error == "" {
+		if len(c.Host) > 4*maxHostBytes || strings.Contains(c.Host, "\x00") || !utf8.ValidString(c.Host) || c.Error == "" {
 			t.Errorf("recorded %+v", c)
 		}
 	}

@@ -58,7 +58,7 @@ func TestExecRepeatsOneEventUntilItIsAccepted(t *testing.T) {
 	if id, err := c.Exec(t.Context(), event.CodeRequest{Code: "1"}); id != "r1" || len(ids) != 3 {
 		t.Fatal(id, err, len(ids))
 	}
-	if first := <-ids; first != <-ids || first != <-ids {
+	if first, second, third := <-ids, <-ids, <-ids; first != second || first != third {
 		t.Error("the event's id changed between tries")
 	}
 }
