@@ -135,7 +135,7 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 	case a.outcome.Status == event.StatusCancelled && cause != nil && !errors.Is(cause, function.ErrCancelled):
 		a.outcome.Reason = cause.Error()
 	}
-	end, err := x.End(time.Now(), a.outcome, workspace.HasRun)
+	end, err := x.End(time.Now(), a.outcome, workspace.SandboxID)
 	if err != nil {
 		return err
 	}

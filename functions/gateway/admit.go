@@ -63,7 +63,7 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e cloudevents.Event)
 	if err != nil {
 		return store.Admission{}, err
 	}
-	if g.Closing.Err() != nil {
+	if g.Draining.Err() != nil {
 		return store.Admission{}, errClosing
 	}
 	admitted, err := g.Store.Admit(ctx, request)

@@ -41,7 +41,9 @@ type Config struct {
 	Ready func(context.Context) error
 	// Asked, if set, is called when a question is admitted. It must not block.
 	Asked func()
-	// Closing ends when the server stops: streams and waits then end, for their clients to resume.
+	// Draining ends when the server begins to stop: no more events are admitted.
+	Draining context.Context
+	// Closing ends after that: streams and waits then end, for their clients to resume.
 	Closing context.Context
 	Logger  *slog.Logger
 }
@@ -96,7 +98,7 @@ func (g *Gateway) Handler() http.Handler {
 func (g *Gateway) ready(c *gin.Context) error {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), 3*time.Second)
 	defer cancel()
-	if g.Closing.Err() != nil {
+	if g.Draining.Err() != nil {
 		return errClosing
 	}
 	if err := g.Store.Ping(ctx); err != nil {

@@ -23,14 +23,16 @@ type Embedded struct {
 	stop    context.CancelCauseFunc
 
 	mu       sync.Mutex
-	closed   bool
-	underWay sync.WaitGroup
+	idle     sync.Cond
+	underWay int
 }
 
 // NewEmbedded returns a broker that is ready for events.
 func NewEmbedded(deliver Deliver, logger *slog.Logger) *Embedded {
 	ctx, stop := context.WithCancelCause(context.Background())
-	return &Embedded{deliver: deliver, logger: logger, ctx: ctx, stop: stop}
+	b := &Embedded{deliver: deliver, logger: logger, ctx: ctx, stop: stop}
+	b.idle.L = &b.mu
+	return b
 }
 
 // Send starts the event's delivery, if a role is waiting for it.
@@ -41,23 +43,31 @@ func (b *Embedded) Send(_ context.Context, e cloudevents.Event) error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
+	if b.ctx.Err() != nil {
 		return nil // It is in the log, for the next start.
 	}
-	b.underWay.Go(func() {
+	b.underWay++
+	go func() {
 		if err := b.deliver(b.ctx, role, e); err != nil && b.ctx.Err() == nil {
 			b.logger.Warn("a delivery failed", "run", e.Extensions()["runid"], "role", role, "error", err)
 		}
-	})
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if b.underWay--; b.underWay == 0 {
+			b.idle.Broadcast()
+		}
+	}()
 	return nil
 }
 
-// Drain stops taking events and waits for the deliveries under way. When ctx ends, it interrupts them.
+// Drain waits for the deliveries under way, and for those that they set off, and then takes no more.
+// When ctx ends, it interrupts them.
 func (b *Embedded) Drain(ctx context.Context) {
-	b.mu.Lock()
-	b.closed = true
-	b.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { b.stop(function.ErrStopping) })()
-	b.underWay.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.underWay > 0 {
+		b.idle.Wait()
+	}
 	b.stop(function.ErrStopping)
 }

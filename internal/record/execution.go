@@ -129,8 +129,8 @@ type Ending struct {
 }
 
 // End completes the record. An execution that was never pending gets its start in the same write.
-// hadState says whether earlier code had run in the workspace.
-func (x *Execution) End(now time.Time, out sandbox.Outcome, hadState bool) (end Ending, err error) {
+// lastSandbox is where the workspace's code last ran, if any has.
+func (x *Execution) End(now time.Time, out sandbox.Outcome, lastSandbox string) (end Ending, err error) {
 	if !x.Pending {
 		start, err := x.Start(now)
 		if err != nil {
@@ -139,10 +139,14 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, hadState bool) (end 
 		end.Start = &start
 	}
 	id := x.Meta.ExecutionID
+	if x.Pending && out.Status != event.StatusNotRun {
+		end.SandboxID = x.Meta.SandboxID
+	}
+	reset := lastSandbox != "" && end.SandboxID != "" && (out.Fresh || end.SandboxID != lastSandbox)
 	result := event.Result{
 		ExecutionID: id, Status: out.Status, Reason: out.Reason, Limit: out.Limit, ExitCode: out.ExitCode,
 		Stdout: out.Stdout, Stderr: out.Stderr, Truncated: out.Truncated, Files: []event.File{}, Displays: out.Displays,
-		Connections: x.Meta.Connections, StateReset: out.Fresh && hadState, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
+		Connections: x.Meta.Connections, StateReset: reset, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
 		CodePath: historyPath(id, audit.Code), ResultPath: historyPath(id, audit.Result), DurationMS: out.Duration.Milliseconds(),
 	}
 	for _, f := range out.Changed {
@@ -154,7 +158,6 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, hadState bool) (end 
 		}
 	}
 	end.ID, end.Status, end.DurationMS, end.Changed = id, out.Status, result.DurationMS, out.Changed
-	end.Ran = x.Pending && out.Status != event.StatusNotRun
 	final := x.Meta
 	final.Status, final.FinishedAt = out.Status, now.UTC().Truncate(time.Millisecond)
 	if end.Meta, err = jsontext.Indent(final); err != nil {

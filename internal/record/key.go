@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/mod/sumdb/note"
 
-	"sandchain/internal/filelock"
 	"sandchain/internal/store"
 )
 
@@ -54,11 +54,11 @@ func ParseKey(private string) (Key, error) {
 
 // FolderKey returns the key in a data folder. It makes one only if the store's record has not begun.
 func FolderKey(ctx context.Context, dir string, st *store.Store) (Key, error) {
-	unlock, err := filelock.Wait(dir)
-	if err != nil {
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
 		return Key{}, err
 	}
-	defer unlock()
+	defer lock.Close()
 	path := filepath.Join(dir, PrivateKeyFile)
 	private, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

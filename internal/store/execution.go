@@ -43,8 +43,9 @@ type Finish struct {
 	DurationMS int64
 	Meta       []byte
 	Result     []byte
-	// Ran is set if the code may have run. The blobs of Changed are already saved.
-	Ran     bool
+	// SandboxID is set if the code may have run.
+	SandboxID string
+	// The blobs of Changed are already saved.
 	Changed []sandbox.File
 	Removed []sandbox.File
 }

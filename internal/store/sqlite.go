@@ -11,10 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
-
-	"sandchain/internal/filelock"
 )
 
 // sqlite reads through a small pool of connections, and writes through one.
@@ -55,11 +54,11 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 
 func prepareSQLite(ctx context.Context, pool *sql.DB, path string) error {
 	// The folder is locked, not the file: closing any descriptor of the file would drop SQLite's own locks.
-	unlock, err := filelock.Wait(filepath.Dir(path))
-	if err != nil {
+	lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	if _, err := pool.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
 		return err
 	}

@@ -24,14 +24,14 @@ func (e *NameClashError) Error() string {
 type Workspace struct {
 	ID    string
 	Claim string
-	// HasRun is set once any code has run in it.
-	HasRun bool
-	Files  []sandbox.File
+	// SandboxID names the sandbox in which its code last ran, if any has.
+	SandboxID string
+	Files     []sandbox.File
 }
 
 // Workspace returns a tenant's workspace with its files, in order of name.
 func (s *Store) Workspace(ctx context.Context, tenant, name string) (w Workspace, err error) {
-	err = scanOne(ctx, s.db, `SELECT id, claim, has_run FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &w.ID, &w.Claim, &w.HasRun)
+	err = scanOne(ctx, s.db, `SELECT id, claim, sandbox_id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &w.ID, &w.Claim, &w.SandboxID)
 	if err == nil {
 		w.Files, err = readFiles(ctx, s.db, w.ID)
 	}
@@ -157,8 +157,8 @@ func (t *tx) deleteWorkspace(tenant, name string) error {
 
 // applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
 func (t *tx) applyFiles(run Run, f Finish) error {
-	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, has_run = CASE WHEN $2 = 1 THEN 1 ELSE has_run END WHERE id = $3`,
-		t.now, flag(f.Ran), run.WorkspaceID)
+	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id) WHERE id = $3`,
+		t.now, orNull(f.SandboxID), run.WorkspaceID)
 	if !exists {
 		return err
 	}

@@ -77,12 +77,12 @@ CREATE TABLE conversations (
 CREATE INDEX conversations_recent ON conversations (tenant, updated_at, id);
 
 CREATE TABLE workspaces (
-    id      TEXT PRIMARY KEY,
-    tenant  TEXT NOT NULL,
-    name    TEXT NOT NULL,
-    claim   TEXT NOT NULL UNIQUE, -- replaced when its sandbox is given up
-    has_run BIGINT NOT NULL DEFAULT 0,
-    used_at BIGINT NOT NULL,
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    claim      TEXT NOT NULL UNIQUE, -- replaced when its sandbox is given up
+    sandbox_id TEXT NOT NULL DEFAULT '', -- where its code last ran
+    used_at    BIGINT NOT NULL,
     UNIQUE (tenant, name)
 );
 

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sandchain/internal/app"
+	"sandchain/internal/record"
+	"sandchain/internal/store"
+	"sandchain/pkg/audit"
+)
+
+func auditCommand() *cobra.Command {
+	return withDataFlags(group("audit", "Check the record of executions",
+		verifyCommand(),
+		&cobra.Command{Use: "head", Short: "Print the record's signed head, to keep somewhere else", Args: cobra.NoArgs, RunE: onStore(printHead)},
+		&cobra.Command{Use: "keygen", Short: "Print a new value for SANDCHAIN_SIGNING_KEY", Args: cobra.NoArgs, RunE: generateKey},
+	))
+}
+
+// trust is what a verification starts from: things that the user holds, apart from the record.
+type trust struct {
+	publicKey string
+	headFiles []string
+}
+
+func verifyCommand() *cobra.Command {
+	var given trust
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Exit 0 only if the record is whole; otherwise name the first bad entry",
+		Args:  cobra.NoArgs,
+		RunE: onStore(func(cmd *cobra.Command, _ []string, s app.Settings, st *store.Store) error {
+			key, heads, err := given.load(s)
+			if err != nil {
+				return err
+			}
+			report, err := record.Verify(cmd.Context(), st, key, heads...)
+			if err != nil {
+				return fmt.Errorf("the record does not verify: %w", err)
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "The record is whole. Entries: %d; executions: %d; pruned: %d.\nSigned by %s\n",
+				report.Head.Entries, report.Executions, report.Pruned, key)
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&given.publicKey, "public-key", "", "the record's public `key`, or a file that holds it (default: record.pub in the data folder)")
+	cmd.Flags().StringArrayVar(&given.headFiles, "head", nil, "a `file` saved earlier from audit head, which the record must extend")
+	return cmd
+}
+
+func (t trust) load(s app.Settings) (key string, heads []audit.Head, err error) {
+	if key = t.publicKey; key == "" {
+		if key, err = s.PublicKey(); err != nil {
+			return "", nil, err
+		}
+	} else if content, err := os.ReadFile(key); err == nil {
+		key = strings.TrimSpace(string(content))
+	}
+	for _, path := range t.headFiles {
+		signed, err := os.ReadFile(path)
+		if err != nil {
+			return "", nil, err
+		}
+		head, err := audit.OpenHead(signed, key)
+		if err != nil {
+			return "", nil, fmt.Errorf("%s: %w", path, err)
+		}
+		heads = append(heads, head)
+	}
+	return key, heads, nil
+}
+
+func printHead(cmd *cobra.Command, _ []string, _ app.Settings, st *store.Store) error {
+	signed, err := st.SignedHead(cmd.Context())
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(signed)
+	}
+	return err
+}
+
+func generateKey(cmd *cobra.Command, _ []string) error {
+	private, err := record.GenerateKey()
+	if err != nil {
+		return err
+	}
+	key, err := record.ParseKey(private)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "Its public key is", key.Public)
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), private)
+	return err
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"sandchain/internal/doctor"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine lacks for running sandboxes, and how to get it",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := loadSettings(cmd)
+			if err != nil {
+				return err
+			}
+			findings := doctor.Check(cmd.Context(), s.Doctor())
+			if err := doctor.Print(cmd.OutOrStdout(), findings); err != nil || !doctor.Failed(findings) {
+				return err
+			}
+			return exitCode(1)
+		},
+	}
+}

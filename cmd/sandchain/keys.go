@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sandchain/functions/gateway"
+	"sandchain/internal/app"
+	"sandchain/internal/store"
+)
+
+func keysCommand() *cobra.Command {
+	return withDataFlags(group("keys", "Make, list and revoke API keys",
+		createKeyCommand(),
+		&cobra.Command{Use: "list", Short: "List the keys, without their secrets", Args: cobra.NoArgs, RunE: onStore(listKeys)},
+		&cobra.Command{Use: "revoke ID|KEY", Short: "Stop a key from working, on open streams too", Args: cobra.ExactArgs(1), RunE: onStore(revokeKey)},
+	))
+}
+
+func createKeyCommand() *cobra.Command {
+	var tenant string
+	cmd := &cobra.Command{
+		Use:   "create",
+		Short: "Print a new key. From then on, every request needs one",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := loadSettings(cmd)
+			if err = errors.Join(err, app.CheckTenant(tenant)); err != nil {
+				return err
+			}
+			st, err := s.OpenStore(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer st.Close()
+			secret := store.NewSecret()
+			key, err := st.AddKey(cmd.Context(), tenant, secret)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "Made %s for the tenant %q. Its secret is not stored, so keep it now.\n", key.ID, tenant)
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&tenant, "tenant", gateway.DefaultTenant, "the `name` of the tenant that the key belongs to")
+	return cmd
+}
+
+func listKeys(cmd *cobra.Command, _ []string, _ app.Settings, st *store.Store) error {
+	keys, err := st.Keys(cmd.Context())
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tTENANT\tCREATED\tREVOKED")
+	for _, key := range keys {
+		revoked := "-"
+		if !key.RevokedAt.IsZero() {
+			revoked = key.RevokedAt.Format(time.RFC3339)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", key.ID, key.Tenant, key.CreatedAt.Format(time.RFC3339), revoked)
+	}
+	return table.Flush()
+}
+
+func revokeKey(cmd *cobra.Command, args []string, _ app.Settings, st *store.Store) error {
+	err := st.RevokeKey(cmd.Context(), args[0])
+	if errors.Is(err, store.ErrNotFound) {
+		return errors.New("there is no such key: `sandchain keys list` shows their ids")
+	}
+	if err == nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Revoked.")
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"sandchain/internal/function"
+	"sandchain/internal/record"
+	"sandchain/internal/store"
+)
+
+const databaseFile = "sandchain.db"
+
+// OpenStore opens PostgreSQL if a URL is set, and otherwise SQLite in the data folder, which it makes if need be.
+func (s Settings) OpenStore(ctx context.Context) (*store.Store, error) {
+	if s.DatabaseURL != "" {
+		return store.OpenPostgres(ctx, s.DatabaseURL)
+	}
+	if err := s.makeDataDir(); err != nil {
+		return nil, err
+	}
+	return store.OpenSQLite(ctx, filepath.Join(s.DataDir, databaseFile))
+}
+
+// OpenExistingStore is OpenStore for commands to which a mistyped folder must not look like an empty one.
+func (s Settings) OpenExistingStore(ctx context.Context) (*store.Store, error) {
+	if _, err := os.Stat(filepath.Join(s.DataDir, databaseFile)); s.DatabaseURL == "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s holds no %s: name the server's folder with --data-dir, or its database with --database-url", s.DataDir, databaseFile)
+	}
+	return s.OpenStore(ctx)
+}
+
+func (s Settings) makeDataDir() error {
+	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
+		return fmt.Errorf("make the data folder: %w; choose another with --data-dir", err)
+	}
+	return nil
+}
+
+// PublicKey returns the key that verifies the record.
+func (s Settings) PublicKey() (string, error) {
+	if s.SigningKey != "" {
+		key, err := record.ParseKey(s.SigningKey)
+		return key.Public, err
+	}
+	public, err := os.ReadFile(filepath.Join(s.DataDir, record.PublicKeyFile))
+	if err != nil {
+		return "", fmt.Errorf("read the record's public key: %w; give it with --public-key, or set SANDCHAIN_SIGNING_KEY", err)
+	}
+	return strings.TrimSpace(string(public)), nil
+}
+
+func (p *process) lockDataDir() error {
+	if err := p.makeDataDir(); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(p.DataDir, "serve.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return fmt.Errorf("lock the data folder: %w; choose another with --data-dir", err)
+	} else if !locked {
+		return fmt.Errorf("another server is using the data folder %s: stop it, or choose another folder with --data-dir", p.DataDir)
+	}
+	p.onClose(lock.Close)
+	return nil
+}
+
+func (p *process) openStore(ctx context.Context) (err error) {
+	if p.store, err = p.OpenStore(ctx); err != nil {
+		return err
+	}
+	p.onClose(p.store.Close)
+	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger}
+	return nil
+}
+
+// openRecord lets this process write to the record. With no key set, it uses the one in the data folder.
+func (p *process) openRecord(ctx context.Context) (err error) {
+	if p.SigningKey == "" {
+		p.key, err = record.FolderKey(ctx, p.DataDir, p.store)
+	} else if p.key, err = record.ParseKey(p.SigningKey); err != nil {
+		err = fmt.Errorf("SANDCHAIN_SIGNING_KEY: %w", err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.store.SignWith(ctx, p.key.Signer, p.key.Public); err != nil {
+		return fmt.Errorf("%w; start with the key that signed it, or see what is wrong with `sandchain audit verify`", err)
+	}
+	if p.DatabaseURL == "" {
+		return p.key.Publish(p.DataDir)
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	cloudevents "github.com/cloudevents/sdk-go/v2/event"
+
+	"sandchain/internal/broker"
+	"sandchain/internal/function"
+)
+
+const (
+	// deliveryTimeout is Knative's longest request.
+	deliveryTimeout = 600 * time.Second
+	// wakeEvery is below Knative's shortest stable window, so a role woken within it is still up.
+	wakeEvery = 5 * time.Second
+)
+
+// serveGateway serves users on listener, and the Broker and the roles on a second address.
+// With no K_SINK, the gateway is itself the broker.
+func (p *process) serveGateway(ctx context.Context, listener net.Listener) error {
+	drain := func(context.Context) {}
+	if p.Sink == "" {
+		if p.RoleURL == "" {
+			return errors.New("set K_SINK to a Broker's URL, or SANDCHAIN_ROLE_URL to where the roles are, as in http://{role}.agentic-chain.svc.cluster.local")
+		}
+		dispatcher := p.dispatcher()
+		p.runtime.Sink, drain = dispatcher, dispatcher.Drain
+	}
+	gateway, closeStreams, err := p.openGateway(ctx, listener)
+	if err != nil {
+		return err
+	}
+	defer closeStreams()
+	if p.RoleURL != "" {
+		gateway.Asked = p.waker(ctx)
+	}
+	failed := make(chan error, 2)
+	if p.InternalAddr != "" {
+		internal, err := p.listen(p.InternalAddr, "SANDCHAIN_INTERNAL_ADDR")
+		if err != nil {
+			return err
+		}
+		mux := gateway.BrokerHandler()
+		if p.Sink == "" {
+			mux.Handle("/broker", function.Receive(1<<20, p.runtime.Sink.Send))
+		}
+		p.serve(internal, mux, failed)
+	}
+	p.serve(listener, gateway.Handler(), failed)
+	p.logger.Info("serving", "role", p.Role, "address", listener.Addr().String())
+	return p.runUntil(ctx, failed, drain)
+}
+
+func (s Settings) roleURL(role string) string { return strings.ReplaceAll(s.RoleURL, "{role}", role) }
+
+func (p *process) dispatcher() *broker.Embedded {
+	roles := map[string]*broker.Remote{}
+	for _, role := range function.Routes {
+		roles[role] = broker.NewRemote(p.roleURL(role), deliveryTimeout)
+	}
+	return broker.NewEmbedded(func(ctx context.Context, role string, e cloudevents.Event) error {
+		return roles[role].Send(ctx, e)
+	}, p.logger)
+}
+
+// waker returns a function that calls on the roles that come after the planner, so that their cold starts
+// overlap with its own.
+func (p *process) waker(ctx context.Context) func() {
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
+	var resting atomic.Bool
+	return func() {
+		if !resting.CompareAndSwap(false, true) {
+			return
+		}
+		time.AfterFunc(wakeEvery, func() { resting.Store(false) })
+		for _, role := range Roles() {
+			if role == function.Gateway || role == function.Planner {
+				continue
+			}
+			go func() {
+				// If this fails, the role starts when its event comes.
+				if request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.roleURL(role)+"/healthz", nil); err == nil {
+					if reply, err := client.Do(request); err == nil {
+						_ = reply.Body.Close()
+					}
+				}
+			}()
+		}
+	}
+}

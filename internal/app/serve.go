@@ -1,0 +1,55 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	cloudevents "github.com/cloudevents/sdk-go/v2/event"
+
+	"sandchain/internal/broker"
+)
+
+// Serve runs every role in this process until ctx ends. It prints its log and its progress on console.
+func Serve(ctx context.Context, s Settings, console io.Writer) (err error) {
+	p := newProcess(s, console)
+	defer func() { err = errors.Join(err, p.close()) }()
+	listener, err := p.listen(s.Addr, "--addr")
+	if err != nil {
+		return err
+	}
+	if err := p.lockDataDir(); err != nil {
+		return err
+	}
+	if err := p.openStore(ctx); err != nil {
+		return err
+	}
+	if err := p.openRecord(ctx); err != nil {
+		return err
+	}
+	if err := p.openSandboxes(ctx, "sandboxes"); err != nil {
+		return err
+	}
+	p.openModel(ctx)
+	handlers, err := p.handlers()
+	if err != nil {
+		return err
+	}
+	embedded := broker.NewEmbedded(func(ctx context.Context, role string, e cloudevents.Event) error {
+		return p.runtime.Handle(ctx, role, handlers[role], e.ID())
+	}, p.logger)
+	p.runtime.Sink = embedded
+	gateway, closeStreams, err := p.openGateway(ctx, listener)
+	if err != nil {
+		return err
+	}
+	defer closeStreams()
+	failed := make(chan error, 1)
+	p.serve(listener, gateway.Handler(), failed)
+
+	p.say("Sandchain is serving on http://%s, with its data in %s", listener.Addr(), s.DataDir)
+	if !s.hasProvider() && !s.usesLocalModel() {
+		p.say("No model is set, so it runs code but answers no questions. Set OPENAI_API_BASE or OPENAI_API_KEY, or add --local-model.")
+	}
+	return p.runUntil(ctx, failed, embedded.Drain)
+}

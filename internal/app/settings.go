@@ -1,0 +1,137 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"sandchain/functions/gateway"
+	"sandchain/internal/egress"
+	"sandchain/internal/function"
+	"sandchain/internal/llm"
+	"sandchain/internal/localmodel"
+	"sandchain/internal/sandbox"
+)
+
+// Settings is all that an operator can set. docs/settings.md describes each, and a test holds it to this.
+type Settings struct {
+	Addr, DataDir, DatabaseURL string
+	SigningKey, BootstrapKey   string
+	AllowedOrigins             []string
+	Admission                  gateway.Limits
+	DrainTimeout               time.Duration
+	LogLevel                   slog.Level
+	LogFormat                  string
+
+	Model           llm.Config
+	ServeLocalModel bool
+	LocalModel      localmodel.Config
+	Specialists     string
+	TokenBudget     int
+
+	Backend                     string
+	RuntimeDir, CacheDir, Image string
+	PoolSize, MaxSandboxes      int
+	Limits                      sandbox.Limits
+	ExecTimeout, IdleTimeout    time.Duration
+	Egress                      *egress.Policy
+
+	Role, Port, Sink, RoleURL, InternalAddr, BrokerTenant string
+}
+
+// setting ties an environment variable to a field. An empty value stands for the default.
+type setting struct {
+	name, fallback string
+	parse          func(string) error
+}
+
+func (s *Settings) table() []setting {
+	table := []setting{
+		{"SANDCHAIN_ADDR", "127.0.0.1:30080", text(&s.Addr)},
+		{"SANDCHAIN_DATA_DIR", "data", text(&s.DataDir)},
+		{"SANDCHAIN_DATABASE_URL", "", text(&s.DatabaseURL)},
+		{"SANDCHAIN_SIGNING_KEY", "", text(&s.SigningKey)},
+		{"SANDCHAIN_BOOTSTRAP_KEY", "", secret(&s.BootstrapKey)},
+		{"SANDCHAIN_ALLOWED_ORIGINS", "", origins(&s.AllowedOrigins)},
+		{"SANDCHAIN_MAX_CODE", "1MiB", size(&s.Admission.CodeBytes)},
+		{"SANDCHAIN_MAX_MESSAGE", "256KiB", size(&s.Admission.MessageBytes)},
+		{"SANDCHAIN_MAX_TIMEOUT", "240s", duration(&s.Admission.MaxTimeout)},
+		{"SANDCHAIN_RUN_TIMEOUT", "30m", duration(&s.Admission.RunTimeout)},
+		{"SANDCHAIN_MAX_OPEN_RUNS", "256", count(&s.Admission.OpenRuns, 1)},
+		{"SANDCHAIN_DRAIN_TIMEOUT", "25s", duration(&s.DrainTimeout)},
+		{"SANDCHAIN_LOG_LEVEL", "info", logLevel(&s.LogLevel)},
+		{"SANDCHAIN_LOG_FORMAT", "auto", oneOf(&s.LogFormat, "auto", "json", "text")},
+
+		{"OPENAI_BASE_URL", "", webURL(&s.Model.BaseURL)},
+		{"OPENAI_API_BASE", "", webURL(&s.Model.BaseURL)},
+		{"OPENAI_API_KEY", "", text(&s.Model.APIKey)},
+		{"SANDCHAIN_MODEL", "", text(&s.Model.Model)},
+		{"SANDCHAIN_CONTEXT_TOKENS", "", count(&s.Model.ContextTokens, 1024)},
+		{"SANDCHAIN_MODEL_TIMEOUT", "", duration(&s.Model.Timeout)},
+		{"SANDCHAIN_TOKEN_BUDGET", "", count(&s.TokenBudget, 1)},
+		{"SANDCHAIN_SPECIALISTS", "", text(&s.Specialists)},
+		{"SANDCHAIN_LOCAL_MODEL", "", text(&s.LocalModel.Model)},
+		{"HF_ENDPOINT", "", webURL(&s.LocalModel.HubURL)},
+		{"HF_TOKEN", "", text(&s.LocalModel.HubToken)},
+
+		{"SANDBOX_BACKEND", "runsc", oneOf(&s.Backend, "runsc", "agent-sandbox")},
+		{"SANDBOX_POOL_SIZE", "4", count(&s.PoolSize, 0)},
+		{"SANDBOX_EXEC_TIMEOUT", "60s", duration(&s.ExecTimeout)},
+		{"SANDCHAIN_MAX_SANDBOXES", "16", count(&s.MaxSandboxes, 1)},
+		{"SANDCHAIN_IDLE_TIMEOUT", "15m", duration(&s.IdleTimeout)},
+		{"SANDCHAIN_MAX_MEMORY", "1GiB", size(&s.Limits.MemoryBytes)},
+		{"SANDCHAIN_MAX_CPUS", "1", fraction(&s.Limits.CPUs)},
+		{"SANDCHAIN_MAX_PROCESSES", "256", count(&s.Limits.Processes, 1)},
+		{"SANDCHAIN_MAX_WORKSPACE", "1GiB", size(&s.Limits.DiskBytes)},
+		{"SANDCHAIN_MAX_FILES", "10000", count(&s.Limits.Files, 1)},
+		{"SANDCHAIN_MAX_FILE", "100MiB", size(&s.Limits.FileBytes)},
+		{"SANDCHAIN_MAX_OUTPUT", "1MiB", size(&s.Limits.OutputBytes)},
+		{"SANDCHAIN_ALLOWED_DOMAINS", "", func(v string) (err error) { s.Egress, err = egress.Parse(v); return err }},
+		{"SANDCHAIN_IMAGE", "", text(&s.Image)},
+		{"SANDCHAIN_RUNTIME_DIR", "", text(&s.RuntimeDir)},
+		{"SANDCHAIN_CACHE_DIR", "", text(&s.CacheDir)},
+
+		{"SANDCHAIN_ROLE", "", text(&s.Role)},
+		{"PORT", "8080", text(&s.Port)},
+		{"K_SINK", "", webURL(&s.Sink)},
+		{"SANDCHAIN_ROLE_URL", "", text(&s.RoleURL)},
+		{"SANDCHAIN_INTERNAL_ADDR", "", text(&s.InternalAddr)},
+		{"SANDCHAIN_BROKER_TENANT", gateway.DefaultTenant, func(v string) error { s.BrokerTenant = v; return CheckTenant(v) }},
+	}
+	for _, role := range []string{function.Planner, function.Specialist, function.Synthesizer, function.Critic} {
+		table = append(table, setting{"SANDCHAIN_MODEL_" + strings.ToUpper(role), "", func(v string) error { s.Model.RoleModels[role] = v; return nil }})
+	}
+	return table
+}
+
+// Load reads the settings from an environment, and reports every one that is wrong.
+func Load(getenv func(string) string) (Settings, error) {
+	s := Settings{Model: llm.Config{RoleModels: map[string]string{}}}
+	var wrong error
+	for _, entry := range s.table() {
+		value := strings.TrimSpace(getenv(entry.name))
+		if value == "" {
+			value = entry.fallback
+		}
+		if value == "" {
+			continue
+		}
+		if err := entry.parse(value); err != nil {
+			wrong = errors.Join(wrong, fmt.Errorf("%s: %w", entry.name, err))
+		}
+	}
+	if wrong != nil {
+		return s, wrong
+	}
+	// A default gives way to the related setting that the operator did choose.
+	if getenv("SANDCHAIN_MAX_SANDBOXES") == "" {
+		s.MaxSandboxes = max(s.MaxSandboxes, 2*s.PoolSize)
+	}
+	if getenv("SANDCHAIN_MAX_TIMEOUT") == "" {
+		s.Admission.MaxTimeout = max(s.Admission.MaxTimeout, s.ExecTimeout)
+	}
+	s.PoolSize, s.ExecTimeout = min(s.PoolSize, s.MaxSandboxes), min(s.ExecTimeout, s.Admission.MaxTimeout)
+	return s, nil
+}
