@@ -2,10 +2,8 @@ package runsc_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -17,17 +15,9 @@ import (
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runsc"
 	"sandchain/internal/sandbox/runsc/runsctest"
+	"sandchain/internal/sandbox/sandboxtest"
 	"sandchain/pkg/event"
 )
-
-type discard struct{}
-
-func (discard) Open(context.Context, string) (io.ReadCloser, error) { return nil, os.ErrNotExist }
-func (discard) Save(_ context.Context, r io.Reader) (string, int64, error) {
-	h := sha256.New()
-	n, err := io.Copy(h, r)
-	return fmt.Sprintf("%x", h.Sum(nil)), n, err
-}
 
 var executions atomic.Int32
 
@@ -38,7 +28,7 @@ func execute(ctx context.Context, b sandbox.Backend, name, code string) (string,
 	}
 	out, err := box.Run(ctx, sandbox.Execution{
 		ID: fmt.Sprintf("20000101T000000Z_%08x", executions.Add(1)), Code: []byte(code), Meta: []byte("{}"),
-		Timeout: 3 * time.Minute, Blobs: discard{},
+		Timeout: 3 * time.Minute, Blobs: &sandboxtest.Blobs{},
 	})
 	if err == nil && (out.Status != event.StatusOK || out.Stderr != "") {
 		err = fmt.Errorf("%s %s: %s", out.Status, out.Reason, out.Stderr)

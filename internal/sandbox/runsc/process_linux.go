@@ -154,11 +154,14 @@ func (p *process) fail(ctx context.Context, err error) error {
 func (p *process) destroy() error {
 	p.cgroup.yield(true)
 	children := p.children()
+	for _, fd := range children {
+		_ = unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0)
+	}
 	_ = p.cmd.Process.Kill()
 	<-p.exited
 	var errs []error
 	for _, fd := range children {
-		errs = append(errs, killAndWait(fd))
+		errs = append(errs, awaitExit(fd))
 	}
 	_ = p.stream.Close()
 	errs = append(errs, p.cgroup.remove())
@@ -197,9 +200,8 @@ func (p *process) children() []int {
 	return fds
 }
 
-func killAndWait(pidfd int) error {
+func awaitExit(pidfd int) error {
 	defer func() { _ = unix.Close(pidfd) }()
-	_ = unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0)
 	for {
 		n, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, int(stopTimeout.Milliseconds()))
 		switch {

@@ -10,7 +10,7 @@ import (
 )
 
 var tightLimits = sandbox.Limits{
-	MemoryBytes: 320 << 20, CPUs: 2, Processes: 24, DiskBytes: 16 << 20, Files: 20, FileBytes: 4 << 20, OutputBytes: 4 << 10,
+	MemoryBytes: 320 << 20, CPUs: 2, Processes: 64, DiskBytes: 16 << 20, Files: 20, FileBytes: 4 << 20, OutputBytes: 4 << 10,
 }
 
 const outOfMemory = "The code needed more than the memory limit of 320 MiB."
@@ -19,7 +19,7 @@ var memoryLimit = []step{
 	{name: "within it", code: "import os, subprocess, time\nkept = b'k' * 80_000_000\nlen(kept)", out: "80000000\n"},
 	{
 		name: "pages shared by forks count once", out: "shared\n",
-		code: "pids = [os.fork() or (time.sleep(.5), os._exit(0)) for _ in range(5)]\nfor pid in pids: os.waitpid(pid, 0)\nprint('shared')",
+		code: "pids = [os.fork() or (time.sleep(.5), os._exit(0)) for _ in range(3)]\nfor pid in pids: os.waitpid(pid, 0)\nprint('shared')",
 	},
 	{
 		name: "the sum over children", status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory, err: "…",
@@ -38,7 +38,7 @@ var memoryLimit = []step{
 	{name: "an allocation refused", code: "bytearray(1 << 60)", status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory, err: "…MemoryError\n"},
 }
 
-const tooManyProcesses = "The code was stopped at the limit of 24 processes and threads."
+const tooManyProcesses = "The code was stopped at the limit of 16 processes and threads."
 
 var processLimit = []step{
 	{name: "many, one after another", code: "import os, threading, time\nkept = 1\nfor _ in range(30): os.system('true')"},

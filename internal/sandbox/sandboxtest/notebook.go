@@ -1,6 +1,10 @@
 package sandboxtest
 
-import "sandchain/pkg/event"
+import (
+	"strings"
+
+	"sandchain/pkg/event"
+)
 
 var values = []step{
 	{name: "a new namespace is empty", code: "[n for n in dir() if not n.startswith('__')]", out: "[]\n"},
@@ -28,6 +32,11 @@ var values = []step{
 	{name: "bytes that are not UTF-8", code: "os.write(1, b'\\xe5\\x00\\xfe\\xe5\\xa3');", out: "\uFFFD\x00\uFFFD\uFFFD\uFFFD"},
 	{name: "a character in two writes", code: "import time\nos.write(1, b'\\xe5')\ntime.sleep(.05)\nos.write(1, b'\\xa3\\xb2');", out: "売"},
 	{name: "order with children", code: "import subprocess, sys\nprint(1, end=' ')\nsubprocess.run(['echo', '2'])\nsys.stdout.buffer.write(b'3 ')\nprint(4)", out: "1 2\n3 4\n"},
+	{
+		name: "order after a flood", code: "for _ in range(2000): print(end='.')\nprint(1)\nsubprocess.run(['echo', '2'])\nprint(3)\nos.system('echo 4')\nprint(5)",
+		out: strings.Repeat(".", 2000) + "1\n2\n3\n4\n5\n",
+	},
+	{name: "a flood is still live", code: "for n in range(2000): print(n)\ntime.sleep(900)", cancel: "1999\n", out: "0\n…1999\n"},
 	{name: "top-level await", code: "import asyncio\nqueue = asyncio.Queue()\nawait asyncio.sleep(0, 'up')", out: "'up'\n"},
 	{name: "asyncio.run", code: "asyncio.run(asyncio.sleep(0, 6))", out: "6\n"},
 	{name: "a loop after asyncio.run", code: "asyncio.get_event_loop().run_until_complete(asyncio.sleep(0, 7))", out: "7\n", err: "…"},

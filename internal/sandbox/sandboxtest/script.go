@@ -66,7 +66,7 @@ func (s step) run(t *testing.T, w *workspace) {
 	}
 	o := w.execute(ctx, t, e)
 	if faults := s.faults(o); len(faults) > 0 {
-		t.Errorf("%s:\n%s\n-- %s\n-- stderr: %.2000s", s.name, s.code, strings.Join(faults, "\n-- "), o.Stderr)
+		t.Fatalf("%s:\n%s\n-- %s\n-- stderr: %.2000s", s.name, s.code, strings.Join(faults, "\n-- "), o.Stderr)
 	}
 }
 

@@ -40,10 +40,12 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 	})
 	group("tight", tightLimits, []test{
 		{"memory", script(memoryLimit)},
-		{"processes", script(processLimit)},
 		{"disk", script(diskLimit)},
 		{"output", testOutputLimit},
 	})
+	few := sandbox.DefaultLimits()
+	few.Processes = 16
+	group("few", few, []test{{"processes", script(processLimit)}})
 	slow := sandbox.DefaultLimits()
 	slow.CPUs = 0.1
 	group("slow", slow, []test{{"cpu", script(cpuLimit)}})

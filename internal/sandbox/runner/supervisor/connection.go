@@ -115,6 +115,7 @@ func (c *connection) run(frame wire.Frame) error {
 		e.proxyURL = c.proxy.url()
 	}
 	c.last = e
+	c.guard.startPatrol()
 	go e.run(c.conn, c.tunnels)
 	return nil
 }

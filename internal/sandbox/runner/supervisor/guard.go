@@ -14,7 +14,11 @@ import (
 	"sandchain/pkg/event"
 )
 
-const idleCheckEvery = 200 * time.Millisecond
+const (
+	idleCheckEvery = 200 * time.Millisecond
+	// A loop that forks Python fills memory before it reaches the limit on processes. Past this many, we say so.
+	manyProcesses = 10
+)
 
 // guard holds a sandbox to its limits on memory, processes and CPU, with no help from cgroups. An execution
 // locks it and drives it; between executions it patrols by itself, for the sake of background work.
@@ -34,12 +38,14 @@ func newGuard(cfg Config, limits sandbox.Limits, k *keeper) *guard {
 
 // begin readies the guard for an execution, and returns what has happened since the last.
 func (g *guard) begin() []string {
-	g.patrol.Do(func() { go g.keepPatrolling() })
 	g.throttle.reset()
 	news := g.news
 	g.news = nil
 	return news
 }
+
+// startPatrol is put off until code has been sent, so that a sandbox waiting in a pool never wakes.
+func (g *guard) startPatrol() { g.patrol.Do(func() { go g.keepPatrolling() }) }
 
 func (g *guard) keepPatrolling() {
 	for now := range time.Tick(idleCheckEvery) {
@@ -49,12 +55,12 @@ func (g *guard) keepPatrolling() {
 		limit := g.exceeded()
 		switch limit {
 		case wire.LimitMemory:
-			g.freeMemory()
+			g.freeMemory(func() {})
 		case wire.LimitProcesses:
 			py := g.keeper.peek()
 			sweep(py.id(), nil, func() {})
-			if py != nil && py.used && py.tidy() && g.exceeded() == limit {
-				py.kill()
+			if py != nil && py.used && py.tidy() {
+				g.freeThreads(py)
 			}
 		default:
 			g.throttle.step(now)
@@ -83,45 +89,48 @@ func (g *guard) exceeded() string {
 
 func (g *guard) cause(limit string) cause {
 	if limit == wire.LimitMemory {
-		return cause{event.StatusOutOfMemory, limit,
-			fmt.Sprintf("The code needed more than the memory limit of %s.", wire.Size(g.limits.MemoryBytes))}
+		reason := fmt.Sprintf("The code needed more than the memory limit of %s.", wire.Size(g.limits.MemoryBytes))
+		if n := len(processes()); n > manyProcesses {
+			reason += fmt.Sprintf(" It had %d processes running.", n)
+		}
+		return cause{event.StatusOutOfMemory, limit, reason}
 	}
 	return cause{event.StatusError, wire.LimitProcesses,
 		fmt.Sprintf("The code was stopped at the limit of %d processes and threads.", g.limits.Processes)}
 }
 
-// freeMemory gives up the least that it can: temporary files if they are the bulk, then other processes, then
-// Python. All stays frozen meanwhile, so nothing grows while memory is being handed back.
-func (g *guard) freeMemory() {
+// freeMemory gives up the least that it can: other processes, and temporary files if they are the bulk, and only
+// then Python. Python stays frozen meanwhile, so nothing grows while memory is being handed back.
+func (g *guard) freeMemory(beforeThaw func()) {
 	g.throttle.resume()
 	py := g.keeper.peek()
-	freeze()
-	defer thaw()
-	if g.memory.scratchBytes() > g.limits.MemoryBytes/2 {
-		g.memory.clearScratch()
-	}
-	for _, p := range processes(py.id()) {
-		_ = unix.Kill(p.pid, unix.SIGKILL)
-	}
-	if g.fallsWithin(500 * time.Millisecond) {
-		return
-	}
-	if py != nil {
-		py.kill()
-	}
-	if !g.fallsWithin(5 * time.Second) {
-		g.memory.clearScratch()
-	}
+	sweep(py.id(), nil, func() {
+		defer beforeThaw()
+		for range g.memory.scratch {
+			if g.memory.scratchBytes() > g.limits.MemoryBytes/2 {
+				g.memory.clearScratch()
+			}
+		}
+		if g.memory.fallsBelow(g.limits.MemoryBytes) {
+			return
+		}
+		if py != nil {
+			py.kill()
+		}
+		if !g.memory.fallsBelow(g.limits.MemoryBytes) {
+			g.memory.clearScratch()
+		}
+	})
 }
 
-// fallsWithin waits for memory to come back under its limit: the kernel hands it back in its own time.
-func (g *guard) fallsWithin(patience time.Duration) bool {
-	var info unix.Sysinfo_t
-	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(checkEvery) {
-		// Code that was stopped just at the limit is given some room, or the next would be stopped at once.
-		if unix.Sysinfo(&info) == nil && !g.memory.over(g.limits.MemoryBytes/16*15, &info) {
-			return true
+// freeThreads kills a Python whose own threads leave later code no room, and reports whether it lives.
+func (g *guard) freeThreads(py *python) bool {
+	for range 100 {
+		if p, ok := readProcess(py.pid); !ok || p.threads <= g.limits.Processes*3/4+1 {
+			return !py.gone()
 		}
+		time.Sleep(checkEvery)
 	}
+	py.kill()
 	return false
 }

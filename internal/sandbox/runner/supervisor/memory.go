@@ -3,10 +3,12 @@
 package supervisor
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,21 +24,40 @@ func newMemoryMeter(cfg Config) *memoryMeter {
 	return &memoryMeter{workspace: cfg.Workspace, scratch: []string{"/tmp", "/dev/shm", cfg.Home}}
 }
 
+// over is cheap while the sandbox is well within the limit.
 func (m *memoryMeter) over(limit int64, info *unix.Sysinfo_t) bool {
-	used := int64(info.Totalram-info.Freeram) * int64(info.Unit)
-	if used <= limit {
-		return false
-	}
-	files := tmpfsBytes(m.workspace)
-	if used-files <= limit {
-		return false
-	}
+	return inUse(info) > limit && inUse(info)-tmpfsBytes(m.workspace) > limit && m.used() > limit
+}
+
+func inUse(info *unix.Sysinfo_t) int64 { return int64(info.Totalram-info.Freeram) * int64(info.Unit) }
+
+func (m *memoryMeter) used() int64 {
 	meminfo := readMeminfo()
+	files := tmpfsBytes(m.workspace)
 	if _, linux := meminfo["Slab"]; linux {
-		return meminfo["AnonPages"]+meminfo["Shmem"]-files > limit
+		return meminfo["AnonPages"] + meminfo["Shmem"] - files
 	}
 	// gVisor refreshes AnonPages only now and then, whereas sysinfo is always current.
-	return used-meminfo["Mapped"]-files > limit
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info)
+	return inUse(&info) - meminfo["Mapped"] - files
+}
+
+// fallsBelow waits for as long as the kernel is still handing memory back. It asks for some room under the limit,
+// or the next code would be stopped at once.
+func (m *memoryMeter) fallsBelow(limit int64) bool {
+	lowest := int64(math.MaxInt64)
+	for still := 0; still < 50; still++ {
+		used := m.used()
+		if used <= limit/16*15 {
+			return true
+		}
+		if used < lowest-1<<20 {
+			lowest, still = used, 0
+		}
+		time.Sleep(checkEvery)
+	}
+	return false
 }
 
 func (m *memoryMeter) scratchBytes() (total int64) {

@@ -9,6 +9,7 @@
 package supervisor
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandchain/internal/sandbox/runner/wire"
+	"sandchain/pkg/event"
 )
 
 // Config says where things are in the sandbox.
@@ -79,7 +81,21 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 	s.history = newHistory(s.cfg.Workspace, hello.Limits.DiskBytes/16)
 	s.guard = newGuard(s.cfg, hello.Limits, s.keeper)
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.bound = &hello
+	s.mu.Unlock()
+	return s.rehearse()
+}
+
+// rehearse takes one execution from end to end and forgets it. That proves the sandbox, and maps in the pages
+// that the first real execution would wait for.
+func (s *Supervisor) rehearse() error {
+	e := newExecution(s, wire.Run{ID: "rehearsal", Code: []byte("print(1)"), Timeout: bootTime})
+	e.run(wire.NewConn(&bytes.Buffer{}, 0), nil)
+	s.history.clear()
+	py := s.keeper.peek()
+	if py == nil || e.result.Status != event.StatusOK {
+		return fmt.Errorf("even print(1) fails here: %s %s", e.result.Reason, e.stderr.head)
+	}
+	py.used = false
 	return nil
 }

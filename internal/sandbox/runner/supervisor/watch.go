@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -76,8 +77,14 @@ func (w *watch) check(now time.Time) {
 	g := w.e.guard
 	switch limit := g.exceeded(); limit {
 	case wire.LimitMemory:
-		w.stop(g.cause(limit))
-		g.freeMemory()
+		freeze()
+		if w.cause == nil {
+			w.cause = new(g.cause(limit))
+		}
+		g.freeMemory(func() { w.py.signal(interruptSignal) })
+		w.signalled = time.Now()
+		w.stoppedAt = cmp.Or(w.stoppedAt, w.signalled)
+		return
 	case wire.LimitProcesses:
 		w.stop(g.cause(limit))
 	}
@@ -117,21 +124,20 @@ func (w *watch) conclude(reply kernelReply, died bool) {
 		// The code may have met a limit between two checks.
 		limit := g.exceeded()
 		if limit == wire.LimitMemory {
-			g.freeMemory()
+			g.freeMemory(func() {})
 			died = died || w.py.gone()
 		}
 		if limit == "" && reply.Limit != wire.LimitDisk {
 			limit = reply.Limit
 		}
 		if limit != "" {
-			c := g.cause(limit)
-			w.cause = &c
+			w.cause = new(g.cause(limit))
 		}
 	}
 	if w.cause != nil {
 		e.blame(*w.cause)
 		sweep(w.py.pid, w.earlier, func() {})
-		died = died || !w.py.tidy()
+		died = died || !w.py.tidy() || (w.cause.limit == wire.LimitProcesses && !g.freeThreads(w.py))
 	}
 	switch {
 	case died && w.cause != nil:

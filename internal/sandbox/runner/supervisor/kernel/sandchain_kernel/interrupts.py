@@ -1,5 +1,6 @@
 """Turns the supervisor's signal into KeyboardInterrupt, and undoes what code does to signals."""
 
+import sys
 from _signal import (  # type: ignore[import-not-found]
     ITIMER_PROF,
     ITIMER_REAL,
@@ -17,8 +18,15 @@ from _signal import (  # type: ignore[import-not-found]
     signal,
     valid_signals,
 )
+from typing import Any
 
 SIGNAL = 41  # interruptSignal in the supervisor
+
+
+def _report_unraisable(unraisable: Any) -> None:
+    """Say nothing of an interrupt that landed in a finalizer or a fork hook: another follows."""
+    if unraisable.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(unraisable)
 
 
 class Interrupts:
@@ -30,6 +38,7 @@ class Interrupts:
         self._handlers: dict[int, object] = dict.fromkeys(valid_signals(), SIG_DFL)
         self._handlers.update({SIGPIPE: SIG_IGN, SIGXFSZ: SIG_IGN, SIGINT: default_int_handler, SIGNAL: self._fire})
         self.rest()
+        sys.unraisablehook = _report_unraisable
 
     def _fire(self, number: int, _frame: object) -> None:
         if self.armed:

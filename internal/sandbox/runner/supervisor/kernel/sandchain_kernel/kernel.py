@@ -32,7 +32,6 @@ def main() -> NoReturn:
             reply = session.run(request, fds)
         elif request["op"] == "bind":
             warmth.bind(b64decode(request["entropy"]), request["tasks"], request["threads"])
-            session.rehearse()
         else:
             with suppress(Exception):
                 session.leftovers.stop()

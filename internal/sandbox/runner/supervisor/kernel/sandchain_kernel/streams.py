@@ -2,39 +2,13 @@
 
 import sys
 from contextlib import suppress
-from io import BufferedRandom, BufferedWriter, FileIO, TextIOWrapper
-from os import O_RDWR, close, dup2, register_at_fork, set_inheritable, write
+from io import BufferedRandom, BufferedWriter, TextIOWrapper
+from os import O_RDWR, close, dup2, register_at_fork, set_inheritable
 from os import open as open_fd
-from select import select
-from threading import Thread, current_thread
+from threading import Thread
 from typing import Any
 
-
-class _Sink(FileIO):
-    """An unbuffered stream that writes all it is given, and that closing leaves open."""
-
-    def __init__(self, fd: int, name: str, muted: set[Thread]) -> None:
-        super().__init__(fd, "w", closefd=False)
-        self.name = name
-        self.used = False
-        self._fd = fd
-        self._muted = muted
-
-    def write(self, data: Any, /) -> int:
-        rest = data if type(data) is bytes else bytes(memoryview(data))
-        size = len(rest)
-        if self._muted and current_thread() in self._muted:
-            return size
-        self.used = True
-        while rest:
-            try:
-                rest = rest[write(self._fd, rest) :]
-            except BlockingIOError:  # A child has made the pipe non-blocking.
-                select((), (self._fd,), ())
-        return size
-
-    def close(self) -> None:
-        """Do nothing: a log handler of an earlier execution may hold this stream."""
+from .sink import Sink
 
 
 class Streams:
@@ -42,7 +16,7 @@ class Streams:
 
     def __init__(self) -> None:
         self.muted: set[Thread] = set()
-        self._sinks = (_Sink(1, "<stdout>", self.muted), _Sink(2, "<stderr>", self.muted))
+        self._sinks = (Sink(1, "<stdout>", self.muted), Sink(2, "<stderr>", self.muted))
         self._stdout = self._wrap(0, None)
         self._stderr = self._wrap(1, None)
         self._stdin: Any = None
@@ -77,10 +51,11 @@ class Streams:
         if self._stdin is None or self._stdin.buffer is None or self._stdin.closed:
             self._stdin = open(0, encoding="utf-8", closefd=False)
         sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
-        self._sinks[0].used = False
 
     def detach(self) -> None:
         """Let go of the pipes, and leave descriptors 0 to 2 open, so that nothing else is given their numbers."""
+        for sink in self._sinks:
+            sink.rest()
         null = open_fd("/dev/null", O_RDWR)
         for target in (0, 1, 2):
             if target == null:
@@ -92,7 +67,7 @@ class Streams:
 
     @property
     def printed(self) -> bool:
-        return self._sinks[0].used
+        return self._sinks[0].writes > 0
 
     def flush(self, namespace: dict[str, Any]) -> None:
         """Do what leaving Python would do, for the standard streams and for files left open in variables."""

@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+import warnings
 from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
@@ -40,20 +41,15 @@ def _table() -> None:
     pandas.DataFrame({"a": [0.5]})._repr_html_()
 
 
-def exercise() -> None:
-    """Run the usual work once. An image may lack any of these libraries."""
-    for work in (_group, _plot):
-        with suppress(Exception):
-            work()
-
-
 class Warmth:
     """Knows every random generator that existed when the checkpoint was taken."""
 
     def __init__(self) -> None:
-        exercise()
-        with suppress(Exception):
-            _table()
+        for work in (_group, _plot, _table):
+            with suppress(Exception):  # An image may lack any of these libraries.
+                work()
+        # The threads that this warns of are those of the libraries imported above, which are safe to fork.
+        warnings.filterwarnings("ignore", r"This process \(pid=\d+\) is multi-threaded", DeprecationWarning)
         gc.collect()
         self._generators = [
             found
@@ -70,7 +66,9 @@ class Warmth:
         if threads > 1:
             with suppress(Exception):
                 import_module("threadpoolctl").threadpool_limits(threads)
-        exercise()  # A restored copy maps its pages in as they are touched.
+        # A restored copy maps its pages in as they are touched. A plot would cost every sandbox more than it saves.
+        with suppress(Exception):
+            _group()
         self._reseed(entropy)
 
     def _reseed(self, entropy: bytes) -> None:
