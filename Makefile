@@ -1,9 +1,13 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PROVISION := go run ./internal/provision/cmd/provision
 
+# One set of flags for building, testing and linting, so that Go compiles each package once.
+export CGO_ENABLED ?= 0
+export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath -tags=nomsgpack
+
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help run build client runtime runner test lint lock clean need-go
+.PHONY: help run build client runtime runner test postgres lint lock clean need-go
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,16 +19,21 @@ build: runtime runner client ## Build bin/sandchain and all that it needs to ser
 
 client: need-go ## Build bin/sandchain alone: enough to talk to a server, on macOS too
 	@echo "Building bin/sandchain"
-	@CGO_ENABLED=0 go build -trimpath -tags nomsgpack -ldflags "-X main.version=$(VERSION)" -o bin/sandchain ./cmd/sandchain
+	@go build -ldflags "-X main.version=$(VERSION)" -o bin/sandchain ./cmd/sandchain
 
 runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runtime
 	@$(PROVISION) build runtime bin/runtime
 
 runner: need-go ## Build the supervisor that runs inside each sandbox
-	@CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
+	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
 
-test: runtime runner ## Run the tests, in real sandboxes
-	go test ./...
+test: runtime runner postgres ## Run the tests, in real sandboxes
+	go test -timeout 25m ./...
+
+postgres: bin/postgres/bin/postgres ## Install the PostgreSQL that the tests start, in bin/postgres
+
+bin/postgres/bin/postgres:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/bin/postgres" --override-channels --channel conda-forge 'postgresql=18'
 
 lint: ## Run the linters
 	.ci/lint
