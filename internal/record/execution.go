@@ -88,9 +88,10 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		Specialist: request.Specialist, Model: request.Model, TimeoutSeconds: request.TimeoutSeconds, RequestedAt: e.Time,
 		RequestSHA256: audit.Digest(e.Data), CodeSHA256: audit.Digest(x.Code), InputFiles: []InputFile{},
 	}
-	if run.IsChat() {
-		x.Meta.Question, err = question(ctx, st, run)
+	if !run.IsChat() {
+		return x, nil
 	}
+	x.Meta.Question, err = question(ctx, st, run)
 	return x, err
 }
 
