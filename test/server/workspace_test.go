@@ -79,7 +79,7 @@ book.save('plan.xlsx')`)
 	if summary := s.Ask("c", "Summarise these files."); !strings.Contains(summary.Answer, "125 120") {
 		t.Fatal(summary.Answer)
 	}
-	for role, words := range map[string][]string{"planner": {"plan.xlsx", "sales.csv"}, "specialist": {"Targets", "Staff", "goal", "heads", "amount", "South", "header=2"}} {
+	for role, words := range map[string][]string{"planner": {"plan.xlsx", "sales.csv"}, "specialist": {"Targets", "Staff", "goal", "heads", "amount", "South", "skiprows=2"}} {
 		for _, word := range words {
 			if prompt := provider.Requests(role)[0].Prompt(); !strings.Contains(prompt, word) {
 				t.Errorf("the %s was not told %q:\n%s", role, word, prompt)
@@ -97,7 +97,7 @@ book.save('plan.xlsx')`)
 }
 
 func TestAbuseEndsClearlyAndSparesANeighbour(t *testing.T) {
-	s := servertest.Start(t, "SANDCHAIN_MAX_MEMORY=400MiB", "SANDCHAIN_MAX_WORKSPACE=64MiB", "SANDCHAIN_MAX_PROCESSES=32")
+	s := servertest.Start(t, "SANDCHAIN_MAX_WORKSPACE=64MiB", "SANDCHAIN_MAX_PROCESSES=16")
 	var (
 		over      atomic.Bool
 		neighbour sync.WaitGroup
