@@ -1,0 +1,162 @@
+package agentsandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/runner/gate"
+)
+
+const (
+	retryPause = 200 * time.Millisecond
+	// reachPatience is how long a running pod may go unanswering before it is taken for dead.
+	reachPatience = 20 * time.Second
+	// maxReplacements keeps a template whose pods die at once from using up one pod after another.
+	maxReplacements = 3
+)
+
+// errDead marks a sandbox that will never answer again, though another may.
+var errDead = errors.New("the sandbox has stopped")
+
+// pending is why a sandbox cannot be had yet.
+type pending struct{ error }
+
+// acquisition is the work of one Claim or Attach.
+type acquisition struct {
+	*Backend
+	name string
+	// create is nil for an Attach.
+	create func(ctx context.Context, name string) (claim, error)
+
+	unreachableSince time.Time
+	replacements     int
+}
+
+// acquire looks at the claim and its pod afresh at each try, because addresses pass from one pod to another.
+func (b *Backend) acquire(ctx context.Context, name string, create func(context.Context, string) (claim, error)) (*connection, error) {
+	a := &acquisition{Backend: b, name: name, create: create}
+	why := errors.New("the cluster has not answered")
+	for {
+		s, err := a.try(ctx)
+		waits := errors.As(err, &pending{})
+		if waits {
+			why = err
+		}
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return nil, fmt.Errorf("%w, while waiting for a sandbox: %v", ctx.Err(), why)
+		case !waits:
+			return s, err
+		}
+	}
+}
+
+// try returns a pending error, after a fitting wait, if it is worth trying again.
+func (a *acquisition) try(ctx context.Context) (*connection, error) {
+	c, err := get[claim](ctx, a.api.claims, a.name)
+	if apierrors.IsNotFound(err) {
+		if a.create == nil {
+			return nil, sandbox.ErrGone
+		}
+		c, err = a.create(ctx, a.name)
+	}
+	if errors.Is(err, errNoRoom) {
+		return nil, pause(ctx, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.enter(ctx, c)
+	if errors.Is(err, errDead) && ctx.Err() == nil {
+		return nil, a.replace(ctx, c, err)
+	}
+	return s, err
+}
+
+func (a *acquisition) enter(ctx context.Context, c claim) (*connection, error) {
+	if c.over(time.Now()) {
+		return nil, fmt.Errorf("%w: %s", errDead, c.state())
+	}
+	pod, err := a.podOf(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		if a.create == nil {
+			return nil, sandbox.ErrGone
+		}
+		a.api.awaitChange(ctx, c, time.Second)
+		return nil, pending{errors.New(c.state())}
+	}
+	if err := a.api.extend(ctx, c, time.Now().Add(a.cfg.Expiry)); err != nil {
+		return nil, fmt.Errorf("extend the sandbox claim: %w", err)
+	}
+	s, err := a.connect(ctx, c, pod)
+	switch {
+	case err == nil:
+		return s, nil
+	case errors.Is(err, gate.ErrRefused):
+		return nil, fmt.Errorf("%w: %w", errDead, err)
+	case a.unreachableSince.IsZero():
+		a.unreachableSince = time.Now()
+	case time.Since(a.unreachableSince) > reachPatience:
+		return nil, fmt.Errorf("%w, or a network policy hides it: %w", errDead, err)
+	}
+	return nil, pause(ctx, err)
+}
+
+// podOf returns the claim's pod once that is fit to be connected to, and nil until then.
+func (a *acquisition) podOf(ctx context.Context, c claim) (*corev1.Pod, error) {
+	if c.Status.Sandbox.Name == "" {
+		return nil, nil
+	}
+	pod, err := get[corev1.Pod](ctx, a.api.pods, c.Status.Sandbox.Name)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("read the sandbox's pod: %w", err)
+	case pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
+		return nil, fmt.Errorf("%w: the pod %s has ended", errDead, pod.Name)
+	}
+	if err := checkPod(&pod, a.cfg.RuntimeClasses); err != nil {
+		return nil, errors.Join(err, a.api.remove(ctx, c.Name, c.UID))
+	}
+	if !c.ready() || pod.Status.Phase != corev1.PodRunning || pod.Status.PodIP == "" {
+		return nil, nil
+	}
+	return &pod, nil
+}
+
+// replace deletes a dead claim, so that the next try makes another.
+func (a *acquisition) replace(ctx context.Context, c claim, cause error) error {
+	if c.DeletionTimestamp == nil {
+		a.cfg.Logger.Warn("a sandbox was lost", "claim", c.Name, "error", cause)
+		a.replacements++
+		if err := a.api.remove(ctx, c.Name, c.UID); err != nil {
+			return err
+		}
+	}
+	a.unreachableSince = time.Time{}
+	switch {
+	case a.create == nil:
+		return sandbox.ErrGone
+	case a.replacements >= maxReplacements:
+		return fmt.Errorf("%d sandboxes in a row were of no use: %w", maxReplacements, cause)
+	}
+	return pause(ctx, cause)
+}
+
+func pause(ctx context.Context, why error) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(retryPause):
+	}
+	return pending{why}
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Fetches and builds the test cluster's programs, and packs those that run in pods.
+source "$(dirname "$0")/paths.sh"
+
+for program in micromamba runc ip nft iptables unshare nsenter pgrep; do
+  command -v "$program" >/dev/null ||
+    die "$program is not on PATH. The test cluster needs micromamba, and Debian's runc, iproute2, nftables, iptables, util-linux and procps."
+done
+
+if [[ ! -x $cache/conda/bin/kube-apiserver ]]; then
+  micromamba create --yes --quiet --prefix "$cache/conda" --override-channels --channel conda-forge \
+    kubernetes-{server,client,node}=1.34.3 etcd coredns traefik=3.7 postgresql=18 kustomize
+fi
+
+build_go "$here" knative.dev/serving/cmd/{activator,autoscaler,controller,queue,webhook} ./fastnode
+build_go "$here/agentsandbox" tool
+CGO_ENABLED=0 go -C "$top" build -trimpath -o "$cache/bin/" ./test/e2e/model
+for program in activator autoscaler controller queue webhook agent-sandbox-controller model; do
+  pack_program "$program"
+done
