@@ -51,7 +51,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		serveCommand(), functionCommand(), askCommand(), execCommand(), historyCommand(),
-		auditCommand(), keysCommand(), doctorCommand(), versionCommand(),
+		auditCommand(), keysCommand(), statusCommand(), doctorCommand(), versionCommand(),
 	)
 	return root
 }

@@ -14,24 +14,30 @@ import (
 
 // LoadDotenv adds the variables in the file at path, if there is one, to those that the environment lacks.
 func LoadDotenv(path string) error {
-	// A Python virtual environment is often a folder of this name.
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
-		return nil
-	}
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	values, err := parseDotenv(raw)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
+	values, err := ReadDotenv(path)
 	for name, value := range values {
 		if os.Getenv(name) == "" {
 			err = errors.Join(err, os.Setenv(name, value))
 		}
 	}
 	return err
+}
+
+// ReadDotenv returns the variables in the file at path, if there is one.
+func ReadDotenv(path string) (map[string]string, error) {
+	// A Python virtual environment is often a folder of this name.
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil, nil
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	values, err := parseDotenv(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return values, nil
 }
 
 func parseDotenv(raw []byte) (map[string]string, error) {

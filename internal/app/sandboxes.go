@@ -2,14 +2,15 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"sandchain/functions/codeinterpreter"
 	"sandchain/internal/doctor"
+	"sandchain/internal/sandbox/agentsandbox"
 	"sandchain/internal/sandbox/runsc"
 )
 
@@ -34,7 +35,7 @@ func (p *process) openSandboxes(ctx context.Context, state string) (err error) {
 	if p.Backend == "runsc" {
 		err = p.openRunsc(ctx, filepath.Join(p.DataDir, state))
 	} else {
-		err = errors.New("the agent-sandbox back end is not part of this build")
+		err = p.openAgentSandbox()
 	}
 	if err == nil {
 		p.onClose(p.backend.Close)
@@ -57,6 +58,25 @@ func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 		return fmt.Errorf("code runs only in gVisor, which does not work here: %w\n`sandchain doctor` says what is missing, and how to get it", err)
 	}
 	return nil
+}
+
+// Classes lists the runtime classes in which code may run.
+func (s Settings) Classes() []string {
+	return strings.Fields(strings.ReplaceAll(s.RuntimeClasses, ",", " "))
+}
+
+func (p *process) openAgentSandbox() error {
+	cluster, err := agentsandbox.Locate(p.ConnectionMode, "")
+	if err != nil {
+		return err
+	}
+	p.backend, err = agentsandbox.Open(agentsandbox.Config{
+		Cluster: cluster, Namespace: p.Namespace, WarmPool: p.WarmPool, RuntimeClasses: p.Classes(), Secret: p.key.Private,
+		Revision: p.Revision, Limits: p.Limits, MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
+		// The sweeper comes first, unless the gateway is down.
+		Expiry: p.IdleTimeout + p.Admission.MaxTimeout + 5*time.Minute,
+	})
+	return err
 }
 
 func (p *process) sweepSandboxes() {

@@ -13,6 +13,7 @@ import (
 	"sandchain/internal/llm"
 	"sandchain/internal/localmodel"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/agentsandbox"
 )
 
 // Settings is all that an operator can set. docs/settings.md describes each, and a test holds it to this.
@@ -37,6 +38,8 @@ type Settings struct {
 	Limits                      sandbox.Limits
 	ExecTimeout, IdleTimeout    time.Duration
 	Egress                      *egress.Policy
+
+	ConnectionMode, Namespace, WarmPool, RuntimeClasses, Revision string
 
 	Role, Port, Sink, RoleURL, InternalAddr, BrokerTenant string
 }
@@ -93,6 +96,12 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_RUNTIME_DIR", "", text(&s.RuntimeDir)},
 		{"SANDCHAIN_CACHE_DIR", "", text(&s.CacheDir)},
 
+		{"SANDBOX_CONNECTION_MODE", agentsandbox.Kubeconfig, oneOf(&s.ConnectionMode, agentsandbox.InCluster, agentsandbox.Kubeconfig)},
+		{"SANDBOX_NAMESPACE", agentsandbox.DefaultNamespace, text(&s.Namespace)},
+		{"SANDBOX_WARMPOOL", agentsandbox.DefaultWarmPool, text(&s.WarmPool)},
+		{"SANDCHAIN_RUNTIME_CLASSES", "gvisor,kata", text(&s.RuntimeClasses)},
+		{"SANDCHAIN_REVISION", "", text(&s.Revision)},
+
 		{"SANDCHAIN_ROLE", "", text(&s.Role)},
 		{"PORT", "8080", text(&s.Port)},
 		{"K_SINK", "", webURL(&s.Sink)},
@@ -104,6 +113,14 @@ func (s *Settings) table() []setting {
 		table = append(table, setting{"SANDCHAIN_MODEL_" + strings.ToUpper(role), "", func(v string) error { s.Model.RoleModels[role] = v; return nil }})
 	}
 	return table
+}
+
+// Names lists the settings.
+func Names() (names []string) {
+	for _, entry := range new(Settings).table() {
+		names = append(names, entry.name)
+	}
+	return names
 }
 
 // Load reads the settings from an environment, and reports every one that is wrong.

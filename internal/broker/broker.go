@@ -5,11 +5,16 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
 	"sandchain/internal/function"
 )
+
+// resendAfter is how long a delivery that has not returned is taken to be waiting in a queue. Copies would only
+// lengthen that queue, and look like load to an autoscaler.
+const resendAfter = 45 * time.Second
 
 // Deliver hands an event to a role, and returns when the role has finished with it.
 type Deliver func(ctx context.Context, role string, e cloudevents.Event) error
@@ -25,12 +30,14 @@ type Embedded struct {
 	mu       sync.Mutex
 	idle     sync.Cond
 	underWay int
+	// sent holds when each delivery that has not returned began.
+	sent map[string]time.Time
 }
 
 // NewEmbedded returns a broker that is ready for events.
 func NewEmbedded(deliver Deliver, logger *slog.Logger) *Embedded {
 	ctx, stop := context.WithCancelCause(context.Background())
-	b := &Embedded{deliver: deliver, logger: logger, ctx: ctx, stop: stop}
+	b := &Embedded{deliver: deliver, logger: logger, ctx: ctx, stop: stop, sent: map[string]time.Time{}}
 	b.idle.L = &b.mu
 	return b
 }
@@ -46,6 +53,10 @@ func (b *Embedded) Send(_ context.Context, e cloudevents.Event) error {
 	if b.ctx.Err() != nil {
 		return nil // It is in the log, for the next start.
 	}
+	if time.Since(b.sent[e.ID()]) < resendAfter {
+		return nil
+	}
+	b.sent[e.ID()] = time.Now()
 	b.underWay++
 	go func() {
 		if err := b.deliver(b.ctx, role, e); err != nil && b.ctx.Err() == nil {
@@ -53,6 +64,7 @@ func (b *Embedded) Send(_ context.Context, e cloudevents.Event) error {
 		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
+		delete(b.sent, e.ID())
 		if b.underWay--; b.underWay == 0 {
 			b.idle.Broadcast()
 		}

@@ -27,7 +27,8 @@ const (
 // Key signs the record's head.
 type Key struct {
 	Signer note.Signer
-	Public string
+	// Private and Public are the texts of its halves.
+	Private, Public string
 }
 
 // GenerateKey returns the text of a new private key.
@@ -49,7 +50,7 @@ func ParseKey(private string) (Key, error) {
 		return Key{}, err
 	}
 	public, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(raw[1:]).Public().(ed25519.PublicKey))
-	return Key{Signer: signer, Public: public}, err
+	return Key{Signer: signer, Private: private, Public: public}, err
 }
 
 // FolderKey returns the key in a data folder. It makes one only if the store's record has not begun.

@@ -9,7 +9,7 @@ done
 
 if [[ ! -x $cache/conda/bin/kube-apiserver ]]; then
   micromamba create --yes --quiet --prefix "$cache/conda" --override-channels --channel conda-forge \
-    kubernetes-{server,client,node}=1.34.3 etcd coredns traefik=3.7 postgresql=18 kustomize
+    kubernetes-{server,client,node}=1.34.3 etcd coredns traefik=3.7
 fi
 
 build_go "$here" knative.dev/serving/cmd/{activator,autoscaler,controller,queue,webhook} ./fastnode

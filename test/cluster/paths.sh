@@ -32,7 +32,7 @@ only_inside() {
 
 # build_go FOLDER PACKAGE... builds programs into the cache. Equal flags let the modules share compiled packages.
 build_go() {
-  CGO_ENABLED=0 go -C "$1" build -trimpath -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s -o "$cache/bin/" "${@:2}"
+  CGO_ENABLED=0 go -C "$1" build -trimpath -buildvcs=false -ldflags=-s -o "$cache/bin/" "${@:2}"
 }
 
 # pack TAG FOLDER ENTRYPOINT writes a folder's content as an image, in the format of docker save.

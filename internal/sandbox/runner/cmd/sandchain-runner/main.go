@@ -11,19 +11,22 @@ import (
 	"runtime"
 
 	"sandchain/internal/sandbox/runner"
+	"sandchain/internal/sandbox/runner/gate"
 	"sandchain/internal/sandbox/runner/supervisor"
 )
 
 func main() {
 	listen := flag.String("listen", "", "serve on this TCP `address` instead of standard input and output")
+	pod := flag.String("pod", "", "with -listen, the `name` of this pod")
+	claimKey := flag.String("claim-key", "", "with -listen, the public `key` that claims are signed with")
 	flag.Parse()
-	if err := run(*listen); err != nil {
+	if err := run(*listen, *pod, *claimKey); err != nil {
 		fmt.Fprintln(os.Stderr, "sandchain-runner:", err)
 		os.Exit(1)
 	}
 }
 
-func run(address string) error {
+func run(address, pod, claimKey string) error {
 	runtime.GOMAXPROCS(2) // Each thread counts against the sandbox's limit on processes.
 	s, err := supervisor.Start(supervisor.Config{Workspace: "/workspace", Home: "/home/sandbox", Path: os.Getenv("PATH")})
 	if err != nil {
@@ -34,6 +37,9 @@ func run(address string) error {
 		return s.ServeStdio()
 	}
 	listener, err := net.Listen("tcp", address)
+	if err == nil {
+		listener, err = gate.Guard(listener, pod, claimKey)
+	}
 	if err != nil {
 		return err
 	}

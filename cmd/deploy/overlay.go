@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandchain/pkg/audit"
+)
+
+type object = map[string]any
+
+// writeOverlay fits the manifests to these images and settings. A component is the name of a folder in
+// kustomize/overlays, or a path to the operator's own.
+func writeOverlay(dir string, s settings, images references, components []string) error {
+	relative := func(path string) string {
+		from, _ := filepath.Abs(dir)
+		to, _ := filepath.Abs(path)
+		path, _ = filepath.Rel(from, to)
+		return path
+	}
+	var chosen []string
+	for _, name := range components {
+		path := name
+		if !strings.Contains(name, "/") {
+			path = filepath.Join("kustomize", "overlays", name, "component")
+		}
+		if _, err := os.Stat(filepath.Join(path, "kustomization.yaml")); err != nil {
+			return fmt.Errorf("OVERLAYS names %q, which is not in kustomize/overlays, nor the path of a kustomize component", name)
+		}
+		chosen = append(chosen, relative(path))
+	}
+	var renamed []object
+	for _, name := range slices.Sorted(maps.Keys(images)) {
+		renamed = append(renamed, object{"name": name, "newName": images[name].Name, "newTag": images[name].Tag})
+	}
+	// Components come before a kustomization's own patches, so the sizing needs a second one.
+	if err := writeKustomization(filepath.Join(dir, "settings"), object{
+		"resources": []string{filepath.Join("..", relative("kustomize/base"))}, "patches": s.patches(images),
+	}); err != nil {
+		return err
+	}
+	return writeKustomization(dir, object{
+		"resources": []string{"settings"}, "components": append(chosen, relative("kustomize/sizing")), "images": renamed,
+	})
+}
+
+func (s settings) patches(images references) []object {
+	// Pods read their Secrets only as they start, so a change must show in their templates.
+	state, _ := json.Marshal([]any{s.env, s.files, images})
+	revision := audit.Digest(state)[:16]
+	stamp := object{"/spec/template/metadata/annotations/sandchain.dev~1revision": revision}
+	fixed := object{"/data/SANDBOX_POOL_SIZE": fmt.Sprint(max(s.PoolSize, 1))}
+	if url := s.env["QDRANT_URL"]; url != "" {
+		fixed["/data/QDRANT_URL"] = url
+	}
+	const pod = "/spec/podTemplate/spec/"
+	memory, disk := s.Limits.MemoryBytes, s.Limits.DiskBytes
+	template := object{
+		pod + "containers/0/resources/limits": object{"cpu": fmt.Sprintf("%.0fm", 1000*s.Limits.CPUs+500), "memory": fmt.Sprint(memory*3/2 + disk + 512<<20)},
+	}
+	for i, size := range []int64{disk, max(disk/2, 64<<20), max(disk/2, 64<<20), max(memory/2, 64<<20)} {
+		template[fmt.Sprint(pod, "volumes/", i, "/emptyDir/sizeLimit")] = fmt.Sprint(size)
+	}
+	if classes := s.Classes(); len(classes) > 0 {
+		template[pod+"runtimeClassName"] = classes[0]
+	}
+	return []object{
+		patch(object{"group": "serving.knative.dev"}, stamp),
+		patch(object{"kind": "Deployment", "name": "gateway"}, stamp),
+		patch(object{"group": "serving.knative.dev", "name": "code-interpreter"}, object{"/spec/template/spec/containers/0/env/0/value": revision}),
+		patch(object{"kind": "ConfigMap", "name": "sandchain"}, fixed),
+		patch(object{"kind": "SandboxTemplate"}, template),
+	}
+}
+
+// patch replaces the value at each path.
+func patch(target, values object) object {
+	var steps []object
+	for _, path := range slices.Sorted(maps.Keys(values)) {
+		steps = append(steps, object{"op": "replace", "path": path, "value": values[path]})
+	}
+	text, _ := json.Marshal(steps)
+	return object{"target": target, "patch": string(text)}
+}
+
+func writeKustomization(dir string, content object) error {
+	content["apiVersion"], content["kind"] = "kustomize.config.k8s.io/v1beta1", "Kustomization"
+	return writeJSON(filepath.Join(dir, "kustomization.yaml"), content)
+}
+
+func writeJSON(path string, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), 0o644)
+}

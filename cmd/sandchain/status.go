@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sandchain/internal/sandbox/agentsandbox"
+	"sandchain/internal/status"
+)
+
+func statusCommand() *cobra.Command {
+	var (
+		kubeContext string
+		asJSON      bool
+	)
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show a cluster's services, their replicas, the pool and the claims",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := loadSettings(cmd)
+			if err != nil {
+				return err
+			}
+			cluster, err := agentsandbox.Locate(s.ConnectionMode, kubeContext)
+			if err != nil {
+				return err
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), 30*time.Second)
+			defer cancel()
+			found, err := status.Read(ctx, cluster, s.Namespace, s.WarmPool)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(found)
+			}
+			return found.Print(cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().StringVar(&kubeContext, "context", "", "the kubeconfig's context of this `NAME` (default: the current one)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print it as JSON")
+	return cmd
+}

@@ -1,0 +1,9 @@
+# A step waits up to 2 minutes for a sandbox, runs code for up to 4, and moves its files.
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata: {name: code-interpreter}
+spec:
+  template:
+    metadata:
+      annotations: {autoscaling.knative.dev/target: "2", autoscaling.knative.dev/max-scale: "4"}
+    spec: {serviceAccountName: code-interpreter, containerConcurrency: 4, timeoutSeconds: 600}

@@ -1,0 +1,12 @@
+# What a cluster fixes for every role. These come after the settings from .env, and so win.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: sandchain
+data:
+  K_SINK: http://broker-ingress.knative-eventing.svc.cluster.local/agentic-chain/default
+  QDRANT_URL: http://qdrant.agentic-chain.svc.cluster.local:6334
+  SANDCHAIN_ROLE_URL: http://{role}.agentic-chain.svc.cluster.local
+  SANDBOX_BACKEND: agent-sandbox
+  SANDBOX_CONNECTION_MODE: in-cluster
+  SANDBOX_POOL_SIZE: "4" # also the warm pool's size and the interpreter's largest scale

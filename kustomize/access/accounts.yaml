@@ -1,0 +1,59 @@
+# The roles of the chain have no use for the Kubernetes API.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: role}
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: code-interpreter}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: code-interpreter}
+rules:
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxclaims]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods] # to check a sandbox's runtime class
+    verbs: [get]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies] # to try a sandbox's isolation again when they change
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [sandbox-isolation]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: code-interpreter}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: code-interpreter}
+subjects: [{kind: ServiceAccount, name: code-interpreter}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: gateway}
+---
+# The gateway releases idle claims, and says whether code can run.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: gateway}
+rules:
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxclaims]
+    verbs: [list, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [sandbox-isolation]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: gateway}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gateway}
+subjects: [{kind: ServiceAccount, name: gateway}]

@@ -1,0 +1,44 @@
+# A sandbox has no way out, not even to DNS, and no way in but the interpreter.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: python-runtime-sandbox}
+spec:
+  podSelector:
+    matchLabels: {app: python-runtime-sandbox}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {serving.knative.dev/service: code-interpreter}
+      ports: [{port: 8888}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: gateway}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/component: gateway}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8080}]
+    - from:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: knative-eventing}
+        - podSelector:
+            matchExpressions: [{key: serving.knative.dev/service, operator: Exists}]
+      ports: [{port: 8081}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: data}
+spec:
+  podSelector:
+    matchExpressions: [{key: app, operator: In, values: [postgres, qdrant]}]
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/component: gateway}
+        - podSelector:
+            matchLabels: {app.kubernetes.io/part-of: agentic-chain}
+            matchExpressions: [{key: serving.knative.dev/service, operator: Exists}]

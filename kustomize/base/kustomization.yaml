@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - ../operator
+  - ../access
+  - ../sandboxes
+  - ../data
+  - ../../config
+components:
+  - ../sizing

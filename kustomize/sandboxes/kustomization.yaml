@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: agentic-chain
+resources:
+  - runtime-classes.yaml
+  - template.yaml
+  - pool.yaml

@@ -1,0 +1,24 @@
+apiVersion: extensions.agents.x-k8s.io/v1beta1
+kind: SandboxWarmPool
+metadata: {name: python-sandbox-warmpool}
+spec:
+  replicas: 4
+  sandboxTemplateRef: {name: python-runtime-template}
+  updateStrategy: {type: Recreate}
+---
+# A drain waits for claimed sandboxes, which go when their code ends or their workspace idles.
+# The operator gives a pod this label when it is claimed.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: python-runtime-sandbox}
+spec:
+  minAvailable: 10000 # only a plain number works for pods whose owner cannot be scaled
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app: python-runtime-sandbox}
+    matchExpressions: [{key: agents.x-k8s.io/claim-uid, operator: Exists}]
+---
+# The interpreter writes here whether a sandbox was seen to be cut off.
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: sandbox-isolation}

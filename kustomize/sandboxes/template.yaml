@@ -1,0 +1,50 @@
+apiVersion: extensions.agents.x-k8s.io/v1beta1
+kind: SandboxTemplate
+metadata: {name: python-runtime-template}
+spec:
+  envVarsInjectionPolicy: Disallowed
+  volumeClaimTemplatesPolicy: Disallowed
+  networkPolicyManagement: Unmanaged # the operator's own policy would allow the internet
+  podTemplate:
+    metadata:
+      labels: {app: python-runtime-sandbox}
+    spec:
+      runtimeClassName: gvisor
+      restartPolicy: Never # a new runner would not know which claim it belongs to
+      terminationGracePeriodSeconds: 1
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: python-runtime
+          image: dev.local/sandchain-sandbox:dev
+          args: [-listen, ":8888", -pod, $(POD), -claim-key, $(CLAIM_KEY)]
+          env:
+            - name: POD
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: CLAIM_KEY # public: it can only check a claim
+              valueFrom: {configMapKeyRef: {name: sandbox-claim-key, key: public}}
+          ports: [{name: runner, containerPort: 8888}]
+          readinessProbe:
+            tcpSocket: {port: runner}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 10
+          # The runner enforces and names each limit. These are outer walls, which make apply sizes to the settings.
+          resources:
+            requests: {cpu: 50m, memory: 192Mi}
+            limits: {cpu: 1500m, memory: 3Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: workspace, mountPath: /workspace}
+            - {name: tmp, mountPath: /tmp}
+            - {name: home, mountPath: /home/sandbox}
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        - {name: workspace, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 512Mi}}
+        - {name: home, emptyDir: {medium: Memory, sizeLimit: 512Mi}}
+        - {name: shm, emptyDir: {medium: Memory, sizeLimit: 512Mi}}
