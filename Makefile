@@ -10,7 +10,7 @@ export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath -tags=nomsgpack
 .PHONY: help run build client runtime runner test postgres lint lock clean need-go
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 run: build ## Build what is missing, then serve on this machine
 	@exec bin/sandchain serve --local-model
@@ -27,7 +27,7 @@ runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runti
 runner: need-go ## Build the supervisor that runs inside each sandbox
 	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
 
-test: runtime runner postgres ## Run the tests, in real sandboxes
+test: runtime runner postgres bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
 	go test -timeout 25m ./...
 
 postgres: bin/postgres/bin/postgres ## Install the PostgreSQL that the tests start, in bin/postgres
@@ -43,6 +43,8 @@ lock: need-go ## Pin the packages in runtime/conda.in and runtime/python.in
 
 clean: ## Remove what was built; data/ stays
 	rm -rf bin dist
+
+include kind/deploy.mk test/cluster/cluster.mk
 
 need-go:
 	@command -v go >/dev/null || { echo "go is not on PATH. Install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }

@@ -13,8 +13,9 @@ if [[ ! -x $cache/conda/bin/kube-apiserver ]]; then
 fi
 
 build_go "$here" knative.dev/serving/cmd/{activator,autoscaler,controller,queue,webhook} ./fastnode
-build_go "$here/agentsandbox" tool
 CGO_ENABLED=0 go -C "$top" build -trimpath -o "$cache/bin/" ./test/e2e/model
-for program in activator autoscaler controller queue webhook agent-sandbox-controller model; do
+mkdir -p "$cache/images"
+ln -sf "$top"/bin/images/*.tar "$cache/images/"
+for program in activator autoscaler controller queue webhook model; do
   pack_program "$program"
 done

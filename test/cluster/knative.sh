@@ -18,6 +18,8 @@ done | kubectl apply --server-side --filename - >/dev/null
 kubectl rollout status --namespace knative-serving deployment --timeout 5m
 
 configure() { eventually 60 kubectl patch --namespace knative-serving configmap "$1" --type merge --patch "{\"data\": $2}"; }
+# Roles go back to zero soon, so that tests need not wait.
+configure config-autoscaler '{"stable-window": "20s", "scale-to-zero-grace-period": "10s"}'
 configure config-network '{"ingress-class": "traefik.ingress.networking.knative.dev"}'
 
 traefik --experimental.knative --providers.knative --providers.knative.privateEntrypoints=cluster \

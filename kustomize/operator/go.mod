@@ -1,4 +1,4 @@
-module sandchain/test/cluster/agentsandbox
+module sandchain/kustomize/operator
 
 go 1.26.0
 
