@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -19,14 +21,15 @@ import (
 type firewall struct {
 	watches informers.SharedInformerFactory
 	network *network
+	node    string
 	stale   chan struct{}
 
 	mu      sync.Mutex
 	applied string
 }
 
-func newFirewall(watches informers.SharedInformerFactory, network *network) (*firewall, error) {
-	f := &firewall{watches: watches, network: network, stale: make(chan struct{}, 1)}
+func newFirewall(watches informers.SharedInformerFactory, network *network, node string) (*firewall, error) {
+	f := &firewall{watches: watches, network: network, node: node, stale: make(chan struct{}, 1)}
 	changed := func(any) {
 		select {
 		case f.stale <- struct{}{}:
@@ -38,6 +41,18 @@ func newFirewall(watches informers.SharedInformerFactory, network *network) (*fi
 	_, err2 := watches.Core().V1().Namespaces().Informer().AddEventHandler(handler)
 	_, err3 := watches.Networking().V1().NetworkPolicies().Informer().AddEventHandler(handler)
 	return f, errors.Join(err1, err2, err3)
+}
+
+// police runs the firewall alone, beside a kubelet. A pod's rules then come once it has an address.
+func police(ctx context.Context, api kubernetes.Interface, node string) error {
+	watches := informers.NewSharedInformerFactory(api, 0)
+	f, err := newFirewall(watches, &network{}, node)
+	if err == nil {
+		watches.Start(ctx.Done())
+		watches.WaitForCacheSync(ctx.Done())
+		f.follow()
+	}
+	return err
 }
 
 func (f *firewall) follow() {
@@ -66,7 +81,7 @@ func (f *firewall) apply() error {
 		if ip := f.network.addressOf(pod.UID); ip.IsValid() {
 			v.pods = append(v.pods, endpoint{pod, ip.String(), true})
 		} else if pod.Status.PodIP != "" {
-			v.pods = append(v.pods, endpoint{pod, pod.Status.PodIP, false})
+			v.pods = append(v.pods, endpoint{pod, pod.Status.PodIP, pod.Spec.NodeName == f.node})
 		}
 	}
 	rules := v.ruleset()

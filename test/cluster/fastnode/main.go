@@ -26,6 +26,7 @@ type settings struct {
 	images, layers string
 	pki            string
 	runsc          string
+	police         bool
 }
 
 func main() {
@@ -40,6 +41,7 @@ func main() {
 	flag.StringVar(&s.layers, "layers", "", "a folder for unpacked layers")
 	flag.StringVar(&s.pki, "pki", "", "the folder of kubeadm's certificates")
 	flag.StringVar(&s.runsc, "runsc", "runsc", "gVisor's program")
+	flag.BoolVar(&s.police, "police", false, "only enforce NetworkPolicies, for the pods of a kubelet")
 	flag.Parse()
 	log.Fatal(run(context.Background(), *kubeconfig, s))
 }
@@ -56,6 +58,9 @@ func run(ctx context.Context, kubeconfig string, s settings) error {
 	api, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
+	}
+	if s.police {
+		return police(ctx, api, s.name)
 	}
 	n := &node{settings: s, api: api, network: newNetwork(s.pods), store: &imageStore{dir: s.images, layers: s.layers}}
 	return n.run(ctx)

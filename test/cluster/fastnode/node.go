@@ -37,7 +37,7 @@ func (n *node) run(ctx context.Context) error {
 	}
 	watches := informers.NewSharedInformerFactory(n.api, 0)
 	var err error
-	if n.firewall, err = newFirewall(watches, n.network); err != nil {
+	if n.firewall, err = newFirewall(watches, n.network, n.name); err != nil {
 		return err
 	}
 	pods := watches.Core().V1().Pods().Informer()

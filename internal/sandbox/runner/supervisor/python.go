@@ -21,8 +21,9 @@ import (
 const (
 	// interruptSignal is one that code leaves alone, unlike SIGINT. The kernel's interrupts.py has the same number.
 	interruptSignal = syscall.Signal(41)
-	bootTime        = 50 * time.Second
-	maxKernelLine   = 16 << 20
+	// bootTime is long, for a node that is crowded or emulated. A host that is waiting has its own, shorter, patience.
+	bootTime      = 10 * time.Minute
+	maxKernelLine = 16 << 20
 )
 
 // kernelRequest and kernelReply are the JSON lines between the supervisor and Python: one reply to each request.
