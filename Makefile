@@ -44,7 +44,7 @@ lock: need-go ## Pin the packages in runtime/conda.in and runtime/python.in
 clean: ## Remove what was built; data/ stays
 	rm -rf bin dist
 
-include kind/deploy.mk test/cluster/cluster.mk
+include kind/deploy.mk test/cluster/cluster.mk test/bench/bench.mk
 
 need-go:
 	@command -v go >/dev/null || { echo "go is not on PATH. Install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }

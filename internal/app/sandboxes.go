@@ -45,7 +45,7 @@ func (p *process) openSandboxes(ctx context.Context, state string) (err error) {
 
 func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 	cfg := runsc.Config{
-		RuntimeDir: p.RuntimeDir, StateDir: stateDir, CacheDir: p.cacheDir(), Image: p.Image,
+		RuntimeDir: p.RuntimeDir, StateDir: stateDir, CacheDir: p.cacheDir(), Image: p.Image, Boot: p.Checkpoints == "off",
 		Limits: p.Limits, PoolSize: p.PoolSize, MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
 	}
 	if cfg.RuntimeDir == "" {

@@ -34,6 +34,7 @@ type Settings struct {
 
 	Backend                     string
 	RuntimeDir, CacheDir, Image string
+	Checkpoints                 string
 	PoolSize, MaxSandboxes      int
 	Limits                      sandbox.Limits
 	ExecTimeout, IdleTimeout    time.Duration
@@ -92,6 +93,7 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_MAX_FILE", "100MiB", size(&s.Limits.FileBytes)},
 		{"SANDCHAIN_MAX_OUTPUT", "1MiB", size(&s.Limits.OutputBytes)},
 		{"SANDCHAIN_ALLOWED_DOMAINS", "", func(v string) (err error) { s.Egress, err = egress.Parse(v); return err }},
+		{"SANDCHAIN_CHECKPOINTS", "on", oneOf(&s.Checkpoints, "on", "off")},
 		{"SANDCHAIN_IMAGE", "", text(&s.Image)},
 		{"SANDCHAIN_RUNTIME_DIR", "", text(&s.RuntimeDir)},
 		{"SANDCHAIN_CACHE_DIR", "", text(&s.CacheDir)},

@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"sandchain/internal/sandbox/runsc/runsctest"
+	"sandchain/internal/servertest"
+	"sandchain/pkg/event"
+)
+
+const (
+	printWork  = "print(6 * 7)"
+	pandasWork = `import numpy as np, pandas as pd
+rng = np.random.default_rng(0)
+frame = pd.DataFrame({'key': rng.integers(0, 100, 100_000), 'value': rng.random(100_000)})
+print(frame.groupby('key').value.mean().max())`
+	plotWork = `import matplotlib.pyplot as plt
+plt.plot([n * n for n in range(100)])
+plt.savefig('plot.png')
+plt.close()`
+)
+
+// serve starts a server with the default pool.
+func serve(b *testing.B, env ...string) *servertest.Server {
+	return servertest.Start(b, append([]string{"SANDBOX_POOL_SIZE="}, env...)...)
+}
+
+func run(b *testing.B, u *servertest.User, workspace, code string) event.Result {
+	result := u.Exec(workspace, code)
+	if result.Status != event.StatusOK {
+		b.Errorf("%+v", result)
+	}
+	return result
+}
+
+func ours(b *testing.B, s *servertest.Server, workspace, code string) way {
+	return timed(func() { run(b, s.User, workspace, code) })
+}
+
+// python prepares the sandbox's own Python and packages to run on the host. It keeps its font cache in dir.
+func python(b *testing.B, dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(runsctest.RuntimeDir(b), "root/usr/bin/python3"), append([]string{"-B"}, args...)...)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"HOME=" + dir, "MPLBACKEND=agg", "LANG=C.UTF-8"}, os.Stderr
+	return cmd
+}
+
+func host(b *testing.B, code string) way {
+	dir := b.TempDir()
+	return func() time.Duration {
+		cmd := python(b, dir, "-c", code)
+		return timed(func() {
+			if _, err := cmd.Output(); err != nil {
+				b.Fatal(err)
+			}
+		})()
+	}
+}
+
+func seconds(b *testing.B, text string) time.Duration {
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(n * float64(time.Second))
+}
+
+// usual starts a new python3 in a warm sandbox. It is timed in there, so it pays nothing for the way in and out.
+func usual(b *testing.B, s *servertest.Server, code string) way {
+	return func() time.Duration {
+		return seconds(b, run(b, s.User, "usual", fmt.Sprintf(`import subprocess, time
+began = time.perf_counter()
+subprocess.run(['python3', '-c', %q], check=True, capture_output=True)
+print(time.perf_counter() - began)`, code)).Stdout)
+	}
+}
+
+// jupyter starts a kernel on the host, and returns ways to use it. They are timed in its client.
+func jupyter(b *testing.B) func(code string) way {
+	script, _ := filepath.Abs("jupyter.py")
+	cmd := python(b, b.TempDir(), script)
+	cmd.Env = append(cmd.Env, "PYTHONDONTWRITEBYTECODE=1", "PYTHONPATH="+filepath.Join(runsctest.RuntimeDir(b), "../jupyter"))
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = in.Close(); _ = cmd.Wait() })
+	replies := bufio.NewScanner(out)
+	return func(code string) way {
+		return func() time.Duration {
+			_ = json.NewEncoder(in).Encode(code)
+			replies.Scan()
+			return seconds(b, replies.Text())
+		}
+	}
+}
