@@ -50,7 +50,7 @@ func rootCommand() *cobra.Command {
 		},
 	}
 	root.AddCommand(
-		serveCommand(), functionCommand(), askCommand(), execCommand(), historyCommand(),
+		serveCommand(), functionCommand(), askCommand(), execCommand(), historyCommand(), mcpCommand(),
 		auditCommand(), keysCommand(), doctorCommand(), versionCommand(),
 	)
 	return root

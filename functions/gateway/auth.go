@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -16,7 +17,10 @@ import (
 // DefaultTenant owns all that is done with no key.
 const DefaultTenant = "default"
 
-const callerKey = "caller"
+const (
+	callerKey  = "caller"
+	byTokenKey = "by token"
+)
 
 // caller returns the key that the request was made with. With no key, only its Tenant is set.
 func caller(c *gin.Context) store.Key { return c.MustGet(callerKey).(store.Key) }
@@ -25,7 +29,15 @@ func tenant(c *gin.Context) string { return caller(c).Tenant }
 
 // authenticate may be called again during a long request, to see that its key still holds.
 func (g *Gateway) authenticate(c *gin.Context) error {
-	key, err := g.identify(c.Request)
+	var (
+		key store.Key
+		err error
+	)
+	if token := c.Query("token"); token == "" || c.GetHeader("Authorization") != "" {
+		key, err = g.identify(c.Request)
+	} else if key, err = g.identifyToken(c.Request, token, time.Now()); err == nil {
+		c.Set(byTokenKey, true)
+	}
 	if err == nil {
 		c.Set(callerKey, key)
 	}

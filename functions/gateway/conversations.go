@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -92,6 +93,18 @@ func (g *Gateway) getConversation(c *gin.Context) error {
 }
 
 func (g *Gateway) renameConversation(c *gin.Context) error {
+	return g.titleConversation(c, g.Store.RenameConversation)
+}
+
+// openConversation lists a workspace as a conversation before any question, as when it begins with code or a file.
+func (g *Gateway) openConversation(c *gin.Context) error {
+	if err := checkName("conversation", c.Param("conversation")); err != nil {
+		return err
+	}
+	return g.titleConversation(c, g.Store.OpenConversation)
+}
+
+func (g *Gateway) titleConversation(c *gin.Context, save func(ctx context.Context, tenant, name, title string) error) error {
 	const rule = `the field "title" must be one line of 1 to %d characters`
 	body, err := readBody(c, 16<<10, problemf(http.StatusRequestEntityTooLarge, rule, maxTitleLength))
 	if err != nil {
@@ -105,7 +118,7 @@ func (g *Gateway) renameConversation(c *gin.Context) error {
 		return badRequest(rule, maxTitleLength)
 	}
 	name := c.Param("conversation")
-	if err := g.Store.RenameConversation(c.Request.Context(), tenant(c), name, newTitle); err != nil {
+	if err := save(c.Request.Context(), tenant(c), name, newTitle); err != nil {
 		return missing(err, "conversation", name, conversationRemedy)
 	}
 	return g.getConversation(c)

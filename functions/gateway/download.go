@@ -24,6 +24,9 @@ func download(c *gin.Context, name, digest string, blob *store.Blob) {
 	c.Header("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": path.Base(name)}))
 	c.Header("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'")
 	c.Header("Cache-Control", "private, no-cache")
+	if c.GetBool(byTokenKey) {
+		c.Header("Cross-Origin-Resource-Policy", "cross-origin") // Whoever was given the link may show it.
+	}
 	c.Header("ETag", `"`+digest+`"`)
 	http.ServeContent(c.Writer, c.Request, "", time.Time{}, blob)
 }

@@ -48,10 +48,7 @@ func (g *Gateway) listExecutions(c *gin.Context) error {
 	}
 	filter := store.Filter{
 		Status: event.Status(c.Query("status")), Workspace: c.Query("workspace"), RunID: c.Query("run"),
-		After: c.Query("cursor"), Limit: limit + 1,
-	}
-	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
-		return badRequest(`the parameter "status" must be one of %v`, statuses)
+		After: c.Query("cursor"),
 	}
 	if filter.Since, err = timeParameter(c, "since"); err != nil {
 		return err
@@ -59,16 +56,28 @@ func (g *Gateway) listExecutions(c *gin.Context) error {
 	if filter.Until, err = timeParameter(c, "until"); err != nil {
 		return err
 	}
+	page, err := g.executionPage(c, filter, limit)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, page)
+}
+
+func (g *Gateway) executionPage(c *gin.Context, filter store.Filter, limit int) (gin.H, error) {
+	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
+		return nil, badRequest(`the parameter "status" must be one of %v`, statuses)
+	}
+	filter.Limit = limit + 1
 	found, err := g.Store.Executions(c.Request.Context(), tenant(c), filter)
 	if err != nil {
-		return badCursor(err)
+		return nil, badCursor(err)
 	}
 	found, next := paged(found, limit, func(last store.Execution) string { return last.ID })
 	views := make([]executionView, len(found))
 	for i, x := range found {
 		views[i] = viewExecution(x)
 	}
-	return writeJSON(c, http.StatusOK, gin.H{"executions": views, "next_cursor": next})
+	return gin.H{"executions": views, "next_cursor": next}, nil
 }
 
 func timeParameter(c *gin.Context, name string) (time.Time, error) {
@@ -117,13 +126,17 @@ func (g *Gateway) getExecutionFile(c *gin.Context) error {
 
 func (g *Gateway) serveArtifact(c *gin.Context, x store.Execution, artifact, filename, remedy string) error {
 	if x.Pruned {
-		return problemf(http.StatusGone, "the bodies of execution %s were pruned by the retention setting; their digests are still on record", x.ID)
+		return pruned(x)
 	}
 	blob, digest, err := g.Store.Artifact(c.Request.Context(), x.Tenant, x.ID, artifact)
 	if err == nil {
 		download(c, filename, digest, blob)
 	}
 	return missing(err, "file", filename, remedy)
+}
+
+func pruned(x store.Execution) error {
+	return problemf(http.StatusGone, "the bodies of execution %s were pruned by the retention setting; their digests are still on record", x.ID)
 }
 
 // getHead serves the signed head, for a user to keep: a record that is later rolled back will not extend it.

@@ -35,6 +35,10 @@ type Config struct {
 	Loopback bool
 	// AllowedOrigins lists the web pages, other than its own, that may call it.
 	AllowedOrigins []string
+	// PublicURL, if set, is where users' browsers reach it, for the links that other clients show them.
+	PublicURL string
+	// TokenLifetime is how long a link with a token works.
+	TokenLifetime time.Duration
 	// PublicKey verifies the record.
 	PublicKey string
 	// Ready returns nil if code can run.
@@ -92,6 +96,7 @@ func (g *Gateway) Handler() http.Handler {
 	v1.GET("/executions/:execution", g.handle(g.getExecution))
 	v1.GET("/executions/:execution/files/*name", g.handle(g.getExecutionFile))
 	v1.GET("/record/head", g.handle(g.getHead))
+	g.routeClients(router, v1)
 	return router
 }
 

@@ -57,7 +57,11 @@ func (g *Gateway) handle(fn func(*gin.Context) error) gin.HandlerFunc {
 		case http.StatusUnauthorized:
 			c.Header("WWW-Authenticate", "Bearer")
 		}
-		_ = writeAs(c, p.Status, "application/problem+json", p)
+		var body any = p
+		if c.GetBool(openAIKey) {
+			body = withOpenAIError(p)
+		}
+		_ = writeAs(c, p.Status, "application/problem+json", body)
 	}
 }
 
@@ -88,7 +92,7 @@ func writeAs(c *gin.Context, status int, contentType string, v any) error {
 }
 
 func noRoute(c *gin.Context) error {
-	return problemf(http.StatusNotFound, "there is no route %.200q: events go to POST /v1/events, and docs/api.md lists the rest", c.Request.URL.Path)
+	return problemf(http.StatusNotFound, "there is no route %.200q: events go to POST /v1/events, and /openapi.json lists the rest", c.Request.URL.Path)
 }
 
 func noMethod(c *gin.Context) error {

@@ -31,6 +31,7 @@ func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *ga
 	cfg := gateway.Config{
 		Store: p.store, Runtime: p.runtime, Limits: p.Admission, Sandbox: p.Limits, Loopback: isLoopback(listener),
 		AllowedOrigins: p.AllowedOrigins, PublicKey: p.key.Public, Draining: ctx, Closing: closing, Logger: p.logger,
+		PublicURL: p.PublicURL, TokenLifetime: p.TokenLifetime,
 		Ready: func(context.Context) error { return nil },
 	}
 	if p.backend != nil {

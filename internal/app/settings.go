@@ -20,6 +20,8 @@ type Settings struct {
 	Addr, DataDir, DatabaseURL string
 	SigningKey, BootstrapKey   string
 	AllowedOrigins             []string
+	PublicURL                  string
+	TokenLifetime              time.Duration
 	Admission                  gateway.Limits
 	DrainTimeout               time.Duration
 	LogLevel                   slog.Level
@@ -55,6 +57,8 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_SIGNING_KEY", "", text(&s.SigningKey)},
 		{"SANDCHAIN_BOOTSTRAP_KEY", "", secret(&s.BootstrapKey)},
 		{"SANDCHAIN_ALLOWED_ORIGINS", "", origins(&s.AllowedOrigins)},
+		{"SANDCHAIN_PUBLIC_URL", "", webURL(&s.PublicURL)},
+		{"SANDCHAIN_TOKEN_LIFETIME", "1h", duration(&s.TokenLifetime)},
 		{"SANDCHAIN_MAX_CODE", "1MiB", size(&s.Admission.CodeBytes)},
 		{"SANDCHAIN_MAX_MESSAGE", "256KiB", size(&s.Admission.MessageBytes)},
 		{"SANDCHAIN_MAX_TIMEOUT", "240s", duration(&s.Admission.MaxTimeout)},

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+)
+
+func mcpCommand() *cobra.Command {
+	var r remote
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Offer a server's MCP tools on standard input and output",
+		Args:  cobra.NoArgs,
+	}
+	r.attach(cmd, func(ctx context.Context, _ []string) error {
+		server, err := r.mirrorTools(ctx)
+		if err != nil {
+			return err
+		}
+		return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(cmd.InOrStdin()), Writer: unclosed{r.stdout}})
+	})
+	_ = cmd.Flags().MarkHidden("json")
+	return cmd
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+// mirrorTools returns an MCP server that passes each call on to the remote one.
+func (r *remote) mirrorTools(ctx context.Context) (*mcp.Server, error) {
+	session, err := r.connectMCP(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	about := session.InitializeResult()
+	server := mcp.NewServer(&mcp.Implementation{Name: "sandchain", Version: version}, &mcp.ServerOptions{Instructions: about.Instructions})
+	for tool, err := range session.Tools(ctx, nil) {
+		if err != nil {
+			return nil, err
+		}
+		server.AddTool(tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			result, err := r.callTool(ctx, request)
+			if err != nil {
+				result = &mcp.CallToolResult{}
+				result.SetError(r.explain(err, r.HasKey()))
+			}
+			return result, nil
+		})
+	}
+	return server, nil
+}
+
+// callTool connects anew for each call, so that the command outlives a restart of the server.
+func (r *remote) callTool(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	session, err := r.connectMCP(ctx, &mcp.ClientOptions{
+		ProgressNotificationHandler: func(_ context.Context, progress *mcp.ProgressNotificationClientRequest) {
+			_ = request.Session.NotifyProgress(ctx, progress.Params)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	params := &mcp.CallToolParams{Name: request.Params.Name}
+	if len(request.Params.Arguments) > 0 {
+		params.Arguments = request.Params.Arguments
+	}
+	if token := request.Params.GetProgressToken(); token != nil {
+		params.SetProgressToken(token)
+	}
+	result, err := session.CallTool(ctx, params)
+	if err != nil {
+		return nil, err
+	}
+	return &mcp.CallToolResult{Content: result.Content, StructuredContent: result.StructuredContent, IsError: result.IsError}, nil
+}
+
+func (r *remote) connectMCP(ctx context.Context, options *mcp.ClientOptions) (*mcp.ClientSession, error) {
+	endpoint, httpClient := r.MCP()
+	transport := &mcp.StreamableClientTransport{Endpoint: endpoint, HTTPClient: httpClient, DisableStandaloneSSE: true}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "sandchain", Version: version}, options).Connect(ctx, transport, nil)
+	if err != nil {
+		// The SDK's error hides the cause, which a plain request shows.
+		if _, cause := r.Caller(ctx); cause != nil {
+			return nil, cause
+		}
+	}
+	return session, err
+}

@@ -1,0 +1,123 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"sandchain/internal/chain"
+	"sandchain/internal/llm"
+	"sandchain/internal/store"
+	"sandchain/pkg/event"
+)
+
+// An OpenAI client names no conversation: it sends the whole chat each time. So each question's event has a
+// digest of the chat's questions as its source, by which the next one finds it, and with it the workspace.
+
+const (
+	maxTranscriptBytes = 24 << 10
+	maxQuotedBytes     = 6 << 10
+)
+
+func (r completionRequest) source(key store.Key, turns []turn) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q%q", key.ID, r.User)
+	for _, t := range turns {
+		if t.role == "user" {
+			fmt.Fprintf(digest, "%q", t.text)
+			for _, f := range t.files {
+				fmt.Fprintf(digest, "%q%x", f.name, sha256.Sum256(f.content))
+			}
+		}
+	}
+	return fmt.Sprintf("/v1/chat/completions/%x", digest.Sum(nil)[:16])
+}
+
+var linkTarget = regexp.MustCompile(`\]\([^)\s]*\)`)
+
+// wording leaves out what may differ between an answer and a client's copy: links, which were signed, and spacing.
+func wording(answer string) string {
+	return strings.Join(strings.Fields(linkTarget.ReplaceAllString(answer, "]")), " ")
+}
+
+// findThread returns the conversation that holds exactly the earlier turns, or "" if none does.
+func (g *Gateway) findThread(c *gin.Context, r completionRequest, earlier []turn) (string, error) {
+	if len(earlier) == 0 {
+		return "", nil
+	}
+	ctx := c.Request.Context()
+	runs, err := g.Store.LatestTurns(ctx, tenant(c), r.source(caller(c), earlier), 8)
+	for _, run := range runs {
+		var answer event.Answer
+		result, err := g.Store.Result(ctx, run)
+		if err == nil {
+			err = result.Decode(&answer)
+		}
+		if err != nil {
+			return "", err
+		}
+		if answer.Answer != "" && wording(standalone(answer)) == wording(earlier[len(earlier)-1].text) {
+			return run.Workspace, nil
+		}
+	}
+	return "", err
+}
+
+// standalone returns an answer's text for a client that shows nothing else.
+func standalone(answer event.Answer) string { return answer.Answer }
+
+// submitChat asks the last question. A chat that was edited, or begun elsewhere, gets a new conversation,
+// with its earlier turns quoted and their files stored again.
+func (g *Gateway) submitChat(c *gin.Context, r completionRequest) (run store.Run, err error) {
+	last := len(r.turns) - 1
+	conversation, err := g.findThread(c, r, r.turns[:last])
+	if err != nil {
+		return run, err
+	}
+	unseen := r.turns[last:]
+	if conversation == "" {
+		conversation, unseen = strings.ToLower(rand.Text()), r.turns
+		defer func() {
+			if err != nil {
+				_ = g.Store.DeleteWorkspace(context.WithoutCancel(c.Request.Context()), tenant(c), conversation) // There may be none.
+			}
+		}()
+	}
+	for _, t := range unseen {
+		for _, f := range t.files {
+			if _, err := g.storeFile(c.Request.Context(), tenant(c), conversation, f.name, bytes.NewReader(f.content)); err != nil {
+				return run, err
+			}
+		}
+	}
+	message := r.turns[last].text
+	if instructions := strings.TrimSpace(strings.Join(r.instructions, "\n\n")); instructions != "" {
+		message += "\n\nStanding instructions:\n" + instructions
+	}
+	message += transcript(unseen[:len(unseen)-1], min(maxTranscriptBytes, g.Limits.MessageBytes-len(message)))
+	return g.submit(c, r.source(caller(c), r.turns), event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation})
+}
+
+// transcript quotes as many of the latest turns as fit in room.
+func transcript(turns []turn, room int) string {
+	const heading = "\n\nThe chat before this question, for context:"
+	quoted := ""
+	for _, t := range slices.Backward(turns) {
+		next := "\n" + t.role + ":\n" + chain.Fence("", llm.Clip(linkTarget.ReplaceAllString(t.text, "]"), maxQuotedBytes))
+		if len(heading)+len(next)+len(quoted) > room {
+			break
+		}
+		quoted = next + quoted
+	}
+	if quoted == "" {
+		return ""
+	}
+	return heading + quoted
+}

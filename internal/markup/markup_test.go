@@ -1,0 +1,67 @@
+package markup
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/net/html"
+)
+
+func TestMarkdown(t *testing.T) {
+	for text, want := range map[string]string{
+		"**a** `b`":                   "<p><strong>a</strong> <code>b</code></p>",
+		"| a |\n|--:|\n| 1<br>2 |":    `<td align="right">1<br>2</td>`,
+		"<script>alert(1)</script>":   "&lt;script&gt;alert(1)&lt;/script&gt;",
+		"a List<String> b":            "a List&lt;String&gt; b",
+		"![x](https://example.com/a)": `<a href="https://example.com/a" rel="noreferrer noopener" target="_blank">x</a>`,
+		"[f](/v1/executions/1.py)":    `<a href="/v1/executions/1.py">f</a>`,
+		"[x](javascript:alert(1))":    "<p>x</p>",
+		"```python\ndef f(): 1\n```":  `<span class="hl-keyword">def</span>`,
+		"```nothing\n<b>\n```":        "<pre><code>&lt;b&gt;\n</code></pre>",
+		strings.Repeat("<", 1<<16+1):  "<pre>&lt;&lt;",
+	} {
+		if got := Markdown(text); !strings.Contains(got, want) {
+			t.Errorf("%.50q gave %.200q, which lacks %q", text, got, want)
+		}
+	}
+}
+
+// read returns a fragment's text, and fails the test on anything that could act.
+func read(t *testing.T, fragment string) (text string) {
+	active := []string{"script", "style", "img", "svg", "iframe", "object", "embed", "form", "input", "link", "meta", "base", "video"}
+	for tokens := html.NewTokenizer(strings.NewReader(fragment)); tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		if token.Type == html.TextToken {
+			text += token.Data
+		} else if slices.Contains(active, token.Data) {
+			t.Errorf("%q holds %s", fragment, token)
+		}
+		for _, a := range token.Attr {
+			value := strings.ToLower(a.Val)
+			if strings.HasPrefix(a.Key, "on") || a.Key == "style" || a.Key == "id" || a.Key == "src" ||
+				a.Key == "class" && !strings.HasPrefix(value, "hl-") ||
+				a.Key == "href" && !strings.HasPrefix(value, "http") && !strings.HasPrefix(value, "mailto:") && !strings.HasPrefix(value, "/v1/") {
+				t.Errorf("%q holds %s", fragment, token)
+			}
+		}
+	}
+	return text
+}
+
+func FuzzNothingActs(f *testing.F) {
+	for _, seed := range []string{
+		`<img src=x onerror=alert(1)>`, `<svg><script>1</script></svg>`, `<a href="jAvascript:1" onclick="1">x</a>`, `![a](//example.com/b)`,
+		`<table id="thread" class="dialog" style="position:fixed"><style>*{}</style><tr><td>1</table>`, "[a](data:text/html,1)",
+		`<form action=/v1/events><input name=a>`, "print('</code><script>')\n\tx = f'{1}' # <b>", "x = '''never closed",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		read(t, Markdown(text))
+		read(t, HTML(text))
+		if shown := read(t, Code("python", text)); shown != text && !strings.Contains(text, "\r") {
+			t.Errorf("%q is shown as %q", text, shown)
+		}
+	})
+}
