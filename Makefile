@@ -27,13 +27,19 @@ runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runti
 runner: need-go ## Build the supervisor that runs inside each sandbox
 	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
 
-test: runtime runner postgres ## Run the tests, in real sandboxes
+test: runtime runner postgres bin/clients/installed ## Run the tests, in real sandboxes
 	go test -timeout 25m ./...
 
 postgres: bin/postgres/bin/postgres ## Install the PostgreSQL that the tests start, in bin/postgres
 
 bin/postgres/bin/postgres:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/bin/postgres" --override-channels --channel conda-forge 'postgresql=18'
+
+# The official Python clients, which test/clients runs against a server.
+bin/clients/installed: test/clients/requirements.txt
+	python3 -m venv --clear bin/clients
+	bin/clients/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
 
 lint: ## Run the linters
 	.ci/lint

@@ -1,0 +1,93 @@
+// Requests to the server, with the user's key.
+
+/** A request that failed. Its message says what to do next. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status 0 if no reply came
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+
+  /** @returns {boolean} whether the same request may work later */
+  get passing() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
+}
+
+export const session = { key: "", maxFileBytes: Infinity, onRefused: () => {} };
+
+/**
+ * @param {string} path
+ * @param {Omit<RequestInit, "headers"> & {headers?: Record<string, string>}} [options]
+ * @returns {Promise<Response>} a success
+ */
+export async function request(path, options = {}) {
+  const headers = session.key ? { ...options.headers, Authorization: `Bearer ${session.key}` } : options.headers;
+  const response = await fetch(path, { ...options, headers }).catch(() => {
+    throw new Refusal(0, "the server cannot be reached: check your connection and that Sandchain is running, then try again");
+  });
+  if (response.ok) return response;
+  if (response.status === 401) session.onRefused();
+  const problem = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, problem.detail ?? `the server answered with HTTP ${response.status}: try again shortly`);
+}
+
+/**
+ * @param {string} path
+ * @param {string} [method]
+ * @param {object} [data]
+ * @returns {Promise<any>} the reply's JSON
+ */
+export async function call(path, method = "GET", data) {
+  const response = await request(path, { method, body: data && JSON.stringify(data) });
+  return response.status === 204 ? undefined : response.json();
+}
+
+/**
+ * Turns a 404 into undefined, for use in a promise's catch.
+ * @param {unknown} error
+ * @returns {undefined}
+ */
+export function absent(error) {
+  if (!(error instanceof Refusal && error.status === 404)) throw error;
+  return undefined;
+}
+
+/** @returns {string} a random id; unlike crypto.randomUUID, it works on plain HTTP */
+export const newID = () => Array.from(crypto.getRandomValues(new Uint8Array(12)), (b) => b.toString(16).padStart(2, "0")).join("");
+
+/**
+ * @param {number} ms
+ * @returns {Promise<void>}
+ */
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** An event that may have been accepted. Sent again, it keeps its id, so that it cannot start two runs. */
+let unsure = { content: "", id: "" };
+
+/**
+ * Posts a CloudEvent.
+ * @param {"chat.requested" | "code.requested"} type
+ * @param {object} data
+ * @returns {Promise<string>} the id of its run
+ */
+export async function post(type, data) {
+  const content = JSON.stringify([type, data]);
+  if (unsure.content !== content) unsure = { content, id: newID() };
+  const event = { specversion: "1.0", id: unsure.id, source: "/sandchain/page", type: `dev.sandchain.${type}`, datacontenttype: "application/json", data };
+  const response = await request("/v1/events", { method: "POST", headers: { "Content-Type": "application/cloudevents+json" }, body: JSON.stringify(event) });
+  const run = await response.json();
+  unsure = { content: "", id: "" };
+  return run.id;
+}
+
+/**
+ * @param {string} url of a file
+ * @returns {Promise<string>} one that a picture or a link can use, with no header
+ */
+export async function signed(url) {
+  return session.key ? (await call("/v1/tokens", "POST", { url })).url : url;
+}

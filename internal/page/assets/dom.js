@@ -1,0 +1,121 @@
+// Small tools for the document. Strings always become text, never markup.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * Makes an element. An attribute that is a function listens for the event of its name.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | boolean | ((event: Event) => unknown)>} [attributes]
+ * @param {Child[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, ...children);
+}
+
+/**
+ * Replaces an element's children.
+ * @template {Element} E
+ * @param {E} element
+ * @param {Child[]} children
+ * @returns {E}
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.filter((child) => child instanceof Node || typeof child === "string"));
+  return element;
+}
+
+/**
+ * Finds an element of index.html.
+ * @template {HTMLElement} [E=HTMLElement]
+ * @param {string} id
+ * @param {new () => E} [kind]
+ * @returns {E}
+ */
+export function byId(id, kind) {
+  const element = document.getElementById(id);
+  if (!(element instanceof (kind ?? HTMLElement))) throw new Error(`index.html lacks #${id}`);
+  return /** @type {E} */ (element);
+}
+
+/**
+ * @param {string} name one of the symbols in index.html
+ * @returns {SVGElement}
+ */
+export function icon(name) {
+  const namespace = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(namespace, "svg");
+  svg.setAttribute("class", name);
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(document.createElementNS(namespace, "use")).setAttribute("href", `#i-${name}`);
+  return svg;
+}
+
+/** @returns {HTMLElement} */
+export const spinner = () => el("span", { class: "spinner", "aria-hidden": "true" });
+
+/**
+ * @param {string} name of the icon
+ * @param {string} label
+ * @param {(event: Event) => unknown} click
+ * @returns {HTMLButtonElement}
+ */
+export const iconButton = (name, label, click) =>
+  el("button", { type: "button", class: "icon", "aria-label": label, title: label, click }, icon(name));
+
+/**
+ * @param {string} label
+ * @param {() => string} text
+ * @returns {HTMLButtonElement}
+ */
+export function copyButton(label, text) {
+  const button = iconButton("copy", label, async () => {
+    try {
+      await navigator.clipboard.writeText(text());
+    } catch {
+      // A page on plain HTTP has only the old way.
+      const holder = el("textarea", { class: "unseen" }, text());
+      button.after(holder);
+      holder.select();
+      document.execCommand("copy");
+      holder.remove();
+      button.focus();
+    }
+    announce("Copied.");
+    fill(button, icon("check"));
+    setTimeout(() => fill(button, icon("copy")), 1500);
+  });
+  return button;
+}
+
+/**
+ * Tells a screen reader.
+ * @param {string} text
+ */
+export function announce(text) {
+  byId("announcer").textContent = text;
+}
+
+/**
+ * @param {unknown} error
+ * @returns {string} its message, as a sentence
+ */
+export function sentence(error) {
+  const text = error instanceof Error ? error.message : String(error);
+  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+}
+
+/**
+ * Shows a failure above the composer, or with none clears the last.
+ * @param {unknown} [error]
+ */
+export function complain(error) {
+  const notice = document.querySelector("dialog[open] .problem") ?? byId("problem");
+  notice.textContent = error === undefined ? "" : sentence(error);
+}

@@ -1,0 +1,42 @@
+/**
+ * @param {number} count
+ * @param {string} noun
+ * @returns {string}
+ */
+export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * @param {number} bytes
+ * @returns {string}
+ */
+export function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 3);
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}
+
+/**
+ * @param {number} ms
+ * @returns {string}
+ */
+export const duration = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
+
+/**
+ * @param {string} time in RFC 3339
+ * @returns {string}
+ */
+export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+/**
+ * For each status: its label, its colour, and what to do next.
+ * @type {Record<string, [label: string, tone: string, advice?: string]>}
+ */
+export const statuses = {
+  pending: ["Running", "busy"],
+  ok: ["Succeeded", "good"],
+  error: ["Error", "bad"],
+  timeout: ["Timed out", "bad", "Split the work into shorter runs."],
+  out_of_memory: ["Out of memory", "bad", "Work on less data at a time."],
+  cancelled: ["Stopped", "plain"],
+  unknown: ["Unknown", "bad", "Check the conversation's files before you run it again."],
+  not_run: ["Not run", "bad", "It is safe to run it again."],
+};

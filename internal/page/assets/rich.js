@@ -1,0 +1,93 @@
+import { call, pause, signed } from "./api.js";
+import { complain, el, icon } from "./dom.js";
+import { size } from "./format.js";
+
+/** @import {StoredFile} from "./types.js" */
+
+/** Shows untrusted text as the server renders it. Until then, or failing that, it is plain text. */
+export class Rich {
+  #wanted = "";
+  /** @type {Promise<void> | undefined} */
+  #working;
+
+  /**
+   * @param {HTMLElement} element
+   * @param {"markdown" | "html" | "python"} format
+   */
+  constructor(element, format) {
+    this.element = element;
+    this.format = format;
+  }
+
+  /**
+   * It may be called for each piece of a stream: only one request is made at a time.
+   * @param {string} text
+   * @returns {Promise<void>} settles once the latest text is shown
+   */
+  show(text) {
+    this.#wanted = text;
+    if (this.format === "python" || text === "") this.element.textContent = text;
+    this.#working ??= this.#catchUp().finally(() => (this.#working = undefined));
+    return this.#working;
+  }
+
+  /** @returns {Promise<void>} */
+  async #catchUp() {
+    await pause(0);
+    for (let text = ""; text !== this.#wanted; await pause(text === this.#wanted ? 0 : 80)) {
+      text = this.#wanted;
+      const reply = await call("/v1/render", "POST", { format: this.format, text }).catch(() => undefined);
+      if (!this.#wanted.startsWith(text)) continue;
+      this.element.classList.toggle("unrendered", !reply);
+      // The one place where markup enters the page. The server has sanitised it.
+      if (reply) this.element.innerHTML = reply.html;
+      else this.element.textContent = text;
+    }
+  }
+}
+
+/**
+ * @param {string} url
+ * @param {string} text
+ * @returns {HTMLElement} a link if url is the web's or the server's, and otherwise text
+ */
+export function link(url, text) {
+  if (/^https?:\/\//i.test(url)) return el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, text);
+  return url.startsWith("/v1/") ? el("a", { href: url }, text) : el("span", {}, text);
+}
+
+/**
+ * @param {StoredFile} file
+ * @returns {HTMLElement}
+ */
+export const fileLink = (file) =>
+  el("a", { class: "chip", href: file.url, download: true, title: `Download ${file.name}` },
+    icon("download"), el("span", { class: "name" }, file.name), el("small", {}, size(file.size)));
+
+/**
+ * An img runs no script, even in SVG.
+ * @param {StoredFile} file
+ * @returns {HTMLElement}
+ */
+export function picture(file) {
+  const image = el("img", { class: "plot", alt: file.name, error: () => image.remove() });
+  signed(file.url).then((url) => (image.src = url), () => image.remove());
+  return image;
+}
+
+/**
+ * Saves the target of a link to the server. It never opens in the page, and never becomes a blob, which
+ * would have the page's origin.
+ * @param {MouseEvent} event
+ * @returns {Promise<void>}
+ */
+export async function download(event) {
+  const anchor = event.target instanceof Element && event.target.closest('a[href^="/v1/"]');
+  if (!anchor || event.button > 1) return;
+  event.preventDefault();
+  try {
+    el("a", { href: await signed(anchor.getAttribute("href") ?? ""), download: true }).click();
+  } catch (error) {
+    complain(error);
+  }
+}

@@ -1,0 +1,96 @@
+import { el, fill, icon, sentence, spinner } from "./dom.js";
+import { plural } from "./format.js";
+import { Rich } from "./rich.js";
+
+/** @import {Task} from "./types.js" */
+
+/** What the chain is doing for one question. It is open while that lasts, and then folds away. */
+export class Steps {
+  #mark = el("span", { class: "mark" }, spinner());
+  #label = el("span", {}, "Planning");
+  #list = el("ol");
+  /** @type {Map<string, {mark: HTMLElement, body: HTMLElement}>} */
+  #tasks = new Map();
+  #verdict = "";
+  #touched = false;
+  element = el("details", { class: "steps", open: true },
+    el("summary", { click: () => (this.#touched = true) }, this.#mark, this.#label, icon("chevron")), this.#list);
+
+  /**
+   * @param {string} type
+   * @param {any} data
+   */
+  receive(type, data) {
+    switch (type) {
+      case "plan.made":
+        this.#add(icon("plan"), data.plan > 1 ? `Plan ${data.plan}` : "Plan", `${plural(data.tasks.length, "task")}`);
+        return this.#doing("Working");
+      case "task.started":
+        return void this.#tasks.set(taskKey(data), this.#add(spinner(), `${capital(data.specialist)} specialist`, data.instruction));
+      case "task.finished":
+        return this.#finishTask(data);
+      case "code.started":
+        return this.#doing("Running code");
+      case "code.completed":
+        return this.#doing("Working");
+      case "answer.started":
+        return this.#doing("Writing the answer");
+      case "answer.drafted":
+        return this.#doing("Reviewing the answer");
+      case "critic.decided":
+        this.#verdict = !data.accepted ? "the critic objected" : data.reason.startsWith("Not reviewed") ? "not reviewed" : "accepted by the critic";
+        return void this.#add(icon(data.accepted ? "shield" : "alert"), "Critic", data.accepted ? data.reason || "Accepted." : `Objected: ${data.reason}`);
+      case "answer.rejected":
+        return this.#doing("Planning again");
+    }
+  }
+
+  /** @param {"answered" | "stopped" | "failed"} ending */
+  finish(ending) {
+    for (const unfinished of this.#list.querySelectorAll(".spinner")) unfinished.replaceWith(icon("close"));
+    fill(this.#mark, icon(ending === "answered" ? "check" : "close"));
+    this.#doing(ending === "answered" ? `${plural(this.#tasks.size, "task")}, ${this.#verdict}` : capital(ending));
+    this.element.hidden = this.#list.childElementCount === 0;
+    if (!this.#touched) this.element.open = false;
+  }
+
+  /** @param {string} activity */
+  #doing(activity) {
+    this.#label.textContent = activity;
+  }
+
+  /**
+   * @param {Element} symbol
+   * @param {string} who
+   * @param {string} text
+   * @returns {{mark: HTMLElement, body: HTMLElement}}
+   */
+  #add(symbol, who, text) {
+    const step = { mark: el("span", { class: "mark" }, symbol), body: el("div", {}, el("b", {}, who), " ", el("span", {}, text)) };
+    this.#list.append(el("li", {}, step.mark, step.body));
+    return step;
+  }
+
+  /** @param {Task} task */
+  #finishTask(task) {
+    const step = this.#tasks.get(taskKey(task));
+    if (!step) return;
+    fill(step.mark, icon(task.error ? "alert" : "check"));
+    if (task.error) step.body.append(el("p", { class: "stderr" }, sentence(task.error)));
+    if (!task.text) return;
+    const finding = new Rich(el("div", { class: "prose" }), "markdown");
+    step.body.append(el("details", { toggle: () => finding.show(task.text ?? "") }, el("summary", {}, icon("chevron"), "Findings"), finding.element));
+  }
+}
+
+/**
+ * @param {{plan: number, task: number}} task
+ * @returns {string}
+ */
+const taskKey = (task) => `${task.plan}/${task.task}`;
+
+/**
+ * @param {string} word
+ * @returns {string}
+ */
+const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);

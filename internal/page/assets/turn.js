@@ -1,0 +1,159 @@
+import { announce, copyButton, el, fill, icon, sentence } from "./dom.js";
+import { ExecutionCard } from "./execution.js";
+import { plural } from "./format.js";
+import { Rich, link } from "./rich.js";
+import { Steps } from "./steps.js";
+import { follow } from "./stream.js";
+
+/** @import {Answer, Result} from "./types.js" */
+/**
+ * @typedef {object} Actions
+ * @property {(code: string) => Promise<boolean>} run
+ * @property {(message: string) => Promise<boolean>} ask
+ */
+
+/** An answer ends with each execution's code and output, which the page shows as cards instead. */
+const recordStart = /\n\n\*\*Code\*\*\n\n`{3,}python\n/;
+
+/** One run: a question and its answer, or code that the user ran. It is built from the run's events alone. */
+export class Turn {
+  /** @type {Map<string, ExecutionCard>} */
+  #cards = new Map();
+  /** @type {ExecutionCard | undefined} the card of code that the user ran */
+  #direct;
+  #steps = new Steps();
+  #work = el("div", { class: "work" });
+  #answer = new Rich(el("div", { class: "prose answer" }), "markdown");
+  #ending = el("div", { class: "ending" });
+  #offline = el("p", { class: "notice offline", role: "status" });
+  #draft = "";
+
+  /**
+   * @param {{run: string, message?: string, running: boolean, attached?: string[]}} turn with no message, it is code
+   * @param {Actions} actions
+   */
+  constructor({ run, message, running, attached = [] }, actions) {
+    this.run = run;
+    this.message = message;
+    this.running = running;
+    this.actions = actions;
+    this.element = el("article", { class: "turn", "aria-busy": "true" },
+      attached.length > 0 && el("div", { class: "chips asked" }, ...attached.map((name) => el("span", { class: "chip" }, icon("file"), el("span", { class: "name" }, name)))),
+      message !== undefined && el("p", { class: "question", dir: "auto" }, message),
+      message !== undefined && this.#steps.element,
+      this.#work, this.#answer.element, this.#ending, this.#offline);
+  }
+
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<void>} settles when the run ends, or is no longer watched
+   */
+  async watch(signal) {
+    try {
+      await follow(this.run, signal, {
+        receive: (type, data) => this.#receive(type, data),
+        connection: (connected) => (this.#offline.textContent = connected ? "" : "The connection was lost. Reconnecting; nothing will be missed."),
+      });
+      await this.#answer.show(this.#prose());
+    } catch (error) {
+      this.#steps.finish("failed");
+      fill(this.#ending, el("p", { class: "notice bad" }, `This run can no longer be read. ${sentence(error)}`));
+    }
+    this.running = false;
+    this.element.setAttribute("aria-busy", "false");
+  }
+
+  /**
+   * @param {string} type
+   * @param {any} data
+   * @returns {boolean} whether that was the last event
+   */
+  #receive(type, data) {
+    this.#steps.receive(type, data);
+    switch (type) {
+      case "code.requested":
+        if (this.message === undefined) this.#direct = this.#addCard(data.code);
+        break;
+      case "code.started":
+        this.#cards.set(data.execution_id, this.#direct ?? this.#addCard(data.code));
+        break;
+      case "code.output":
+        this.#cards.get(data.execution_id)?.print(data.stream, data.text);
+        break;
+      case "code.completed":
+        this.#complete(data);
+        return this.message === undefined;
+      case "answer.started":
+        this.#write("");
+        break;
+      case "answer.delta":
+        this.#write(this.#draft + data.text);
+        break;
+      case "chat.answered":
+        this.#accept(data);
+        return true;
+      case "chat.failed":
+        this.#fail(data.error, data.executions ?? []);
+        return true;
+    }
+    return false;
+  }
+
+  /**
+   * @param {string} code
+   * @returns {ExecutionCard}
+   */
+  #addCard(code) {
+    const card = new ExecutionCard(code, this.actions.run);
+    this.#work.append(card.element);
+    return card;
+  }
+
+  /** @param {Result} result */
+  #complete(result) {
+    const card = this.#direct ?? this.#cards.get(result.execution_id);
+    this.#cards.delete(result.execution_id);
+    if (card) card.finish(result);
+    else if (result.reason) this.#work.append(el("p", { class: "notice" }, `Code was not run. ${sentence(result.reason)}`));
+    if (this.#direct && this.running) announce(`The code ended: ${result.status}.`);
+  }
+
+  /** @returns {string} */
+  #prose() {
+    return this.#work.childElementCount > 0 ? this.#draft.split(recordStart, 1)[0] : this.#draft;
+  }
+
+  /** @param {string} draft */
+  #write(draft) {
+    this.#draft = draft;
+    void this.#answer.show(this.#prose());
+  }
+
+  /** @param {Answer} answer */
+  #accept({ answer, sources, usage }) {
+    this.#write(answer);
+    this.#steps.finish("answered");
+    fill(this.#ending,
+      !!sources?.length && el("section", { class: "sources", "aria-label": "Sources" }, el("h3", {}, "Sources"),
+        el("ol", {}, ...sources.map((source) => el("li", {}, link(source.url ?? "", source.title))))),
+      el("div", { class: "after" }, copyButton("Copy the answer", () => answer),
+        el("small", {}, `${plural(usage.calls, "model call")} · ${plural(usage.total_tokens, "token")}`)));
+    if (this.running) announce(`Answered. ${this.#prose().slice(0, 500)}`);
+  }
+
+  /**
+   * @param {string} error
+   * @param {Result[]} executions
+   */
+  #fail(error, executions) {
+    const stopped = error === "the run was cancelled";
+    for (const result of executions) if (this.#cards.has(result.execution_id)) this.#complete(result);
+    for (const card of this.#cards.values()) card.abandon();
+    this.#write("");
+    this.#steps.finish(stopped ? "stopped" : "failed");
+    const text = stopped ? "You stopped this run." : `${sentence(error)} Meanwhile, you can run code yourself: choose Python below.`;
+    fill(this.#ending, el("div", { class: stopped ? "notice" : "notice bad" }, el("span", {}, text),
+      el("button", { type: "button", click: () => this.actions.ask(this.message ?? "") }, "Ask again")));
+    if (this.running) announce(text);
+  }
+}

@@ -1,0 +1,37 @@
+// The shapes of the server's data. /openapi.json describes them in full.
+
+/** @typedef {{name: string, media_type: string, size: number, url: string}} StoredFile */
+/** @typedef {{media_type: string, text: string}} Display */
+/**
+ * @typedef {object} Result
+ * @property {string} execution_id
+ * @property {string} status
+ * @property {string} [reason]
+ * @property {string} stdout
+ * @property {string} stderr
+ * @property {boolean} truncated
+ * @property {boolean} state_reset
+ * @property {number} duration_ms
+ * @property {StoredFile[]} files
+ * @property {Display[]} [displays]
+ */
+/** @typedef {{title: string, url?: string}} Source */
+/** @typedef {{answer: string, executions: Result[], sources: Source[] | null, usage: {calls: number, total_tokens: number}}} Answer */
+/** @typedef {{plan: number, task: number, specialist: string, instruction: string, text?: string, error?: string}} Task */
+/** @typedef {{run: string, message: string, asked_at: string, status: string}} Exchange */
+/** @typedef {{id: string, title: string, created_at: string, updated_at: string, exchanges?: Exchange[]}} Conversation */
+/**
+ * @typedef {object} Execution
+ * @property {string} execution_id
+ * @property {string} status
+ * @property {string} run
+ * @property {string} started_at
+ * @property {number} duration_ms
+ * @property {boolean} [pruned]
+ * @property {string} code_url
+ * @property {string} meta_url
+ * @property {string} result_url
+ */
+/** @typedef {{tenant: string, key_id: string, max_file_bytes: number}} Caller */
+
+export {};
