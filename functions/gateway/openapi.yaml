@@ -1,1 +1,608 @@
+# Served as /openapi.json. Tests hold it to the router, and to real replies.
 openapi: 3.0.3
+info:
+  title: Sandchain
+  version: "1"
+  description: >-
+    A chain of agents that runs Python in gVisor, on a tamper-evident record. Work begins with a CloudEvent
+    posted to /v1/events. On loopback, until a key is made, no request needs one.
+servers: [{url: /}]
+security: [{key: []}]
+
+paths:
+  /v1/events:
+    post:
+      operationId: postEvent
+      summary: Start a run with a CloudEvent, in binary or structured mode
+      description: The same source and id again give the same run; with other data, 409.
+      parameters:
+        - {name: Prefer, in: header, description: "wait=SECONDS asks for the terminal event as the reply", schema: {type: string}}
+        - {name: Ce-Specversion, in: header, description: Binary mode needs all four Ce headers, schema: {type: string, example: "1.0"}}
+        - {name: Ce-Id, in: header, schema: {type: string}}
+        - {name: Ce-Source, in: header, schema: {type: string}}
+        - {name: Ce-Type, in: header, schema: {$ref: "#/components/schemas/RequestType"}}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/RequestData"}}
+          application/cloudevents+json:
+            schema:
+              type: object
+              required: [specversion, id, source, type, data]
+              properties:
+                specversion: {type: string, example: "1.0"}
+                id: {type: string}
+                source: {type: string}
+                type: {$ref: "#/components/schemas/RequestType"}
+                data: {$ref: "#/components/schemas/RequestData"}
+      responses:
+        "200":
+          description: The terminal event, in binary mode
+          headers: &admitted
+            Location: {required: true, description: The run, schema: {type: string}}
+            Idempotent-Replayed: {description: The event was accepted before, schema: {type: boolean}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Ending"}}}
+        "202":
+          description: The run is stored
+          headers: *admitted
+          content: &run {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        default: &problem {$ref: "#/components/responses/Problem"}
+
+  /v1/runs/{run}:
+    parameters: [&runID {name: run, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getRun
+      summary: Read a run, and its result once it is done
+      responses: {"200": {description: The run, content: *run}, default: *problem}
+  /v1/runs/{run}/events:
+    parameters: [*runID]
+    get:
+      operationId: followRun
+      summary: Follow a run as server-sent events
+      description: >-
+        Each event is named by its type without dev.sandchain., such as plan.made, task.started, tool.called,
+        tool.answered, code.started, code.output, code.completed, task.finished, answer.started, answer.delta
+        and critic.decided. The terminal event ends the stream. Ignore names that you do not know.
+      security: &keyOrToken [{key: []}, {token: []}]
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume after this event, schema: {type: integer}}
+        - {name: after, in: query, description: The same as Last-Event-ID, schema: {type: integer}}
+      responses:
+        "200": {description: The stream, content: {text/event-stream: {}}}
+        "204": {description: "The run is done, and there is nothing more"}
+        default: *problem
+  /v1/runs/{run}/events/{event}:
+    parameters: [*runID, {name: event, in: path, required: true, description: The CloudEvent's id, schema: {type: string}}]
+    get:
+      operationId: getEventData
+      summary: Read the data that a published event's dataref names
+      responses: {"200": {description: The data, content: &object {application/json: {schema: {type: object}}}}, default: *problem}
+  /v1/runs/{run}/cancel:
+    parameters: [*runID]
+    post:
+      operationId: cancelRun
+      summary: Stop a run and its code
+      responses:
+        "200": {description: It had already ended, content: *run}
+        "202": {description: It is being stopped, content: *run}
+        default: *problem
+
+  /v1/workspaces/{workspace}:
+    parameters: [&workspace {name: workspace, in: path, required: true, schema: {type: string, maxLength: 128}}]
+    delete:
+      operationId: deleteWorkspace
+      summary: Remove a workspace's files and variables
+      responses: &removed {"204": {description: It is gone}, default: *problem}
+  /v1/workspaces/{workspace}/files:
+    parameters: [*workspace]
+    get:
+      operationId: listFiles
+      summary: List a workspace's files
+      responses:
+        "200":
+          description: The files
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files]
+                properties: {files: &files {type: array, items: {$ref: "#/components/schemas/File"}}}
+        default: *problem
+  /v1/workspaces/{workspace}/files/{name}:
+    parameters: [*workspace, &fileName {name: name, in: path, required: true, description: It may hold slashes, schema: {type: string}}]
+    get:
+      operationId: getFile
+      summary: Download a workspace's file
+      security: *keyOrToken
+      responses: &download
+        "200": {description: The bytes, content: &bytes {"*/*": {}}}
+        "206": {description: The range that was asked for, content: *bytes}
+        "304": {description: The ETag still holds}
+        default: *problem
+    put:
+      operationId: putFile
+      summary: Upload a file, and make the workspace if it is new
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "201": {description: It is stored, content: {application/json: {schema: {$ref: "#/components/schemas/File"}}}}
+        default: *problem
+    delete:
+      operationId: deleteFile
+      summary: Remove a file
+      responses: *removed
+
+  /v1/conversations:
+    get:
+      operationId: listConversations
+      summary: List conversations, the last used first
+      parameters:
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - &cursor {name: cursor, in: query, description: The next_cursor of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [conversations, next_cursor]
+                properties:
+                  conversations: {type: array, items: {$ref: "#/components/schemas/Conversation"}}
+                  next_cursor: &next {type: string, description: Empty on the last page}
+        default: *problem
+  /v1/conversations/{conversation}:
+    parameters: [{name: conversation, in: path, required: true, schema: {type: string, maxLength: 128}}]
+    get:
+      operationId: getConversation
+      summary: Read a conversation's questions and answers
+      responses: &conversation
+        "200": {description: The conversation, content: {application/json: {schema: {$ref: "#/components/schemas/Conversation"}}}}
+        default: *problem
+    put:
+      operationId: openConversation
+      summary: Make a conversation before its first question
+      description: One that exists keeps its title, and moves to the top of the list.
+      requestBody: &title
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [title], properties: {title: {type: string, minLength: 1, maxLength: 200}}}
+      responses: *conversation
+    patch:
+      operationId: renameConversation
+      summary: Rename a conversation
+      requestBody: *title
+      responses: *conversation
+    delete:
+      operationId: deleteConversation
+      summary: Remove a conversation and its workspace; its executions stay on record
+      responses: *removed
+
+  /v1/executions:
+    get:
+      operationId: listExecutions
+      summary: List executions, newest first
+      parameters:
+        - {name: since, in: query, description: "A time in RFC 3339, or a date in UTC; included", schema: {type: string}}
+        - {name: until, in: query, description: "The same, but not included", schema: {type: string}}
+        - {name: status, in: query, schema: &status {$ref: "#/components/schemas/Status"}}
+        - {name: workspace, in: query, schema: {type: string}}
+        - {name: run, in: query, schema: {type: string}}
+        - *limit
+        - *cursor
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [executions, next_cursor]
+                properties:
+                  executions: {type: array, items: {$ref: "#/components/schemas/Execution"}}
+                  next_cursor: *next
+        default: *problem
+  /v1/executions/{execution}:
+    parameters: &execution [&executionID {name: execution, in: path, required: true, schema: {type: string, example: 20261225T101500_1a2b3c4d}}]
+    get:
+      operationId: getExecution
+      summary: Read an execution's row of the list
+      responses:
+        "200": {description: The execution, content: {application/json: {schema: {$ref: "#/components/schemas/Execution"}}}}
+        default: *problem
+  /v1/executions/{execution}.py:
+    parameters: *execution
+    get:
+      operationId: getCode
+      summary: Download the code, byte for byte as it ran
+      security: *keyOrToken
+      responses: *download
+  /v1/executions/{execution}.meta.json:
+    parameters: *execution
+    get:
+      operationId: getMeta
+      summary: Download who ran the code, when, on what, and its status
+      security: *keyOrToken
+      responses: {"200": {description: The artifact, content: *object}, default: *problem}
+  /v1/executions/{execution}.result.json:
+    parameters: *execution
+    get:
+      operationId: getResult
+      summary: Download the result; 404 while it is pending
+      security: *keyOrToken
+      responses:
+        "200": {description: The artifact, content: {application/json: {schema: &result {$ref: "#/components/schemas/Result"}}}}
+        default: *problem
+  /v1/executions/{execution}/files/{name}:
+    parameters: [*executionID, *fileName]
+    get:
+      operationId: getExecutionFile
+      summary: Download a file as an execution left it
+      security: *keyOrToken
+      responses: *download
+
+  /v1/record:
+    get:
+      operationId: verifyRecord
+      summary: Say whether the record verifies
+      description: A verdict is kept for 20 times as long as its check took, and at least 2 seconds. While the status is checking, ask again.
+      responses:
+        "200":
+          description: The verdict
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, checked_at, public_key]
+                properties:
+                  status: {type: string, enum: [verified, broken, checking]}
+                  checked_at: &time {type: string, format: date-time}
+                  public_key: {type: string}
+                  detail: {type: string, description: It names an execution only to its own tenant}
+        default: *problem
+  /v1/record/head:
+    get:
+      operationId: getHead
+      summary: Download the signed head, to keep elsewhere
+      responses:
+        "200":
+          description: A signed note
+          headers: {Sandchain-Public-Key: {required: true, schema: {type: string}}}
+          content: &text {text/plain: {}}
+        default: *problem
+
+  /v1/me:
+    get:
+      operationId: getCaller
+      summary: Try a key
+      responses:
+        "200":
+          description: The caller
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tenant, key_id, max_file_bytes]
+                properties:
+                  tenant: {type: string}
+                  key_id: {type: string, description: Empty if the server needs no key}
+                  max_file_bytes: {type: integer}
+        default: *problem
+  /v1/tokens:
+    post:
+      operationId: signURL
+      summary: Add a short-lived token to the URL of a stream or file
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [url], properties: {url: {type: string, example: /v1/workspaces/w/files/plot.png}}}
+      responses:
+        "200":
+          description: A URL that needs no header, relative to the server
+          content:
+            application/json:
+              schema: {type: object, required: [url, expires_at], properties: {url: {type: string}, expires_at: *time}}
+        default: *problem
+  /v1/render:
+    post:
+      operationId: render
+      summary: Turn untrusted text into HTML that cannot run or load anything
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {format: {type: string, enum: [markdown, html, python], default: markdown}, text: {type: string}}
+      responses:
+        "200":
+          description: The HTML
+          content: {application/json: {schema: {type: object, required: [html], properties: {html: {type: string}}}}}
+        default: *problem
+
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: List the one model, for OpenAI clients
+      responses:
+        "200":
+          description: The list
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [object, data]
+                properties: {object: {type: string}, data: {type: array, items: {$ref: "#/components/schemas/Model"}}}
+        default: *problem
+  /v1/models/{model}:
+    parameters: [{name: model, in: path, required: true, schema: {type: string, example: sandchain}}]
+    get:
+      operationId: getModel
+      summary: Describe the model
+      responses:
+        "200": {description: The model, content: {application/json: {schema: {$ref: "#/components/schemas/Model"}}}}
+        default: *problem
+  /v1/chat/completions:
+    post:
+      operationId: complete
+      summary: Ask the chain as if it were an OpenAI model
+      description: Only the accepted answer is sent. Closing the connection cancels the run.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [messages]
+              properties:
+                model: {type: string, enum: [sandchain]}
+                messages:
+                  type: array
+                  items:
+                    type: object
+                    required: [role]
+                    properties:
+                      role: {type: string}
+                      content: {nullable: true, description: "A string, or a list of text, file and image_url parts"}
+                user: {type: string}
+                stream: {type: boolean}
+                stream_options: {type: object, properties: {include_usage: {type: boolean}}}
+      responses:
+        "200":
+          description: A chat completion, or its chunks
+          headers: {Sandchain-Run: {required: true, schema: {type: string}}}
+          content:
+            text/event-stream: {}
+            application/json:
+              schema:
+                type: object
+                required: [id, object, created, model, choices, usage]
+                properties:
+                  id: {type: string}
+                  object: {type: string}
+                  created: {type: integer}
+                  model: {type: string}
+                  usage: {$ref: "#/components/schemas/Tokens"}
+                  choices:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        index: {type: integer}
+                        finish_reason: {type: string}
+                        message: {type: object, properties: {role: {type: string}, content: {type: string}}}
+        default: *problem
+  /mcp:
+    post:
+      operationId: mcp
+      summary: The Model Context Protocol, over streamable HTTP with no sessions
+      requestBody: {required: true, content: *object}
+      responses:
+        "200": {description: JSON-RPC messages, content: {text/event-stream: {}, application/json: {}}}
+        "202": {description: A notification was taken}
+        "400": &notMCP {description: The request breaks the protocol, content: *bytes}
+        "415": *notMCP
+        default: *problem
+
+  /:
+    get:
+      operationId: getPage
+      summary: The chat page
+      security: []
+      responses: {"200": {description: The page, content: {text/html: {}}}}
+  /assets/{asset}:
+    parameters: [{name: asset, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getAsset
+      summary: One of the page's files
+      security: []
+      responses: *download
+  /openapi.json:
+    get:
+      operationId: getOpenAPI
+      summary: This document
+      security: []
+      responses: {"200": {description: The document, content: *object}}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Say that the process is up
+      security: []
+      responses: {"200": {description: It is, content: *text}}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Say whether code can run
+      security: []
+      responses: {"200": {description: It can, content: *text}, default: *problem}
+
+components:
+  securitySchemes:
+    key: {type: http, scheme: bearer, description: From sandchain keys create}
+    token: {type: apiKey, in: query, name: token, description: "From POST /v1/tokens, for one URL"}
+  responses:
+    Problem:
+      description: A refusal. Another tenant's things are 404; overload is 429 or 503.
+      headers: {Retry-After: {description: Seconds to wait, schema: {type: integer}}}
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            required: [type, title, status, detail]
+            properties:
+              type: {type: string}
+              title: {type: string}
+              status: {type: integer}
+              detail: {type: string, description: The cause and the remedy}
+              error: {type: object, description: "The same in OpenAI's form, on its routes"}
+  schemas:
+    RequestType: {type: string, enum: [dev.sandchain.chat.requested, dev.sandchain.code.requested]}
+    RequestData:
+      oneOf: [{$ref: "#/components/schemas/ChatRequest"}, {$ref: "#/components/schemas/CodeRequest"}]
+    ChatRequest:
+      type: object
+      required: [message]
+      additionalProperties: false
+      properties:
+        message: {type: string}
+        conversation: {type: string, description: Made if absent; also the name of its workspace}
+    CodeRequest:
+      type: object
+      required: [code]
+      additionalProperties: false
+      properties:
+        code: {type: string}
+        workspace: {type: string, description: Keeps variables and files between executions}
+        timeout_seconds: {type: number}
+    Ending:
+      description: The data of code.completed, chat.answered or chat.failed
+      oneOf: [*result, {$ref: "#/components/schemas/Answer"}, {$ref: "#/components/schemas/Failure"}]
+    Run:
+      type: object
+      required: [id, status, created_at, events_url]
+      properties:
+        id: {type: string}
+        status: &runStatus {type: string, enum: [running, done]}
+        conversation: {type: string}
+        workspace: {type: string}
+        created_at: *time
+        events_url: {type: string}
+        type: &endingType {type: string, enum: [dev.sandchain.code.completed, dev.sandchain.chat.answered, dev.sandchain.chat.failed]}
+        result: {$ref: "#/components/schemas/Ending"}
+    Status: {type: string, enum: [pending, ok, error, timeout, out_of_memory, cancelled, unknown, not_run]}
+    Result:
+      type: object
+      required: [execution_id, status, exit_code, stdout, stderr, truncated, files, state_reset, claim, sandbox_id, code_path, result_path, duration_ms]
+      properties:
+        execution_id: {type: string}
+        status: *status
+        reason: {type: string, description: Explains an ending that the output does not}
+        limit: {type: string, description: The limit that the code reached}
+        exit_code: {type: integer}
+        stdout: {type: string}
+        stderr: {type: string}
+        truncated: {type: boolean}
+        files: *files
+        displays:
+          type: array
+          description: Rich forms of values, such as a table's HTML. Never trust them.
+          items: {type: object, properties: {media_type: {type: string}, text: {type: string}}}
+        connections:
+          type: array
+          items:
+            type: object
+            properties:
+              host: {type: string}
+              port: {type: integer}
+              address: {type: string}
+              allowed: {type: boolean}
+              error: {type: string}
+              bytes_sent: {type: integer}
+              bytes_received: {type: integer}
+        state_reset: {type: boolean, description: The variables of earlier executions were gone}
+        claim: {type: string}
+        sandbox_id: {type: string}
+        code_path: {type: string}
+        result_path: {type: string}
+        path: {type: string, description: Only in .result.json}
+        duration_ms: {type: integer}
+    File:
+      type: object
+      required: [name, media_type, size, sha256, url]
+      properties:
+        name: {type: string}
+        media_type: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+        url: {type: string, description: Relative to the server}
+    Answer:
+      type: object
+      required: [answer, conversation, executions, sources, usage]
+      properties:
+        answer: {type: string, description: Markdown}
+        conversation: {type: string}
+        executions: &results {type: array, items: *result}
+        sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+        usage: {$ref: "#/components/schemas/Tokens"}
+    Failure:
+      type: object
+      required: [error, conversation, executions]
+      properties: {error: {type: string}, conversation: {type: string}, executions: *results}
+    Source:
+      type: object
+      required: [title]
+      properties:
+        number: {type: integer, description: "The answer cites it as [number]"}
+        title: {type: string}
+        url: {type: string}
+        collection: {type: string}
+        document: {type: string}
+        text: {type: string}
+    Tokens:
+      type: object
+      required: [prompt_tokens, completion_tokens, total_tokens]
+      properties:
+        calls: {type: integer}
+        prompt_tokens: {type: integer}
+        completion_tokens: {type: integer}
+        total_tokens: {type: integer}
+        roles: {type: object, description: Each role's share, additionalProperties: {$ref: "#/components/schemas/Tokens"}}
+    Conversation:
+      type: object
+      required: [id, title, created_at, updated_at]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        created_at: *time
+        updated_at: *time
+        exchanges:
+          type: array
+          items:
+            type: object
+            required: [run, message, asked_at, status]
+            properties:
+              run: {type: string}
+              message: {type: string}
+              asked_at: *time
+              status: *runStatus
+              type: *endingType
+              result: {$ref: "#/components/schemas/Ending"}
+    Execution:
+      type: object
+      required: [execution_id, status, run, workspace, started_at, duration_ms, code_url, meta_url, result_url]
+      properties:
+        execution_id: {type: string}
+        status: *status
+        run: {type: string}
+        workspace: {type: string}
+        started_at: *time
+        duration_ms: {type: integer}
+        pruned: {type: boolean}
+        code_url: {type: string}
+        meta_url: {type: string}
+        result_url: {type: string}
+    Model:
+      type: object
+      required: [id, object, created, owned_by]
+      properties: {id: {type: string}, object: {type: string}, created: {type: integer}, owned_by: {type: string}}

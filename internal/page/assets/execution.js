@@ -33,7 +33,8 @@ export class ExecutionCard {
   constructor(code, run) {
     const source = el("code");
     void new Rich(source, "python").show(code);
-    const edit = el("button", { type: "button", class: "quiet edit", click: () => this.#edit(code, run, edit) }, icon("edit"), "Edit and run");
+    const edit = el("button", { type: "button", class: "quiet edit" }, icon("edit"), "Edit and run");
+    edit.addEventListener("click", () => this.#edit(code, run, edit));
     this.listing = el("div", { class: "listing" },
       el("pre", { class: "code", tabindex: "0", role: "group", "aria-label": "Code" }, source),
       el("div", { class: "actions" }, edit, copyButton("Copy the code", () => code)));
@@ -47,7 +48,8 @@ export class ExecutionCard {
    * @param {HTMLElement} opener
    */
   #edit(code, run, opener) {
-    const area = el("textarea", { class: "code", "aria-label": "Code to run", spellcheck: "false", autocapitalize: "off", wrap: "off", input: () => fit(area) });
+    const area = el("textarea", { class: "code", "aria-label": "Code to run", spellcheck: "false", autocapitalize: "off", wrap: "off" });
+    area.addEventListener("input", () => fit(area));
     const close = () => {
       editor.replaceWith(this.listing);
       opener.focus({ preventScroll: true });

@@ -43,13 +43,9 @@ function update(change) {
   if (listed) history.replaceState(null, "", address);
   if (listed || change === "sent") void sidebar.load();
   if (change === "sent") pinned = true;
-  if (change === "files") return showFiles(thread), showTitle();
-  byId("welcome").hidden = thread.turns.length > 0;
-  showTitle();
+  if (change === "files") showFiles(thread);
+  else byId("welcome").hidden = thread.turns.length > 0;
   composer.update();
-}
-
-function showTitle() {
   byId("title").textContent = thread.title || "New conversation";
   document.title = thread.title ? `${thread.title} · Sandchain` : "Sandchain";
 }

@@ -13,6 +13,7 @@ function ask(title, content, button, act) {
     event.preventDefault();
     act().then(() => dialog.close(), complain);
   };
+  /** @type {HTMLDialogElement} */
   const dialog = el("dialog", { class: "prompt", "aria-label": title, close: () => dialog.remove() },
     el("form", { submit }, el("h2", {}, title), content, el("p", { class: "notice bad problem", role: "alert" }),
       el("div", { class: "actions" }, el("button", { type: "button", click: () => dialog.close() }, "Cancel"), button)));

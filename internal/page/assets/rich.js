@@ -70,7 +70,8 @@ export const fileLink = (file) =>
  * @returns {HTMLElement}
  */
 export function picture(file) {
-  const image = el("img", { class: "plot", alt: file.name, error: () => image.remove() });
+  const image = el("img", { class: "plot", alt: file.name });
+  image.addEventListener("error", () => image.remove());
   signed(file.url).then((url) => (image.src = url), () => image.remove());
   return image;
 }

@@ -1,7 +1,8 @@
 import { announce, copyButton, el, fill, icon, sentence } from "./dom.js";
 import { ExecutionCard } from "./execution.js";
 import { plural } from "./format.js";
-import { Rich, link } from "./rich.js";
+import { Rich } from "./rich.js";
+import { Sources } from "./sources.js";
 import { Steps } from "./steps.js";
 import { follow } from "./stream.js";
 
@@ -26,6 +27,7 @@ export class Turn {
   #answer = new Rich(el("div", { class: "prose answer" }), "markdown");
   #ending = el("div", { class: "ending" });
   #offline = el("p", { class: "notice offline", role: "status" });
+  #sources = new Sources([]);
   #draft = "";
 
   /**
@@ -55,6 +57,7 @@ export class Turn {
         connection: (connected) => (this.#offline.textContent = connected ? "" : "The connection was lost. Reconnecting; nothing will be missed."),
       });
       await this.#answer.show(this.#prose());
+      this.#sources.cite(this.#answer.element);
     } catch (error) {
       this.#steps.finish("failed");
       fill(this.#ending, el("p", { class: "notice bad" }, `This run can no longer be read. ${sentence(error)}`));
@@ -133,9 +136,9 @@ export class Turn {
   #accept({ answer, sources, usage }) {
     this.#write(answer);
     this.#steps.finish("answered");
+    this.#sources = new Sources(sources ?? []);
     fill(this.#ending,
-      !!sources?.length && el("section", { class: "sources", "aria-label": "Sources" }, el("h3", {}, "Sources"),
-        el("ol", {}, ...sources.map((source) => el("li", {}, link(source.url ?? "", source.title))))),
+      this.#sources.element,
       el("div", { class: "after" }, copyButton("Copy the answer", () => answer),
         el("small", {}, `${plural(usage.calls, "model call")} · ${plural(usage.total_tokens, "token")}`)));
     if (this.running) announce(`Answered. ${this.#prose().slice(0, 500)}`);

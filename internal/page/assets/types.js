@@ -15,7 +15,7 @@
  * @property {StoredFile[]} files
  * @property {Display[]} [displays]
  */
-/** @typedef {{title: string, url?: string}} Source */
+/** @typedef {{number?: number, title: string, url?: string, collection?: string, document?: string, text?: string}} Source */
 /** @typedef {{answer: string, executions: Result[], sources: Source[] | null, usage: {calls: number, total_tokens: number}}} Answer */
 /** @typedef {{plan: number, task: number, specialist: string, instruction: string, text?: string, error?: string}} Task */
 /** @typedef {{run: string, message: string, asked_at: string, status: string}} Exchange */

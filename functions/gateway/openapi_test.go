@@ -1,0 +1,38 @@
+package gateway
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/gin-gonic/gin"
+)
+
+func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
+	document, err := openapi3.NewLoader().LoadFromData(openAPI)
+	if err == nil {
+		err = document.Validate(t.Context())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	described := map[string]bool{}
+	// One route serves ID, ID.py and the other artifacts.
+	suffix := regexp.MustCompile(`\}\.[a-z.]+$`)
+	for path, item := range document.Paths.Map() {
+		for method := range item.Operations() {
+			described[method+" "+suffix.ReplaceAllString(path, "}")] = true
+		}
+	}
+	parameter := regexp.MustCompile(`[:*](\w+)`)
+	for _, route := range New(Config{}).Handler().(*gin.Engine).Routes() {
+		name := route.Method + " " + parameter.ReplaceAllString(route.Path, "{$1}")
+		if !described[name] {
+			t.Errorf("%s is not in openapi.yaml: describe it there, and give it a request in test/clients/routes_test.go", name)
+		}
+		delete(described, name)
+	}
+	for name := range described {
+		t.Errorf("openapi.yaml describes %s, which is not served", name)
+	}
+}
