@@ -12,6 +12,7 @@ import (
 
 	"sandchain/internal/egress"
 	"sandchain/internal/function"
+	"sandchain/internal/metrics"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
@@ -26,8 +27,9 @@ type Config struct {
 	// Timeout applies to code that asks for none.
 	Timeout time.Duration
 	// Egress is nil if the network is off.
-	Egress *egress.Policy
-	Logger *slog.Logger
+	Egress  *egress.Policy
+	Logger  *slog.Logger
+	Metrics *metrics.Set
 }
 
 type interpreter struct {
@@ -52,10 +54,12 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if x.Pending {
 		return in.recall(ctx, s, x, workspace)
 	}
+	asked := time.Now()
 	box, err := in.claims.claim(ctx, workspace.Claim)
 	if err != nil {
 		return err
 	}
+	in.Metrics.Claim(time.Since(asked))
 	defer func() { _ = box.Close() }()
 
 	x.Meta.Claim, x.Meta.SandboxID, x.Meta.RootDigest = workspace.Claim, box.ID(), box.RootDigest()

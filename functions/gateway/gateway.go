@@ -10,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/function"
+	"sandchain/internal/metrics"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
 )
@@ -50,6 +51,7 @@ type Config struct {
 	// Closing ends after that: streams and waits then end, for their clients to resume.
 	Closing context.Context
 	Logger  *slog.Logger
+	Metrics *metrics.Set
 }
 
 // Gateway holds no state of its own, so any number may serve one store.
@@ -68,10 +70,11 @@ func (g *Gateway) Handler() http.Handler {
 	router.RedirectTrailingSlash = false
 	router.NoRoute(g.handle(noRoute))
 	router.NoMethod(g.handle(noMethod))
-	router.Use(g.handle(g.cors), g.handle(checkURL))
+	router.Use(g.count, g.handle(g.cors), g.handle(checkURL))
 
 	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	router.GET("/readyz", g.handle(g.ready))
+	g.routeMetrics(router)
 
 	v1 := router.Group("/v1", g.handle(g.authenticate))
 	v1.POST("/events", g.handle(g.postEvent))

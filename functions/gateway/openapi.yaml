@@ -436,6 +436,11 @@ paths:
       summary: Say whether code can run
       security: []
       responses: {"200": {description: It can, content: *text}, default: *problem}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Read this process's metrics, which name no tenant
+      responses: {"200": {description: Prometheus's text format, content: *text}, default: *problem}
 
 components:
   securitySchemes:

@@ -16,6 +16,7 @@ import (
 
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
+	"sandchain/internal/metrics"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
@@ -27,6 +28,7 @@ type process struct {
 	Settings
 	console io.Writer
 	logger  *slog.Logger
+	metrics *metrics.Set
 	store   *store.Store
 	runtime *function.Runtime
 	key     record.Key
@@ -37,7 +39,7 @@ type process struct {
 }
 
 func newProcess(s Settings, console io.Writer) *process {
-	return &process{Settings: s, console: console, logger: newLogger(s, console)}
+	return &process{Settings: s, console: console, logger: newLogger(s, console), metrics: metrics.New()}
 }
 
 func newLogger(s Settings, console io.Writer) *slog.Logger {

@@ -76,7 +76,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	p.onClose(p.store.Close)
-	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger}
+	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"sandchain/functions/gateway"
 	"sandchain/internal/broker"
 	"sandchain/internal/function"
 )
@@ -91,6 +92,8 @@ func (p *process) serveRole(ctx context.Context, listener net.Listener) error {
 	defer interrupt(function.ErrStopping)
 	mux := http.NewServeMux()
 	mux.Handle("/", p.runtime.Receiver(lifetime, p.Role, handlers[p.Role]))
+	guard := gateway.New(gateway.Config{Store: p.store, Metrics: p.metrics, Loopback: isLoopback(listener), Logger: p.logger})
+	mux.Handle("GET /metrics", guard.MetricsHandler())
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		err := p.store.Ping(r.Context())

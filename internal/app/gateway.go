@@ -27,12 +27,13 @@ func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *ga
 	}
 	p.every(sweepEvery, "sweep the event log", p.runtime.Sweep)
 	p.every(time.Minute, "collect unused blobs", func(ctx context.Context) error { return p.store.CollectBlobs(ctx, time.Now()) })
+	p.metrics.WatchQueue(p.store)
 	closing, closeStreams := context.WithCancel(context.Background())
 	cfg := gateway.Config{
 		Store: p.store, Runtime: p.runtime, Limits: p.Admission, Sandbox: p.Limits, Loopback: isLoopback(listener),
 		AllowedOrigins: p.AllowedOrigins, PublicKey: p.key.Public, Draining: ctx, Closing: closing, Logger: p.logger,
 		PublicURL: p.PublicURL, TokenLifetime: p.TokenLifetime,
-		Ready: func(context.Context) error { return nil },
+		Ready: func(context.Context) error { return nil }, Metrics: p.metrics,
 	}
 	if p.backend != nil {
 		cfg.Ready = p.backend.Ready

@@ -35,7 +35,7 @@ func (p *process) handlers() (map[string]function.Handler, error) {
 		function.Synthesizer: synthesizer.New(cfg),
 		function.Critic:      critic.New(cfg),
 		function.Interpreter: codeinterpreter.New(codeinterpreter.Config{
-			Store: p.store, Backend: p.backend, Timeout: p.ExecTimeout, Egress: p.Egress, Logger: p.logger,
+			Store: p.store, Backend: p.backend, Timeout: p.ExecTimeout, Egress: p.Egress, Logger: p.logger, Metrics: p.metrics,
 		}),
 	}, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"sandchain/functions/codeinterpreter"
 	"sandchain/internal/doctor"
+	"sandchain/internal/metrics"
 	"sandchain/internal/sandbox/runsc"
 )
 
@@ -50,12 +51,15 @@ func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 	if cfg.RuntimeDir == "" {
 		cfg.RuntimeDir, err = runsc.FindRuntime()
 	}
+	var backend *runsc.Backend
 	if err == nil {
-		p.backend, err = runsc.Open(ctx, cfg)
+		backend, err = runsc.Open(ctx, cfg)
 	}
 	if err != nil {
 		return fmt.Errorf("code runs only in gVisor, which does not work here: %w\n`sandchain doctor` says what is missing, and how to get it", err)
 	}
+	p.backend = backend
+	p.metrics.WatchPool(func(context.Context) (metrics.Pool, error) { return metrics.Pool(backend.Stats()), nil })
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"sandchain/internal/metrics"
 	"sandchain/internal/store"
 )
 
@@ -34,6 +35,7 @@ type Runtime struct {
 	// BrokerTenant is the tenant whose events carry their data when they are published.
 	BrokerTenant string
 	Logger       *slog.Logger
+	Metrics      *metrics.Set
 
 	// active holds the ids of the events that this process is working on.
 	active sync.Map
@@ -109,11 +111,12 @@ func (r *Runtime) newStep(ctx context.Context, lease *store.Lease) *Step {
 }
 
 func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler) error {
-	step := r.newStep(ctx, lease)
+	step, begun := r.newStep(ctx, lease), time.Now()
 	stepCtx, stop := r.keep(ctx, lease)
 	err := errors.Join(r.call(stepCtx, handler, step), step.err)
 	cause := context.Cause(stepCtx)
 	stop()
+	r.Metrics.Step(lease.Event.Role, outcome(err, cause), time.Since(begun), step.commit.Spent)
 	step.commit.Events = append(step.progress.close(), step.commit.Events...)
 	switch {
 	case err == nil:
@@ -159,6 +162,7 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 		publish, err := r.Store.Commit(detached, step.lease, step.commit)
 		if err == nil {
 			r.Publish(detached, step.Run, publish)
+			r.observeCommit(step, publish)
 			for _, fn := range step.after {
 				fn()
 			}

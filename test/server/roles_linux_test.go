@@ -68,6 +68,10 @@ func TestEachRoleInItsOwnProcessOnPostgres(t *testing.T) {
 		t.Error(answer.Answer)
 	}
 
+	if got := servertest.NewUser(t, processes[function.Planner].URL, "").Metrics(); got[`sandchain_steps_total{outcome="done",role="planner"}`] != 1 {
+		t.Errorf("the planner's own metrics: %v", got)
+	}
+
 	run := user.Begin(event.ChatRequested, event.ChatRequest{Message: "Second question", Conversation: "c"})
 	<-asked
 	processes[function.Critic].Stop(os.Kill)
