@@ -16,7 +16,7 @@ import (
 const (
 	// claimWait, with the longest timeout, fits inside one Knative request.
 	claimWait = 2 * time.Minute
-	// evictEvery is how often a waiting claim looks for a workspace that can give way.
+	// evictEvery is how often a waiting claim looks for a workspace that has given way.
 	evictEvery = 25 * time.Millisecond
 )
 
@@ -50,7 +50,7 @@ func (c *claimer) makeRoom(ctx context.Context) {
 	for ctx.Err() == nil {
 		if c.backend.Full(ctx) {
 			// Once retired, a claim must be released even if this waiter has been served.
-			if err := releaseIdle(context.WithoutCancel(ctx), c.store, c.backend, time.Now().Add(time.Hour), 1); err != nil {
+			if err := ReleaseIdle(context.WithoutCancel(ctx), c.store, c.backend, time.Time{}); err != nil {
 				c.logger.Warn("could not make room for a sandbox", "error", err)
 			}
 		}
@@ -68,26 +68,21 @@ func (c *claimer) release(ctx context.Context, name string) {
 	}
 }
 
-// ReleaseIdle releases the sandboxes that have no owner, and those of workspaces last used before a time.
+// ReleaseIdle releases the sandboxes that have no owner, and those of workspaces that have lost their seat or
+// were last used before a time.
 func ReleaseIdle(ctx context.Context, st *store.Store, backend sandbox.Backend, before time.Time) error {
-	return releaseIdle(ctx, st, backend, before, -1)
-}
-
-// releaseIdle stops after most releases, unless that is negative.
-func releaseIdle(ctx context.Context, st *store.Store, backend sandbox.Backend, before time.Time, most int) error {
 	names, err := backend.Claims(ctx)
 	if err != nil {
 		return err
 	}
 	idle, err := st.IdleClaims(ctx, names)
 	for _, claim := range idle {
-		if most == 0 || !claim.Since.Before(before) {
-			break
+		if claim.Seated && !claim.Since.Before(before) {
+			continue
 		}
 		retired, retireErr := st.Retire(ctx, claim)
 		if err = errors.Join(err, retireErr); retired {
 			err = errors.Join(err, backend.Release(ctx, claim.Name))
-			most--
 		}
 	}
 	return err

@@ -167,8 +167,15 @@ type blobs struct {
 	tenant string
 }
 
-func (b blobs) Open(ctx context.Context, digest string) (io.ReadCloser, error) {
-	return b.store.OpenBlob(ctx, b.tenant, digest)
+// Open waits out an outage, for as long as the sandbox would be waited for.
+func (b blobs) Open(ctx context.Context, digest string) (blob io.ReadCloser, err error) {
+	patient, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	err = b.store.Outlast(patient, func() (err error) {
+		blob, err = b.store.OpenBlob(ctx, b.tenant, digest)
+		return err
+	})
+	return blob, err
 }
 
 func (b blobs) Save(ctx context.Context, r io.Reader) (string, int64, error) {

@@ -66,6 +66,10 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e cloudevents.Event)
 	if g.Draining.Err() != nil {
 		return store.Admission{}, errClosing
 	}
+	if err := g.checkRate(key.Tenant); err != nil {
+		return store.Admission{}, err
+	}
+	request.Refusal = g.checkStorage(ctx, key.Tenant)
 	admitted, err := g.Store.Admit(ctx, request)
 	switch {
 	case errors.Is(err, store.ErrConflict):

@@ -3,8 +3,10 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -24,6 +26,9 @@ type Limits struct {
 	RunTimeout time.Duration
 	// OpenRuns is how many unfinished runs one tenant may have.
 	OpenRuns int
+	// RunsPerMinute and StorageBytes bound one tenant too, unless they are zero.
+	RunsPerMinute int
+	StorageBytes  int64
 }
 
 // Config is what the gateway needs.
@@ -54,9 +59,10 @@ type Config struct {
 	Metrics *metrics.Set
 }
 
-// Gateway holds no state of its own, so any number may serve one store.
+// Gateway holds no state but its count of each tenant's rate and storage, so any number may serve one store.
 type Gateway struct {
 	Config
+	quotas sync.Map // tenant to *quota
 }
 
 // New returns a gateway.
@@ -76,7 +82,7 @@ func (g *Gateway) Handler() http.Handler {
 	router.GET("/readyz", g.handle(g.ready))
 	g.routeMetrics(router)
 
-	v1 := router.Group("/v1", g.handle(g.authenticate))
+	v1 := router.Group("/v1", g.handle(g.authenticate), g.remeasureAfterDelete)
 	v1.POST("/events", g.handle(g.postEvent))
 
 	v1.GET("/runs/:run", g.handle(g.getRun))
@@ -109,7 +115,7 @@ func (g *Gateway) ready(c *gin.Context) error {
 	if g.Draining.Err() != nil {
 		return errClosing
 	}
-	if err := g.Store.Ping(ctx); err != nil {
+	if err := errors.Join(g.Store.Ping(ctx), g.Store.CheckRoom()); err != nil {
 		return err
 	}
 	if err := g.Ready(ctx); err != nil {

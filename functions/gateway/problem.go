@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/gin-gonic/gin"
 
@@ -17,6 +18,8 @@ type problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+
+	retryAfter int // seconds
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -53,7 +56,7 @@ func (g *Gateway) handle(fn func(*gin.Context) error) gin.HandlerFunc {
 		p := g.explain(c, err)
 		switch p.Status {
 		case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-			c.Header("Retry-After", "2")
+			c.Header("Retry-After", strconv.Itoa(max(p.retryAfter, 2)))
 		case http.StatusUnauthorized:
 			c.Header("WWW-Authenticate", "Bearer")
 		}
@@ -74,7 +77,7 @@ func (g *Gateway) explain(c *gin.Context, err error) *problem {
 		g.Logger.Error("a request failed", "method", c.Request.Method, "route", c.FullPath(), "error", err)
 	}
 	if store.IsFull(err) {
-		return problemf(http.StatusServiceUnavailable, "the server's disk is full, so nothing was stored: its operator must free some space")
+		return problemf(http.StatusServiceUnavailable, "the server's disk is full: send the request again once its operator has freed some space")
 	}
 	return problemf(http.StatusServiceUnavailable, "the server cannot use its database: send the request again shortly; the server's log has the cause")
 }

@@ -84,7 +84,11 @@ func (g *Gateway) storeFile(ctx context.Context, tenant, workspace, name string,
 	if err := checkName("workspace", workspace); err != nil {
 		return event.File{}, err
 	}
-	f, err := g.Store.Upload(ctx, tenant, workspace, name, content, g.Sandbox)
+	if err := g.checkStorage(ctx, tenant); err != nil {
+		return event.File{}, err
+	}
+	defer g.remeasure(tenant)
+	f, err := g.Store.Upload(ctx, tenant, workspace, name, meteredUpload{content, g, tenant}, g.Sandbox)
 	if clash, ok := errors.AsType[*store.NameClashError](err); ok {
 		return event.File{}, problemf(http.StatusConflict, "%v: choose another name, or delete that file", clash)
 	}

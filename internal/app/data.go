@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,6 +77,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	p.onClose(p.store.Close)
+	p.store.Share(store.Shares{Total: p.MaxSandboxes, PerTenant: cmp.Or(p.TenantSandboxes, p.MaxSandboxes), Idle: p.IdleTimeout})
 	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics}
 	return nil
 }

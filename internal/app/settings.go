@@ -36,6 +36,7 @@ type Settings struct {
 	Backend                     string
 	RuntimeDir, CacheDir, Image string
 	PoolSize, MaxSandboxes      int
+	TenantSandboxes             int
 	Limits                      sandbox.Limits
 	ExecTimeout, IdleTimeout    time.Duration
 	Egress                      *egress.Policy
@@ -64,6 +65,9 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_MAX_TIMEOUT", "240s", duration(&s.Admission.MaxTimeout)},
 		{"SANDCHAIN_RUN_TIMEOUT", "30m", duration(&s.Admission.RunTimeout)},
 		{"SANDCHAIN_MAX_OPEN_RUNS", "256", count(&s.Admission.OpenRuns, 1)},
+		{"SANDCHAIN_TENANT_SANDBOXES", "", count(&s.TenantSandboxes, 1)},
+		{"SANDCHAIN_TENANT_RATE", "", count(&s.Admission.RunsPerMinute, 1)},
+		{"SANDCHAIN_TENANT_STORAGE", "", size(&s.Admission.StorageBytes)},
 		{"SANDCHAIN_DRAIN_TIMEOUT", "25s", duration(&s.DrainTimeout)},
 		{"SANDCHAIN_LOG_LEVEL", "info", logLevel(&s.LogLevel)},
 		{"SANDCHAIN_LOG_FORMAT", "auto", oneOf(&s.LogFormat, "auto", "json", "text")},

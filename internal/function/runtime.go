@@ -1,7 +1,7 @@
 // Package function runs roles: it turns a delivered event into one leased step, commits what the step
 // emitted, and publishes that.
 //
-// A step is waiting (for its turn), then ready (published), then leased, then done. A lease that lapses or is
+// A step is waiting (for its turn, or code for a sandbox), then ready (published), then leased, then done. A lease that lapses or is
 // given back makes the step ready again. A step that cannot be done is abandoned, which ends its run.
 package function
 
@@ -24,7 +24,7 @@ const (
 	maxHops   = 500
 	parkFor   = 250 * time.Millisecond
 	retryBase = 250 * time.Millisecond
-	// commitPatience is how long a finished step's work is held while the store refuses it.
+	// commitPatience is how long a finished step's work is held while a store that is up refuses it.
 	commitPatience = 5 * time.Minute
 )
 
@@ -69,6 +69,8 @@ func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire f
 	switch {
 	case errors.Is(err, store.ErrStepBusy):
 		return nil
+	case errors.Is(err, store.ErrStepQueued):
+		return r.dispatch(ctx)
 	case errors.Is(err, store.ErrStepDone):
 		outputs, err := r.Store.Outputs(ctx, e)
 		r.Publish(ctx, run, outputs)
@@ -127,7 +129,7 @@ func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler)
 		return r.release(ctx, lease, 0, nil)
 	case cause != nil:
 		return r.abandon(ctx, lease, cause)
-	case errors.Is(err, ErrBusy):
+	case errors.Is(err, ErrBusy), r.Store.IsOutage(ctx, err):
 		return r.release(ctx, lease, parkFor, nil)
 	case errors.As(err, &failure{}):
 		return r.abandon(ctx, lease, err)
@@ -150,9 +152,10 @@ func (r *Runtime) call(ctx context.Context, handler Handler, step *Step) (err er
 	return handler(ctx, step)
 }
 
+// release waits out an outage: a lease that lapsed instead would count as a failed attempt.
 func (r *Runtime) release(ctx context.Context, lease *store.Lease, delay time.Duration, failure error) error {
 	r.active.CompareAndDelete(lease.Event.ID, lease)
-	return r.Store.Release(context.WithoutCancel(ctx), lease, delay, failure)
+	return r.Store.Outlast(ctx, func() error { return r.Store.Release(context.WithoutCancel(ctx), lease, delay, failure) })
 }
 
 // commit stores the step's work, and keeps trying while the store is down: a result cannot be had twice.
@@ -166,9 +169,12 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 			for _, fn := range step.after {
 				fn()
 			}
+			if step.commit.Finish != nil {
+				_ = r.dispatch(detached) // The sweeper tries again.
+			}
 			return nil
 		}
-		if errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil || time.Since(begun) > commitPatience {
+		if errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil || time.Since(begun) > commitPatience && !r.Store.IsOutage(ctx, err) {
 			return fmt.Errorf("commit: %w", err)
 		}
 		r.Logger.Warn("a step could not commit", "run", step.Run.ID, "role", step.Event.Role, "error", err)

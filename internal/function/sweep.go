@@ -15,7 +15,17 @@ const sweepBatch = 200
 func (r *Runtime) Sweep(ctx context.Context) error {
 	closeErr := r.closeStranded(ctx, "")
 	due, err := r.Store.Due(ctx, sweepBatch)
-	for _, id := range due {
+	return errors.Join(closeErr, err, r.publishAgain(ctx, due), r.dispatch(ctx))
+}
+
+// dispatch publishes the queued code that can now have a sandbox.
+func (r *Runtime) dispatch(ctx context.Context) error {
+	seated, err := r.Store.Dispatch(ctx)
+	return errors.Join(err, r.publishAgain(ctx, seated))
+}
+
+func (r *Runtime) publishAgain(ctx context.Context, ids []string) (err error) {
+	for _, id := range ids {
 		e, run, readErr := r.Store.Event(ctx, id)
 		if readErr == nil {
 			r.Publish(ctx, run, []store.Event{e})
@@ -23,5 +33,5 @@ func (r *Runtime) Sweep(ctx context.Context) error {
 			err = errors.Join(err, readErr)
 		}
 	}
-	return errors.Join(closeErr, err)
+	return err
 }

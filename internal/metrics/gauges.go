@@ -47,6 +47,7 @@ func (s *Set) WatchQueue(st *store.Store) {
 		}
 		gauge(storeUp, 1)
 		gauge(queueSteps, queue.Waiting, "waiting")
+		gauge(queueSteps, queue.Queued, "queued")
 		gauge(queueSteps, queue.Ready, "ready")
 		gauge(queueSteps, queue.Leased, "leased")
 		gauge(openRuns, queue.OpenRuns)

@@ -29,6 +29,8 @@ type Request struct {
 	Timeout   time.Duration
 	// MaxOpen is how many unfinished runs the tenant may have.
 	MaxOpen int
+	// Refusal, if set, is the answer unless the event was accepted before.
+	Refusal error
 }
 
 // Admission is the answer to a Request.
@@ -49,6 +51,8 @@ func (s *Store) Admit(ctx context.Context, r Request) (a Admission, err error) {
 		err := t.scan(selectRun+`WHERE tenant = $1 AND request_source = $2 AND request_id = $3`,
 			args{r.Tenant, r.Source, r.ID}, runFields(&a.Run)...)
 		switch {
+		case errors.Is(err, ErrNotFound) && r.Refusal != nil:
+			return r.Refusal
 		case errors.Is(err, ErrNotFound):
 			a, err = t.admit(r)
 			return err
@@ -109,8 +113,8 @@ func (t *tx) admit(r Request) (Admission, error) {
 		return Admission{}, err
 	}
 	return Admission{Run: run, Ready: ready}, t.exec(`INSERT INTO runs (id, tenant, key_id, request_type, request_source,
-		request_id, request_digest, workspace, workspace_id, conversation_id, turn, created_at, deadline, last_seq)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		request_id, request_digest, workspace, workspace_id, conversation_id, turn, created_at, deadline, last_seq, bytes)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		run.ID, run.Tenant, run.KeyID, run.RequestType, run.RequestSource, run.RequestID, r.Digest, run.Workspace,
-		run.WorkspaceID, orNull(run.conversationID), run.turn, t.now, run.Deadline.UnixMilli(), run.lastSeq)
+		run.WorkspaceID, orNull(run.conversationID), run.turn, t.now, run.Deadline.UnixMilli(), run.lastSeq, run.appended)
 }

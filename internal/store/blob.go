@@ -16,16 +16,25 @@ const (
 	chunkSize = 256 << 10
 	// blobGrace is how long a saved blob is kept with nothing referring to it.
 	blobGrace = 15 * time.Minute
+	// unreferenced holds for a blob b that is no execution's body and no workspace's file.
+	unreferenced = `NOT EXISTS (SELECT 1 FROM artifacts WHERE tenant = b.tenant AND sha256 = b.sha256)
+		AND NOT EXISTS (SELECT 1 FROM workspace_files WHERE tenant = b.tenant AND sha256 = b.sha256)`
 )
 
 // SaveBlob stores all that r gives, a chunk at a time, and returns its digest and size. If it fails, nothing
-// is left. The blob is collected unless a file or an execution comes to refer to it.
+// is left. The blob is collected unless a file or an execution comes to refer to it. It waits out an
+// outage, since what code has made cannot be had again.
 func (s *Store) SaveBlob(ctx context.Context, tenant string, r io.Reader) (digest string, size int64, err error) {
-	return s.saveBlob(ctx, tenant, r, lazy, func(*tx, string, int64) error { return nil })
+	write := func(ctx context.Context, _ durability, fn func(*tx) error) error {
+		return s.Outlast(ctx, func() error { return s.db.write(ctx, lazy, fn) })
+	}
+	return s.saveBlob(ctx, tenant, r, write, func(*tx, string, int64) error { return nil })
 }
 
-// saveBlob calls use in the write that completes the blob, which has durability d.
-func (s *Store) saveBlob(ctx context.Context, tenant string, r io.Reader, d durability, use func(t *tx, digest string, size int64) error) (digest string, size int64, err error) {
+type writer = func(context.Context, durability, func(*tx) error) error
+
+// saveBlob calls use in the write that completes the blob, which it asks to be durable.
+func (s *Store) saveBlob(ctx context.Context, tenant string, r io.Reader, write writer, use func(t *tx, digest string, size int64) error) (digest string, size int64, err error) {
 	id, hash, buffer := newID(), sha256.New(), make([]byte, chunkSize)
 	for n := 0; err == nil; n++ {
 		var length int
@@ -35,7 +44,7 @@ func (s *Store) saveBlob(ctx context.Context, tenant string, r io.Reader, d dura
 		chunk, last := buffer[:length], length < chunkSize
 		hash.Write(chunk)
 		size += int64(length)
-		err = s.db.write(ctx, d && durability(last), func(t *tx) error {
+		err = write(ctx, durability(last), func(t *tx) error {
 			if err := t.exec(`INSERT INTO blobs (id, tenant, size, check_at) VALUES ($1, $2, $3, $4)
 				ON CONFLICT (id) DO UPDATE SET size = $3, check_at = $4`, id, tenant, size, t.after(blobGrace)); err != nil {
 				return err
@@ -75,7 +84,7 @@ func (t *tx) addChunk(id, tenant string, n int, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
-	return t.exec(`INSERT INTO chunks (blob_id, n, tenant, data) VALUES ($1, $2, $3, $4)`, id, n, tenant, data)
+	return t.exec(`INSERT INTO chunks (blob_id, n, tenant, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, id, n, tenant, data)
 }
 
 // seal gives a written blob its digest, or drops it in favour of an earlier one with the same bytes.
@@ -142,9 +151,7 @@ func (s *Store) CollectBlobs(ctx context.Context, now time.Time) error {
 				return err
 			}
 			var loose int
-			err = t.scan(`SELECT 1 FROM blobs b WHERE id = $1
-				AND NOT EXISTS (SELECT 1 FROM artifacts WHERE tenant = b.tenant AND sha256 = b.sha256)
-				AND NOT EXISTS (SELECT 1 FROM workspace_files WHERE tenant = b.tenant AND sha256 = b.sha256)`, args{id}, &loose)
+			err = t.scan(`SELECT 1 FROM blobs b WHERE id = $1 AND `+unreferenced, args{id}, &loose)
 			if err != nil {
 				return ignoreNotFound(err)
 			}

@@ -108,7 +108,8 @@ func (t *tx) log(run Run, l *Lease, events []Event) (publish []Event, err error)
 		return nil, err
 	}
 	t.topics = append(t.topics, logTopic(run.ID))
-	if err := t.exec(`UPDATE runs SET last_seq = $1, hops = $2, usage = $3 WHERE id = $4`, run.lastSeq, run.Hops, string(usage), run.ID); err != nil || endedAt == nil {
+	if err := t.exec(`UPDATE runs SET last_seq = $1, hops = $2, usage = $3, bytes = bytes + $4 WHERE id = $5`,
+		run.lastSeq, run.Hops, string(usage), run.appended, run.ID); err != nil || endedAt == nil {
 		return publish, err
 	}
 	next, err := t.end(run)

@@ -8,10 +8,15 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
+var errFull = errors.New("the disk is full")
+
 // IsFull reports whether err means that the database has run out of disk.
 func IsFull(err error) bool {
+	if errors.Is(err, errFull) {
+		return true
+	}
 	if e, ok := errors.AsType[*driver.Error](err); ok {
-		return e.Code()&0xff == codes.SQLITE_FULL
+		return e.Code()&0xff == codes.SQLITE_FULL || e.Code() == codes.SQLITE_IOERR_SHMSIZE
 	}
 	const diskFull = "53100"
 	e, ok := errors.AsType[*pgconn.PgError](err)

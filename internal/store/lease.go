@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 	"time"
+
+	"sandchain/pkg/event"
 )
 
 // LeaseTerm is how long a lease lasts unless it is renewed.
@@ -44,11 +46,17 @@ func (s *Store) Seize(ctx context.Context, e Event) (*Lease, error) {
 
 func (s *Store) acquire(ctx context.Context, e Event, outOfTurn bool) (*Lease, error) {
 	l := &Lease{Event: e, token: randomHex(8)}
-	err := s.db.write(ctx, lazy, func(t *tx) error {
+	needsSeat, queued := e.Type == event.CodeRequested && !outOfTurn, false
+	err := s.db.write(ctx, lazy, func(t *tx) (err error) {
+		if needsSeat {
+			if queued, err = t.takeSeat(e.ID, s.shares); queued || err != nil {
+				return err
+			}
+		}
 		l.Now = time.UnixMilli(t.now).UTC()
-		err := t.scan(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1
+		err = t.scan(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1, seat = CASE WHEN $6 = 1 THEN 2 ELSE seat END
 			WHERE event_id = $3 AND lease_until <= $4 AND (due_at IS NOT NULL OR $5 = 1) RETURNING attempts, last_error`,
-			args{l.token, t.after(LeaseTerm), e.ID, t.now, flag(outOfTurn)}, &l.Attempt, &l.LastError)
+			args{l.token, t.after(LeaseTerm), e.ID, t.now, flag(outOfTurn), flag(needsSeat)}, &l.Attempt, &l.LastError)
 		if errors.Is(err, ErrNotFound) {
 			var turn int64
 			if err = t.scan(`SELECT turn FROM steps WHERE event_id = $1`, args{e.ID}, &turn); err == nil {
@@ -62,6 +70,9 @@ func (s *Store) acquire(ctx context.Context, e Event, outOfTurn bool) (*Lease, e
 		}
 		return err
 	})
+	if queued && err == nil {
+		err = ErrStepQueued
+	}
 	return l, err
 }
 

@@ -4,9 +4,9 @@ import "context"
 
 // Queue counts all tenants' unfinished work.
 type Queue struct {
-	// A step waits for its turn, or is ready for a role, or is leased by one.
-	Waiting, Ready, Leased int
-	OpenRuns               int
+	// A step waits for its turn, or is queued for a sandbox, or is ready for a role, or is leased by one.
+	Waiting, Queued, Ready, Leased int
+	OpenRuns                       int
 }
 
 // Queue returns the counts at this moment.
@@ -15,8 +15,9 @@ func (s *Store) Queue(ctx context.Context) (q Queue, err error) {
 	if err != nil {
 		return q, err
 	}
-	err = scanOne(ctx, s.db, `SELECT count(*) FILTER (WHERE lease_until <= $1 AND due_at IS NULL),
+	err = scanOne(ctx, s.db, `SELECT count(*) FILTER (WHERE lease_until <= $1 AND due_at IS NULL AND seat <> 1),
+		count(*) FILTER (WHERE lease_until <= $1 AND due_at IS NULL AND seat = 1),
 		count(*) FILTER (WHERE lease_until <= $1 AND due_at IS NOT NULL), count(*) FILTER (WHERE lease_until > $1),
-		(SELECT count(*) FROM runs WHERE ended_at IS NULL) FROM steps`, args{now}, &q.Waiting, &q.Ready, &q.Leased, &q.OpenRuns)
+		(SELECT count(*) FROM runs WHERE ended_at IS NULL) FROM steps`, args{now}, &q.Waiting, &q.Queued, &q.Ready, &q.Leased, &q.OpenRuns)
 	return q, err
 }

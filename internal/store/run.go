@@ -33,6 +33,8 @@ type Run struct {
 	conversationID string
 	turn           int64
 	lastSeq        int64
+	// appended counts the bytes of events that this write has added.
+	appended int64
 }
 
 // Done reports whether the run has its terminal event.

@@ -19,6 +19,7 @@ import (
 // sqlite reads through a small pool of connections, and writes through one.
 type sqlite struct {
 	pool       *sql.DB
+	folder     string
 	statements sync.Map // text to *sql.Stmt
 	*sqliteWriter
 }
@@ -49,7 +50,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), pool.Close())
 	}
-	return &Store{db: &sqlite{pool: pool, sqliteWriter: writer}, watches: watches}, nil
+	return &Store{db: &sqlite{pool: pool, folder: filepath.Dir(path), sqliteWriter: writer}, watches: watches, shares: unlimited}, nil
 }
 
 func prepareSQLite(ctx context.Context, pool *sql.DB, path string) error {

@@ -140,8 +140,11 @@ func (w *sqliteWriter) applyEach(ctx context.Context, batch []*job) error {
 		}
 		if w.apply(ctx, j) != nil {
 			if _, err := w.exec(ctx, `ROLLBACK TO job`); err != nil {
-				// The failure, such as a full disk, ended the whole transaction. Only its text is passed on,
-				// so that no other job mistakes it for its own.
+				// The failure ended the whole transaction. Unless the disk is full, only its text is passed
+				// on, so that no other job mistakes it for its own.
+				if IsFull(j.err) {
+					return errFull
+				}
 				return errors.New(j.err.Error())
 			}
 		}

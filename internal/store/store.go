@@ -3,6 +3,7 @@
 // The same SQL runs on SQLite and on PostgreSQL; what differs is behind the engine interface. A write that
 // touches a run first takes that run's lock, which is its workspace's lock if it has one. Admission takes
 // its tenant's lock before that, and the record's lock comes last. No write takes two locks of one kind.
+// The seats' lock is taken alone.
 package store
 
 import (
@@ -47,6 +48,7 @@ type Store struct {
 	db      engine
 	watches *hub
 	signer  *recordSigner
+	shares  Shares
 }
 
 // Close waits for the writes under way, and closes the database.

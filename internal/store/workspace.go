@@ -66,7 +66,7 @@ func (t *tx) openWorkspace(tenant, name string) (id string, err error) {
 
 // Upload streams a file into a workspace, which is made if it is new. If it fails, nothing is left.
 func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io.Reader, limits sandbox.Limits) (f sandbox.File, err error) {
-	_, _, err = s.saveBlob(ctx, tenant, r, durable, func(t *tx, digest string, size int64) error {
+	_, _, err = s.saveBlob(ctx, tenant, r, s.db.write, func(t *tx, digest string, size int64) error {
 		f = sandbox.File{Name: name, Size: size, SHA256: digest}
 		id, err := t.openWorkspace(tenant, workspace)
 		if err != nil {
@@ -77,6 +77,9 @@ func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io
 			err = checkRoom(files, f, limits)
 		}
 		if err != nil {
+			return err
+		}
+		if err := t.exec(`UPDATE workspaces SET used_at = $1 WHERE id = $2`, t.now, id); err != nil {
 			return err
 		}
 		return t.setFile(tenant, id, f)

@@ -27,6 +27,7 @@ CREATE TABLE runs (
     cancelled       BIGINT NOT NULL DEFAULT 0,
     hops            BIGINT NOT NULL DEFAULT 0,
     last_seq        BIGINT NOT NULL DEFAULT 0,
+    bytes           BIGINT NOT NULL DEFAULT 0, -- of its events' data
     usage           TEXT NOT NULL DEFAULT '{}',
     UNIQUE (tenant, request_source, request_id)
 );
@@ -57,11 +58,13 @@ CREATE TABLE steps (
     workspace_id TEXT, -- set for code in a workspace, which runs in the order of turn
     turn         BIGINT NOT NULL,
     due_at       BIGINT, -- when to publish it again; NULL while it waits for its turn
+    seat         BIGINT NOT NULL DEFAULT 0, -- for code: 1 while queued for a sandbox, 2 once it may have one
     lease        TEXT NOT NULL DEFAULT '',
     lease_until  BIGINT NOT NULL DEFAULT 0,
     attempts     BIGINT NOT NULL DEFAULT 0,
     last_error   TEXT NOT NULL DEFAULT ''
 );
+CREATE INDEX steps_queued ON steps (event_id) WHERE seat = 1;
 CREATE INDEX steps_run ON steps (run_id);
 CREATE INDEX steps_workspace ON steps (workspace_id, turn) WHERE workspace_id IS NOT NULL;
 
@@ -82,9 +85,11 @@ CREATE TABLE workspaces (
     name       TEXT NOT NULL,
     claim      TEXT NOT NULL UNIQUE, -- replaced when its sandbox is given up
     sandbox_id TEXT NOT NULL DEFAULT '', -- where its code last ran
+    seated     BIGINT NOT NULL DEFAULT 0, -- 1 while it has the right to a sandbox
     used_at    BIGINT NOT NULL,
     UNIQUE (tenant, name)
 );
+CREATE INDEX workspaces_seated ON workspaces (tenant) WHERE seated = 1;
 
 CREATE TABLE workspace_files (
     workspace_id TEXT NOT NULL,

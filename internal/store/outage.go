@@ -1,0 +1,31 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// IsOutage reports whether err came of a full disk or a lost database, and so says nothing of the work that met it.
+func (s *Store) IsOutage(ctx context.Context, err error) bool {
+	if err == nil || IsFull(err) {
+		return err != nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	return s.Ping(ctx) != nil
+}
+
+// Outlast calls fn again for as long as it fails of an outage, or until ctx ends.
+func (s *Store) Outlast(ctx context.Context, fn func() error) error {
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := fn()
+		if ctx.Err() != nil || !s.IsOutage(ctx, err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}

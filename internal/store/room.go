@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxReserve caps the space that is kept for work already accepted. A small disk keeps a twentieth.
+const maxReserve = 256 << 20
+
+// CheckRoom returns an error for which IsFull holds if the disk is too full for new work. Only SQLite's disk
+// can be seen from here: PostgreSQL tells when a write fails.
+func (s *Store) CheckRoom() error {
+	var disk unix.Statfs_t
+	if db, ok := s.db.(*sqlite); ok && unix.Statfs(db.folder, &disk) == nil {
+		if block := uint64(disk.Bsize); disk.Bavail*block < min(disk.Blocks*block/20, maxReserve) {
+			return errFull
+		}
+	}
+	return nil
+}
+
+// Usage is what a tenant stores, in bytes.
+type Usage struct {
+	Kept int64
+	// Loose is what nothing refers to any more, and the collector has yet to delete.
+	Loose int64
+}
+
+// Usage measures a tenant's files, bodies and events. It reads a row for each blob and each run.
+func (s *Store) Usage(ctx context.Context, tenant string) (u Usage, err error) {
+	err = scanOne(ctx, s.db, `SELECT
+		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs WHERE tenant = $1) +
+		(SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM runs WHERE tenant = $1),
+		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs b WHERE tenant = $1 AND check_at IS NOT NULL
+			AND sha256 IS NOT NULL AND `+unreferenced+`)`, args{tenant}, &u.Kept, &u.Loose)
+	u.Kept -= u.Loose
+	return u, err
+}
