@@ -12,6 +12,7 @@ import (
 
 	"sandchain/internal/egress"
 	"sandchain/internal/function"
+	"sandchain/internal/metrics"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
@@ -26,8 +27,9 @@ type Config struct {
 	// Timeout applies to code that asks for none.
 	Timeout time.Duration
 	// Egress is nil if the network is off.
-	Egress *egress.Policy
-	Logger *slog.Logger
+	Egress  *egress.Policy
+	Logger  *slog.Logger
+	Metrics *metrics.Set
 }
 
 type interpreter struct {
@@ -52,10 +54,12 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if x.Pending {
 		return in.recall(ctx, s, x, workspace)
 	}
+	asked := time.Now()
 	box, err := in.claims.claim(ctx, workspace.Claim)
 	if err != nil {
 		return err
 	}
+	in.Metrics.Claim(time.Since(asked))
 	defer func() { _ = box.Close() }()
 
 	x.Meta.Claim, x.Meta.SandboxID, x.Meta.RootDigest = workspace.Claim, box.ID(), box.RootDigest()
@@ -163,8 +167,15 @@ type blobs struct {
 	tenant string
 }
 
-func (b blobs) Open(ctx context.Context, digest string) (io.ReadCloser, error) {
-	return b.store.OpenBlob(ctx, b.tenant, digest)
+// Open waits out an outage, for as long as the sandbox would be waited for.
+func (b blobs) Open(ctx context.Context, digest string) (blob io.ReadCloser, err error) {
+	patient, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	err = b.store.Outlast(patient, func() (err error) {
+		blob, err = b.store.OpenBlob(ctx, b.tenant, digest)
+		return err
+	})
+	return blob, err
 }
 
 func (b blobs) Save(ctx context.Context, r io.Reader) (string, int64, error) {

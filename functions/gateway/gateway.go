@@ -3,13 +3,16 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/function"
+	"sandchain/internal/metrics"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
 )
@@ -23,6 +26,9 @@ type Limits struct {
 	RunTimeout time.Duration
 	// OpenRuns is how many unfinished runs one tenant may have.
 	OpenRuns int
+	// RunsPerMinute and StorageBytes bound one tenant too, unless they are zero.
+	RunsPerMinute int
+	StorageBytes  int64
 }
 
 // Config is what the gateway needs.
@@ -35,6 +41,10 @@ type Config struct {
 	Loopback bool
 	// AllowedOrigins lists the web pages, other than its own, that may call it.
 	AllowedOrigins []string
+	// PublicURL, if set, is where users' browsers reach it, for the links that other clients show them.
+	PublicURL string
+	// TokenLifetime is how long a link with a token works.
+	TokenLifetime time.Duration
 	// PublicKey verifies the record.
 	PublicKey string
 	// Ready returns nil if code can run.
@@ -46,11 +56,13 @@ type Config struct {
 	// Closing ends after that: streams and waits then end, for their clients to resume.
 	Closing context.Context
 	Logger  *slog.Logger
+	Metrics *metrics.Set
 }
 
-// Gateway holds no state of its own, so any number may serve one store.
+// Gateway holds no state but its count of each tenant's rate and storage, so any number may serve one store.
 type Gateway struct {
 	Config
+	quotas sync.Map // tenant to *quota
 }
 
 // New returns a gateway.
@@ -64,12 +76,13 @@ func (g *Gateway) Handler() http.Handler {
 	router.RedirectTrailingSlash = false
 	router.NoRoute(g.handle(noRoute))
 	router.NoMethod(g.handle(noMethod))
-	router.Use(g.handle(g.cors), g.handle(checkURL))
+	router.Use(g.count, g.handle(g.cors), g.handle(checkURL))
 
 	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	router.GET("/readyz", g.handle(g.ready))
+	g.routeMetrics(router)
 
-	v1 := router.Group("/v1", g.handle(g.authenticate))
+	v1 := router.Group("/v1", g.handle(g.authenticate), g.remeasureAfterDelete)
 	v1.POST("/events", g.handle(g.postEvent))
 
 	v1.GET("/runs/:run", g.handle(g.getRun))
@@ -92,6 +105,7 @@ func (g *Gateway) Handler() http.Handler {
 	v1.GET("/executions/:execution", g.handle(g.getExecution))
 	v1.GET("/executions/:execution/files/*name", g.handle(g.getExecutionFile))
 	v1.GET("/record/head", g.handle(g.getHead))
+	g.routeClients(router, v1)
 	return router
 }
 
@@ -101,7 +115,7 @@ func (g *Gateway) ready(c *gin.Context) error {
 	if g.Draining.Err() != nil {
 		return errClosing
 	}
-	if err := g.Store.Ping(ctx); err != nil {
+	if err := errors.Join(g.Store.Ping(ctx), g.Store.CheckRoom()); err != nil {
 		return err
 	}
 	if err := g.Ready(ctx); err != nil {

@@ -21,6 +21,8 @@ type Settings struct {
 	Addr, DataDir, DatabaseURL string
 	SigningKey, BootstrapKey   string
 	AllowedOrigins             []string
+	PublicURL                  string
+	TokenLifetime              time.Duration
 	Admission                  gateway.Limits
 	DrainTimeout               time.Duration
 	LogLevel                   slog.Level
@@ -36,6 +38,7 @@ type Settings struct {
 	RuntimeDir, CacheDir, Image string
 	Checkpoints                 string
 	PoolSize, MaxSandboxes      int
+	TenantSandboxes             int
 	Limits                      sandbox.Limits
 	ExecTimeout, IdleTimeout    time.Duration
 	Egress                      *egress.Policy
@@ -59,11 +62,16 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_SIGNING_KEY", "", text(&s.SigningKey)},
 		{"SANDCHAIN_BOOTSTRAP_KEY", "", secret(&s.BootstrapKey)},
 		{"SANDCHAIN_ALLOWED_ORIGINS", "", origins(&s.AllowedOrigins)},
+		{"SANDCHAIN_PUBLIC_URL", "", webURL(&s.PublicURL)},
+		{"SANDCHAIN_TOKEN_LIFETIME", "1h", duration(&s.TokenLifetime)},
 		{"SANDCHAIN_MAX_CODE", "1MiB", size(&s.Admission.CodeBytes)},
 		{"SANDCHAIN_MAX_MESSAGE", "256KiB", size(&s.Admission.MessageBytes)},
 		{"SANDCHAIN_MAX_TIMEOUT", "240s", duration(&s.Admission.MaxTimeout)},
 		{"SANDCHAIN_RUN_TIMEOUT", "30m", duration(&s.Admission.RunTimeout)},
 		{"SANDCHAIN_MAX_OPEN_RUNS", "256", count(&s.Admission.OpenRuns, 1)},
+		{"SANDCHAIN_TENANT_SANDBOXES", "", count(&s.TenantSandboxes, 1)},
+		{"SANDCHAIN_TENANT_RATE", "", count(&s.Admission.RunsPerMinute, 1)},
+		{"SANDCHAIN_TENANT_STORAGE", "", size(&s.Admission.StorageBytes)},
 		{"SANDCHAIN_DRAIN_TIMEOUT", "25s", duration(&s.DrainTimeout)},
 		{"SANDCHAIN_LOG_LEVEL", "info", logLevel(&s.LogLevel)},
 		{"SANDCHAIN_LOG_FORMAT", "auto", oneOf(&s.LogFormat, "auto", "json", "text")},
