@@ -9,6 +9,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"sandchain/internal/chain"
 	"sandchain/internal/jsontext"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
@@ -146,6 +147,6 @@ func (g *Gateway) awaitAnswer(c *gin.Context, run store.Run, observe func([]stor
 			swap(f.URL)
 		}
 	}
-	answer.Answer = strings.NewReplacer(swaps...).Replace(answer.Answer)
+	answer.Answer = strings.NewReplacer(swaps...).Replace(chain.WithSources(answer))
 	return answer, err
 }

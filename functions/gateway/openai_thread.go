@@ -63,15 +63,12 @@ func (g *Gateway) findThread(c *gin.Context, r completionRequest, earlier []turn
 		if err != nil {
 			return "", err
 		}
-		if answer.Answer != "" && wording(standalone(answer)) == wording(earlier[len(earlier)-1].text) {
+		if answer.Answer != "" && wording(chain.WithSources(answer)) == wording(earlier[len(earlier)-1].text) {
 			return run.Workspace, nil
 		}
 	}
 	return "", err
 }
-
-// standalone returns an answer's text for a client that shows nothing else.
-func standalone(answer event.Answer) string { return answer.Answer }
 
 // submitChat asks the last question. A chat that was edited, or begun elsewhere, gets a new conversation,
 // with its earlier turns quoted and their files stored again.

@@ -95,9 +95,7 @@ export class Thread {
    * @returns {Promise<void>}
    */
   async keep(text) {
-    const letters = [...text.slice(0, 1000).replace(/[\s\p{Cc}]+/gu, " ").trim()];
-    const title = letters.length > 80 ? `${letters.slice(0, 79).join("")}…` : letters.join("") || "Untitled";
-    this.title = (await call(this.path, "PUT", { title })).title;
+    this.title = (await call(this.path, "PUT", { title: titleOf(text) })).title;
   }
 
   /**
@@ -111,8 +109,11 @@ export class Thread {
     this.#sending = true;
     complain();
     try {
-      if (mode === "python" || !this.title) await this.keep(text);
+      const namedAfterFile = this.turns.length === 0 && this.files.some((file) => titleOf(file.name) === this.title);
+      if (namedAfterFile) this.title = (await call(this.path, "PATCH", { title: titleOf(text) })).title;
+      else if (mode === "python") await this.keep(text);
       const run = await (mode === "ask" ? post("chat.requested", { message: text, conversation: this.id }) : post("code.requested", { code: text, workspace: this.id }));
+      this.title ||= titleOf(text);
       if (mode === "python") remember(`run ${this.id}`, run);
       this.element.append(this.#watch({ run, message: mode === "ask" ? text : undefined, running: true, attached }));
       this.changed("sent");
@@ -135,4 +136,13 @@ export class Thread {
     this.#closing.abort();
     this.changed = () => {};
   }
+}
+
+/**
+ * @param {string} text
+ * @returns {string} its start, on one line
+ */
+function titleOf(text) {
+  const letters = [...text.slice(0, 1000).replace(/[\s\p{Cc}]+/gu, " ").trim()];
+  return letters.length > 80 ? `${letters.slice(0, 79).join("")}…` : letters.join("") || "Untitled";
 }

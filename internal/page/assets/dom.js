@@ -112,10 +112,16 @@ export function sentence(error) {
 }
 
 /**
+ * @param {string} text in which commands are between backticks
+ * @returns {HTMLElement}
+ */
+export const withCommands = (text) => el("span", {}, ...text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", {}, part) : part)));
+
+/**
  * Shows a failure above the composer, or with none clears the last.
  * @param {unknown} [error]
  */
 export function complain(error) {
   const notice = document.querySelector("dialog[open] .problem") ?? byId("problem");
-  notice.textContent = error === undefined ? "" : sentence(error);
+  fill(notice, error !== undefined && withCommands(sentence(error)));
 }

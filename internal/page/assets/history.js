@@ -1,7 +1,7 @@
 import { call, request } from "./api.js";
-import { byId, complain, el, fill, icon, sentence, spinner } from "./dom.js";
+import { byId, complain, el, fill, icon, sentence, spinner, withCommands } from "./dom.js";
 import { ExecutionCard, badge } from "./execution.js";
-import { duration, moment, statuses } from "./format.js";
+import { moment, statuses } from "./format.js";
 
 /** @import {Thread} from "./conversation.js" */
 /** @import {Execution} from "./types.js" */
@@ -35,7 +35,7 @@ export class History {
   async #verify() {
     /** @type {(tone: string, symbol: Element, headline: string, text: string) => void} */
     const show = (tone, symbol, headline, text) => {
-      fill(byId("verdict"), symbol, el("span", {}, el("b", {}, headline), " ", text)).className = `notice ${tone}`;
+      fill(byId("verdict"), symbol, el("span", {}, el("b", {}, headline), " ", withCommands(text))).className = `notice ${tone}`;
     };
     show("", spinner(), "Checking the record…", "");
     try {
@@ -80,6 +80,7 @@ export class History {
   #row(x) {
     const pending = x.status === "pending";
     const artifacts = [[".py", x.code_url], [".meta.json", x.meta_url], [".result.json", x.result_url]].slice(0, pending ? 2 : 3);
+    const start = el("code", {}, "\u00a0");
     const detail = el("div", { class: "detail", hidden: true });
     const click = () => {
       detail.hidden = !detail.hidden;
@@ -87,7 +88,8 @@ export class History {
       if (!detail.hidden) this.#card(x).then((card) => fill(detail, card), complain);
     };
     const opener = el("button", { class: "quiet opener", "aria-expanded": "false", click }, icon("chevron"),
-      el("span", {}, el("code", {}, x.execution_id), el("small", {}, moment(x.started_at), !pending && ` · ${duration(x.duration_ms)}`)));
+      el("span", {}, start, el("small", {}, el("span", { class: "id" }, x.execution_id), " ", el("time", {}, moment(x.started_at)))));
+    if (!x.pruned) void opening(x).then((text) => (start.textContent = text));
     return el("li", {}, opener, badge(x.status),
       x.pruned ? el("small", { class: "chips" }, "Pruned; its digests remain") : el("div", { class: "chips" }, ...artifacts.map(([suffix, href]) =>
         el("a", { class: "chip", href, download: true, "aria-label": `Download ${x.execution_id}${suffix}` }, icon("download"), suffix))),
@@ -107,6 +109,16 @@ export class History {
     if (x.status !== "pending") card.finish(await call(x.result_url));
     return card.element;
   }
+}
+
+/**
+ * @param {Execution} x
+ * @returns {Promise<string>} the first lines of its code that are not imports, as one
+ */
+async function opening(x) {
+  const code = await request(x.code_url, { headers: { Range: "bytes=0-999" } }).then((reply) => reply.text(), () => "");
+  const lines = code.split("\n").map((line) => line.trim()).filter(Boolean);
+  return lines.slice(Math.max(lines.findIndex((line) => !/^(import|from) /.test(line)), 0)).join("  ").slice(0, 120);
 }
 
 /**

@@ -61,7 +61,7 @@ export function link(url, text) {
  * @returns {HTMLElement}
  */
 export const fileLink = (file) =>
-  el("a", { class: "chip", href: file.url, download: true, title: `Download ${file.name}` },
+  el("a", { class: "chip", href: file.url, download: true, title: file.name, "aria-label": `Download ${file.name}` },
     icon("download"), el("span", { class: "name" }, file.name), el("small", {}, size(file.size)));
 
 /**

@@ -2,7 +2,8 @@ import { el, fill, icon, sentence, spinner } from "./dom.js";
 import { plural } from "./format.js";
 import { Rich } from "./rich.js";
 
-/** @import {Task} from "./types.js" */
+/** @import {Source, Task} from "./types.js" */
+/** @typedef {{name: string, arguments: string}} Call */
 
 /** What the chain is doing for one question. It is open while that lasts, and then folds away. */
 export class Steps {
@@ -29,6 +30,11 @@ export class Steps {
         return void this.#tasks.set(taskKey(data), this.#add(spinner(), `${capital(data.specialist)} specialist`, data.instruction));
       case "task.finished":
         return this.#finishTask(data);
+      case "tool.called":
+        return data.calls.forEach((/** @type {Call} */ call) => this.#search(call));
+      case "passages.found":
+      case "tool.answered":
+        return this.#found(data);
       case "code.started":
         return this.#doing("Running code");
       case "code.completed":
@@ -69,6 +75,22 @@ export class Steps {
     const step = { mark: el("span", { class: "mark" }, symbol), body: el("div", {}, el("b", {}, who), " ", el("span", {}, text)) };
     this.#list.append(el("li", {}, step.mark, step.body));
     return step;
+  }
+
+  /** @param {Call} call */
+  #search({ name, arguments: json }) {
+    if (!name.endsWith("_search")) return;
+    try {
+      this.#add(icon("search"), capital(name.replace("_", " ")), String(JSON.parse(json).query ?? ""));
+    } catch {
+      // The call was malformed, and its outcome will say so.
+    }
+  }
+
+  /** @param {{completed?: string, passages?: Source[], error?: string}} outcome of a call */
+  #found({ completed, passages = [], error }) {
+    if (error) this.#add(icon("alert"), "A tool failed", sentence(error));
+    else if (!completed) this.#add(icon("file"), `Found ${plural(passages.length, "passage")}`, [...new Set(passages.map((p) => p.document ?? p.title))].join(", "));
   }
 
   /** @param {Task} task */

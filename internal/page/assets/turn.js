@@ -1,4 +1,4 @@
-import { announce, copyButton, el, fill, icon, sentence } from "./dom.js";
+import { announce, copyButton, el, fill, icon, sentence, withCommands } from "./dom.js";
 import { ExecutionCard } from "./execution.js";
 import { plural } from "./format.js";
 import { Rich } from "./rich.js";
@@ -141,7 +141,7 @@ export class Turn {
       this.#sources.element,
       el("div", { class: "after" }, copyButton("Copy the answer", () => answer),
         el("small", {}, `${plural(usage.calls, "model call")} · ${plural(usage.total_tokens, "token")}`)));
-    if (this.running) announce(`Answered. ${this.#prose().slice(0, 500)}`);
+    if (this.running) announce("The answer is ready.");
   }
 
   /**
@@ -155,7 +155,7 @@ export class Turn {
     this.#write("");
     this.#steps.finish(stopped ? "stopped" : "failed");
     const text = stopped ? "You stopped this run." : `${sentence(error)} Meanwhile, you can run code yourself: choose Python below.`;
-    fill(this.#ending, el("div", { class: stopped ? "notice" : "notice bad" }, el("span", {}, text),
+    fill(this.#ending, el("div", { class: stopped ? "notice" : "notice bad" }, withCommands(text),
       el("button", { type: "button", click: () => this.actions.ask(this.message ?? "") }, "Ask again")));
     if (this.running) announce(text);
   }
