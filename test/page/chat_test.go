@@ -149,6 +149,7 @@ func TestARunOutlivesAReloadAndCanBeStopped(t *testing.T) {
 	b.press("Stop")
 	b.see(".ending", "You stopped this run.")
 	b.settled(1)
+	b.count("#problem", 0)
 	b.look("stopped")
 	if output, kept := b.text(".output"), eval[string](b, "message.value"); strings.Count(output, "step one") != 1 || kept != "Too soon" {
 		t.Errorf("the output is %q, and the draft %q", output, kept)

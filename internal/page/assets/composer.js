@@ -5,6 +5,8 @@ import { Attachments } from "./files.js";
 /** @import {Thread} from "./conversation.js" */
 /** @typedef {"ask" | "python"} Mode */
 
+const busy = "A run is under way. Wait for it or press Stop, then send this.";
+
 const modes = {
   ask: { label: "Your question", placeholder: "Ask a question, or drop in a file", button: "Send", keys: "Enter sends · Shift+Enter adds a line" },
   python: { label: "Python to run", placeholder: "# Runs as it is, with no model", button: "Run", keys: "Ctrl+Enter runs" },
@@ -56,6 +58,7 @@ export class Composer {
   update() {
     const running = this.thread().running.length > 0;
     if (!running && document.activeElement === this.#stop) this.focus();
+    if (!running && byId("problem").textContent === busy) complain();
     [this.#send.hidden, this.#stop.hidden] = [running, !running];
     this.#send.disabled = this.#area.value.trim() === "";
     fit(this.#area);
@@ -88,7 +91,7 @@ export class Composer {
   async #submit() {
     const [thread, text] = [this.thread(), this.#area.value];
     if (text.trim() === "") return;
-    if (thread.running.length > 0) return complain("A run is under way: wait for it or press Stop, then send this");
+    if (thread.running.length > 0) return complain(busy);
     const attached = await this.attachments.ready();
     if (!attached || !(await thread.send(this.#mode, text, attached))) return;
     if (this.#area.value.startsWith(text)) this.#area.value = this.#area.value.slice(text.length);

@@ -49,7 +49,7 @@ export class Thread {
     // Code that is still waiting for a sandbox is not yet in the history.
     const waiting = recall(`run ${this.id}`);
     if (waiting) entries.set(waiting, { run: waiting, running: true, at: Infinity });
-    for (const x of executions) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
+    for (const x of executions.filter((x) => !x.pruned)) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
     for (const x of stored.exchanges ?? []) entries.set(x.run, { run: x.run, message: x.message, running: x.status === "running", at: Date.parse(x.asked_at) });
     this.#showEarlier([...entries.values()].sort((a, b) => a.at - b.at));
     return true;
