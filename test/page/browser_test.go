@@ -90,7 +90,7 @@ func eval[T any](b *tab, script string) T {
 
 func (b *tab) until(condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(25 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(servertest.Patience / 2); ; time.Sleep(20 * time.Millisecond) {
 		// It may fail while the page is loading.
 		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
 		if holds {
