@@ -15,7 +15,7 @@ import (
 
 func auditCommand() *cobra.Command {
 	return withDataFlags(group("audit", "Check the record of executions",
-		verifyCommand(),
+		verifyCommand(), exportCommand(),
 		&cobra.Command{Use: "head", Short: "Print the record's signed head, to keep somewhere else", Args: cobra.NoArgs, RunE: onStore(printHead)},
 		&cobra.Command{Use: "keygen", Short: "Print a new value for SANDCHAIN_SIGNING_KEY", Args: cobra.NoArgs, RunE: generateKey},
 	))
@@ -29,27 +29,39 @@ type trust struct {
 
 func verifyCommand() *cobra.Command {
 	var given trust
+	verifyStore := onStore(func(cmd *cobra.Command, _ []string, s app.Settings, st *store.Store) error {
+		return given.verify(cmd, s, func(key string, heads []audit.Head) (audit.Report, error) {
+			return record.Verify(cmd.Context(), st, key, heads...)
+		})
+	})
 	cmd := &cobra.Command{
-		Use:   "verify",
-		Short: "Exit 0 only if the record is whole; otherwise name the first bad entry",
-		Args:  cobra.NoArgs,
-		RunE: onStore(func(cmd *cobra.Command, _ []string, s app.Settings, st *store.Store) error {
-			key, heads, err := given.load(s)
-			if err != nil {
-				return err
+		Use:   "verify [FILE.zip]",
+		Short: "Exit 0 only if the record, or a bundle of it, is whole; otherwise name the first bad entry",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				return verifyBundle(cmd, args[0], given)
 			}
-			report, err := record.Verify(cmd.Context(), st, key, heads...)
-			if err != nil {
-				return fmt.Errorf("the record does not verify: %w", err)
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The record is whole. Entries: %d; executions: %d; pruned: %d.\nSigned by %s\n",
-				report.Head.Entries, report.Executions, report.Pruned, key)
-			return nil
-		}),
+			return verifyStore(cmd, args)
+		},
 	}
 	cmd.Flags().StringVar(&given.publicKey, "public-key", "", "the record's public `key`, or a file that holds it (default: record.pub in the data folder)")
 	cmd.Flags().StringArrayVar(&given.headFiles, "head", nil, "a `file` saved earlier from audit head, which the record must extend")
 	return cmd
+}
+
+func (t trust) verify(cmd *cobra.Command, s app.Settings, check func(key string, heads []audit.Head) (audit.Report, error)) error {
+	key, heads, err := t.load(s)
+	if err != nil {
+		return err
+	}
+	report, err := check(key, heads)
+	if err != nil {
+		return fmt.Errorf("the record does not verify: %w", err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "The record is whole. Entries: %d; executions: %d; pruned: %d.\nSigned by %s\n",
+		report.Head.Entries, report.Executions, report.Pruned, key)
+	return nil
 }
 
 func (t trust) load(s app.Settings) (key string, heads []audit.Head, err error) {

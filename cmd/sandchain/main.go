@@ -52,6 +52,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(), functionCommand(), askCommand(), execCommand(), historyCommand(), mcpCommand(),
 		auditCommand(), keysCommand(), doctorCommand(), versionCommand(),
+		backupCommand(), restoreCommand(),
 	)
 	return root
 }

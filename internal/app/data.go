@@ -24,7 +24,7 @@ func (s Settings) OpenStore(ctx context.Context) (*store.Store, error) {
 	if s.DatabaseURL != "" {
 		return store.OpenPostgres(ctx, s.DatabaseURL)
 	}
-	if err := s.makeDataDir(); err != nil {
+	if err := s.makeDataDir(ctx); err != nil {
 		return nil, err
 	}
 	return store.OpenSQLite(ctx, filepath.Join(s.DataDir, databaseFile))
@@ -38,7 +38,11 @@ func (s Settings) OpenExistingStore(ctx context.Context) (*store.Store, error) {
 	return s.OpenStore(ctx)
 }
 
-func (s Settings) makeDataDir() error {
+// makeDataDir refuses a folder from a later release before anything is written in it.
+func (s Settings) makeDataDir(ctx context.Context) error {
+	if err := store.CheckSQLite(ctx, filepath.Join(s.DataDir, databaseFile)); err != nil {
+		return fmt.Errorf("%s: %w", s.DataDir, err)
+	}
 	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
 		return fmt.Errorf("make the data folder: %w; choose another with --data-dir", err)
 	}
@@ -58,8 +62,8 @@ func (s Settings) PublicKey() (string, error) {
 	return strings.TrimSpace(string(public)), nil
 }
 
-func (p *process) lockDataDir() error {
-	if err := p.makeDataDir(); err != nil {
+func (p *process) lockDataDir(ctx context.Context) error {
+	if err := p.makeDataDir(ctx); err != nil {
 		return err
 	}
 	lock := flock.New(filepath.Join(p.DataDir, "serve.lock"))
@@ -79,7 +83,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	p.onClose(p.store.Close)
 	p.store.Share(store.Shares{Total: p.MaxSandboxes, PerTenant: cmp.Or(p.TenantSandboxes, p.MaxSandboxes), Idle: p.IdleTimeout})
 	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics}
-	return nil
+	return p.openTracer(ctx)
 }
 
 // openRecord lets this process write to the record. With no key set, it uses the one in the data folder.

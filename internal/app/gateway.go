@@ -27,6 +27,11 @@ func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *ga
 	}
 	p.every(sweepEvery, "sweep the event log", p.runtime.Sweep)
 	p.every(time.Minute, "collect unused blobs", func(ctx context.Context) error { return p.store.CollectBlobs(ctx, time.Now()) })
+	if p.Retention > 0 {
+		p.every(min(max(p.Retention/10, time.Second), time.Hour), "prune old data", func(ctx context.Context) error {
+			return p.store.Prune(ctx, time.Now().Add(-p.Retention))
+		})
+	}
 	p.metrics.WatchQueue(p.store)
 	closing, closeStreams := context.WithCancel(context.Background())
 	cfg := gateway.Config{

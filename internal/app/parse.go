@@ -90,6 +90,22 @@ func duration(into *time.Duration) func(string) error {
 	}
 }
 
+// age also takes days, but no bare number: 30 taken as seconds would delete what was meant to last a month.
+func age(into *time.Duration) func(string) error {
+	return func(v string) (err error) {
+		compact := strings.ReplaceAll(v, " ", "")
+		if days, parseErr := strconv.ParseUint(strings.TrimSuffix(compact, "d"), 10, 16); parseErr == nil && strings.HasSuffix(v, "d") {
+			*into = time.Duration(days) * 24 * time.Hour
+		} else {
+			*into, err = time.ParseDuration(compact)
+		}
+		if err != nil || *into <= 0 {
+			return fmt.Errorf("%q is not an age with its unit, such as 30d or 12h; leave it unset to keep everything", v)
+		}
+		return nil
+	}
+}
+
 func logLevel(into *slog.Level) func(string) error {
 	return func(v string) error {
 		if into.UnmarshalText([]byte(v)) != nil {

@@ -18,7 +18,7 @@ func Serve(ctx context.Context, s Settings, console io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.lockDataDir(); err != nil {
+	if err := p.lockDataDir(ctx); err != nil {
 		return err
 	}
 	if err := p.openStore(ctx); err != nil {

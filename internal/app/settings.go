@@ -13,6 +13,7 @@ import (
 	"sandchain/internal/llm"
 	"sandchain/internal/localmodel"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/tracing"
 )
 
 // Settings is all that an operator can set. docs/settings.md describes each, and a test holds it to this.
@@ -24,6 +25,8 @@ type Settings struct {
 	TokenLifetime              time.Duration
 	Admission                  gateway.Limits
 	DrainTimeout               time.Duration
+	Retention                  time.Duration
+	Tracing                    tracing.Config
 	LogLevel                   slog.Level
 	LogFormat                  string
 
@@ -69,6 +72,7 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_TENANT_RATE", "", count(&s.Admission.RunsPerMinute, 1)},
 		{"SANDCHAIN_TENANT_STORAGE", "", size(&s.Admission.StorageBytes)},
 		{"SANDCHAIN_DRAIN_TIMEOUT", "25s", duration(&s.DrainTimeout)},
+		{"SANDCHAIN_RETENTION", "", age(&s.Retention)},
 		{"SANDCHAIN_LOG_LEVEL", "info", logLevel(&s.LogLevel)},
 		{"SANDCHAIN_LOG_FORMAT", "auto", oneOf(&s.LogFormat, "auto", "json", "text")},
 
@@ -108,6 +112,7 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_INTERNAL_ADDR", "", text(&s.InternalAddr)},
 		{"SANDCHAIN_BROKER_TENANT", gateway.DefaultTenant, func(v string) error { s.BrokerTenant = v; return CheckTenant(v) }},
 	}
+	table = append(table, s.tracingTable()...)
 	for _, role := range []string{function.Planner, function.Specialist, function.Synthesizer, function.Critic} {
 		table = append(table, setting{"SANDCHAIN_MODEL_" + strings.ToUpper(role), "", func(v string) error { s.Model.RoleModels[role] = v; return nil }})
 	}

@@ -41,11 +41,11 @@ func TestValues(t *testing.T) {
 		t.Errorf("the defaults are %+v, %v", s.Limits, err)
 	}
 	s, err := load(map[string]string{
-		"SANDBOX_EXEC_TIMEOUT": " 300 ", "SANDBOX_POOL_SIZE": "20", "SANDCHAIN_MAX_FILE": "1.5 GiB",
+		"SANDBOX_EXEC_TIMEOUT": " 300 ", "SANDBOX_POOL_SIZE": "20", "SANDCHAIN_MAX_FILE": "1.5 GiB", "SANDCHAIN_RETENTION": "30d",
 		"OPENAI_BASE_URL": "http://second", "OPENAI_API_BASE": "http://first",
 	})
 	if err != nil || s.ExecTimeout != 5*time.Minute || s.Admission.MaxTimeout != 5*time.Minute || s.MaxSandboxes != 40 ||
-		s.Limits.FileBytes != 3<<29 || s.Model.BaseURL != "http://first" {
+		s.Limits.FileBytes != 3<<29 || s.Retention != 720*time.Hour || s.Model.BaseURL != "http://first" {
 		t.Errorf("%+v, %v", s, err)
 	}
 }
@@ -55,6 +55,7 @@ func TestEveryWrongValueIsNamed(t *testing.T) {
 		"SANDBOX_POOL_SIZE": "-1", "SANDBOX_BACKEND": "none", "SANDBOX_EXEC_TIMEOUT": "0", "SANDCHAIN_MAX_MEMORY": "1,5GiB",
 		"SANDCHAIN_MAX_CPUS": "NaN", "OPENAI_API_BASE": "user:hunter2@host", "SANDCHAIN_ALLOWED_ORIGINS": "*",
 		"SANDCHAIN_BOOTSTRAP_KEY": "hunter2", "SANDCHAIN_BROKER_TENANT": "a/b", "SANDCHAIN_LOG_LEVEL": "loud",
+		"SANDCHAIN_RETENTION": "30", "OTEL_EXPORTER_OTLP_HEADERS": "hunter2",
 	}
 	_, err := load(wrong)
 	for name := range wrong {

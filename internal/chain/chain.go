@@ -10,6 +10,7 @@ import (
 
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
+	"sandchain/internal/tracing"
 	"sandchain/pkg/event"
 )
 
@@ -50,7 +51,7 @@ func (c Config) Ask(ctx context.Context, step *function.Step, req llm.Request) (
 	if err := c.CheckBudget(step.Usage()); err != nil {
 		return llm.Reply{}, err
 	}
-	reply, err := c.Model.Chat(ctx, req)
+	reply, err := tracing.Chat(ctx, c.Model, req)
 	step.Spend(reply.Tokens)
 	if errors.Is(err, llm.ErrEmpty) {
 		err = nil

@@ -16,6 +16,7 @@ import (
 
 	"sandchain/internal/metrics"
 	"sandchain/internal/store"
+	"sandchain/internal/tracing"
 )
 
 const (
@@ -36,6 +37,7 @@ type Runtime struct {
 	BrokerTenant string
 	Logger       *slog.Logger
 	Metrics      *metrics.Set
+	Tracer       *tracing.Tracer
 
 	// active holds the ids of the events that this process is working on.
 	active sync.Map
@@ -114,11 +116,11 @@ func (r *Runtime) newStep(ctx context.Context, lease *store.Lease) *Step {
 
 func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler) error {
 	step, begun := r.newStep(ctx, lease), time.Now()
-	stepCtx, stop := r.keep(ctx, lease)
+	stepCtx, stop := r.keep(r.Tracer.Step(ctx, lease), lease)
 	err := errors.Join(r.call(stepCtx, handler, step), step.err)
 	cause := context.Cause(stepCtx)
 	stop()
-	r.Metrics.Step(lease.Event.Role, outcome(err, cause), time.Since(begun), step.commit.Spent)
+	r.observeStep(stepCtx, step, outcome(err, cause), time.Since(begun), err)
 	step.commit.Events = append(step.progress.close(), step.commit.Events...)
 	switch {
 	case err == nil:
@@ -165,7 +167,7 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 		publish, err := r.Store.Commit(detached, step.lease, step.commit)
 		if err == nil {
 			r.Publish(detached, step.Run, publish)
-			r.observeCommit(step, publish)
+			r.observeCommit(detached, step, publish)
 			for _, fn := range step.after {
 				fn()
 			}

@@ -57,6 +57,10 @@ func checkIndex(snapshot *store.Snapshot) error {
 				return err
 			}
 			delete(pending, e.Execution)
+		case audit.Prune:
+			if err := checkPruned(snapshot, e); err != nil {
+				return err
+			}
 		}
 	}
 	for _, start := range pending {
@@ -65,6 +69,15 @@ func checkIndex(snapshot *store.Snapshot) error {
 		}
 	}
 	return nil
+}
+
+// checkPruned sees that nothing is shown in place of bodies that are no longer checked.
+func checkPruned(snapshot *store.Snapshot, e audit.Entry) error {
+	x, err := snapshot.Execution(e.Execution)
+	if err == nil && (!x.Pruned || x.Artifacts > 0 || len(x.Events) > 0) {
+		return &audit.Fault{Index: e.Index, Execution: e.Execution, Problem: "it was pruned, and yet bodies are shown for it"}
+	}
+	return err
 }
 
 func checkExecution(snapshot *store.Snapshot, start audit.Entry, finish *audit.Entry) error {

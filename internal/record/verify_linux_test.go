@@ -79,7 +79,7 @@ func run(statements ...string) func(*testing.T, *sql.DB) {
 }
 
 func TestTamperingIsNamed(t *testing.T) {
-	tests := map[string]func(*testing.T, storetest.Store){"rollback": testRollback, "another key": testAnotherKey}
+	tests := map[string]func(*testing.T, storetest.Store){"rollback": testRollback, "another key": testAnotherKey, "pruning": testPruning, "bundle": testBundle}
 	for name, test := range map[string]struct {
 		tamper func(*testing.T, *sql.DB)
 		want   string

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
@@ -26,7 +25,7 @@ type sqlite struct {
 
 // OpenSQLite opens the database in the file at path, and makes it if need be.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
-	path, err := filepath.Abs(path)
+	dsn, err := fileURL(path, "_pragma=busy_timeout(10000)&_pragma=journal_size_limit(16777216)")
 	if err != nil {
 		return nil, err
 	}
@@ -34,8 +33,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&_pragma=journal_size_limit(16777216)"}
-	pool, err := sql.Open("sqlite", dsn.String())
+	pool, err := sql.Open("sqlite", dsn)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"sandchain/internal/llm/llmtest"
 	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
+	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
 
@@ -50,6 +51,8 @@ func TestEachRoleInItsOwnProcessOnPostgres(t *testing.T) {
 		model, "PORT=127.0.0.1:0", "SANDCHAIN_ROLE_URL=" + ingress.URL + "/{role}", "SANDCHAIN_INTERNAL_ADDR=" + internal,
 		"SANDCHAIN_DATABASE_URL=" + storetest.StartPostgres(t).NewDatabase(t), "SANDCHAIN_SIGNING_KEY=" + servertest.Run(t, nil, "audit", "keygen").Stdout,
 	}
+	traces := collect(t)
+	env = append(env, traces.Env...)
 	start := func(role string) *servertest.Process {
 		cmd := servertest.Command(t, env, "function", role)
 		if role != function.Gateway {
@@ -67,6 +70,7 @@ func TestEachRoleInItsOwnProcessOnPostgres(t *testing.T) {
 	if answer := user.Ask("c", question); !strings.Contains(answer.Answer, "610") {
 		t.Error(answer.Answer)
 	}
+	checkTrace(t, traces, executions(t, user, client.Filter{})[0].Run)
 
 	if got := servertest.NewUser(t, processes[function.Planner].URL, "").Metrics(); got[`sandchain_steps_total{outcome="done",role="planner"}`] != 1 {
 		t.Errorf("the planner's own metrics: %v", got)
