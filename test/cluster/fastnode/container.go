@@ -99,6 +99,9 @@ func (c container) makeBundle(ctx context.Context, bundle string) error {
 	if err != nil {
 		return err
 	}
+	c.mu.Lock()
+	c.statusOf(c.spec).ImageID = img.id
+	c.mu.Unlock()
 	spec, err := c.ociSpec(ctx, img.config)
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ type imageStore struct {
 }
 
 type image struct {
+	id     string
 	config v1.Config
 	layers []string // topmost first, as overlayfs lists them
 }
@@ -50,9 +51,13 @@ func (s *imageStore) unpack(img v1.Image) (image, error) {
 	if err != nil {
 		return image{}, err
 	}
+	name, err := img.ConfigName()
+	if err != nil {
+		return image{}, err
+	}
 	s.unpacking.Lock()
 	defer s.unpacking.Unlock()
-	unpacked := image{config: config.Config}
+	unpacked := image{id: name.String(), config: config.Config}
 	for _, id := range slices.Backward(config.RootFS.DiffIDs) {
 		dir := filepath.Join(s.layers, id.Hex)
 		if _, err := os.Stat(dir); err != nil {

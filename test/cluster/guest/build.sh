@@ -7,7 +7,7 @@ for program in qemu-system-x86_64 mmdebstrap mke2fs gcc; do
   command -v "$program" >/dev/null || die "$program is not on PATH. The guest needs Debian's qemu-system-x86, mmdebstrap, e2fsprogs and gcc."
 done
 # Whatever the tools below mount or start ends with this script.
-[[ $$ == 1 ]] || exec unshare --mount --propagation private --pid --mount-proc --fork "$0" "$@"
+[[ $$ == 1 ]] || exec unshare --mount --propagation private --pid --mount-proc --fork "$0"
 
 guest=$cache/guest
 mkdir -p "$guest"
@@ -17,7 +17,6 @@ if [[ ! -f $guest/debian.tar ]]; then
     --include=linux-image-cloud-amd64,containernetworking-plugins,iproute2,iptables,kmod,mount,nftables,runc
   mv "$guest/debian.partial" "$guest/debian.tar"
 fi
-[[ ${1:-} == fetch ]] && exit
 
 root=$(mktemp -d "$guest/root.XXXXXX")
 trap 'rm -rf --one-file-system "$root"' EXIT
