@@ -46,7 +46,7 @@ func (c container) ociSpec(ctx context.Context, image v1.Config) (*specs.Spec, e
 	}
 	for _, m := range c.spec.VolumeMounts {
 		mounts = slices.DeleteFunc(mounts, func(usual specs.Mount) bool { return usual.Destination == m.MountPath })
-		mounts = append(mounts, bind(filepath.Join(c.volumeDir(m.Name), m.SubPath), m.MountPath, m.ReadOnly))
+		mounts = append(mounts, c.mount(m))
 	}
 	return &specs.Spec{
 		Version:  "1.0.2",
@@ -62,6 +62,17 @@ func (c container) ociSpec(ctx context.Context, image v1.Config) (*specs.Spec, e
 			{Type: specs.NetworkNamespace, Path: "/run/netns/" + linkName(c.pod.UID)},
 		}},
 	}, nil
+}
+
+// mount honours the annotation with which gVisor's shim keeps a volume inside the sandbox.
+func (c container) mount(m corev1.VolumeMount) specs.Mount {
+	for _, v := range c.pod.Spec.Volumes {
+		if v.Name == m.Name && v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil && c.pod.Annotations["dev.gvisor.spec.mount."+v.Name+".type"] == "tmpfs" {
+			size := "size=" + strconv.FormatInt(v.EmptyDir.SizeLimit.Value(), 10)
+			return specs.Mount{Destination: m.MountPath, Type: "tmpfs", Source: "tmpfs", Options: []string{"mode=1777", size}}
+		}
+	}
+	return bind(filepath.Join(c.volumeDir(m.Name), m.SubPath), m.MountPath, m.ReadOnly)
 }
 
 func bind(source, destination string, readOnly bool) specs.Mount {
