@@ -1,4 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+SEED ?= 1
 PROVISION := go run ./internal/provision/cmd/provision
 
 # One set of flags for building, testing and linting, so that Go compiles each package once.
@@ -8,6 +10,7 @@ export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath -tags=nomsgpack
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help run build client runtime runner test postgres lint lock clean need-go
+.PHONY: install uninstall dist chaos overload
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,7 +31,35 @@ runner: need-go ## Build the supervisor that runs inside each sandbox
 	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
 
 test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
+# The runtime is copied beside the old one and then swapped in, so that a failed copy spoils nothing.
+install: LIB = $(DESTDIR)$(PREFIX)/lib/sandchain
+install: build ## Install in PREFIX: ~/.local, or /usr/local for root
+	rm -rf "$(LIB)/runtime.new"
+	mkdir -p -m 755 "$(DESTDIR)$(PREFIX)/bin" "$(LIB)"
+	cp -RH --preserve=mode,timestamps,links bin/runtime "$(LIB)/runtime.new"
+	chmod -R a+rX "$(LIB)/runtime.new"
+	rm -rf "$(LIB)/runtime"
+	mv "$(LIB)/runtime.new" "$(LIB)/runtime"
+	install -m 755 bin/sandchain "$(DESTDIR)$(PREFIX)/bin/sandchain"
+
+uninstall: ## Remove what make install put in PREFIX; data stays
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/sandchain" "$(DESTDIR)$(PREFIX)/lib/sandchain"
+
+dist: NAME = sandchain-$(subst /,-,$(VERSION))-linux-$(shell go env GOARCH)
+dist: build ## Pack the server, its runtime and the manual in dist/, to run where it is unpacked
+	mkdir -p dist
+	tar --create --gzip --file "dist/$(NAME).tar.gz" --owner 0 --group 0 --mode a+rX --transform 's,^,$(NAME)/,S' \
+		bin/sandchain bin/runtime docs README.md LICENSE .env.example
+	cd dist && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
+
+test: runtime runner postgres bin/clients/installed ## Run the tests, in real sandboxes
 	go test -timeout 25m ./...
+
+chaos: runtime runner postgres ## Send 1,000 runs through crashes and a faulty broker; SEED chooses them
+	go test ./test/chaos -count 1 -timeout 2h -v -run TestChaos -runs 1000 -seed $(SEED)
+
+overload: runtime runner ## Offer twice the capacity for ten minutes, and see that nothing grows
+	go test ./test/chaos -count 1 -timeout 20m -v -run TestTwiceTheCapacity -overload 10m
 
 postgres: bin/postgres/bin/postgres ## Install the PostgreSQL that the tests start, in bin/postgres
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -88,6 +89,17 @@ func (p *Process) Stop(signal os.Signal) int {
 		<-p.exited
 	}
 	return p.Cmd.ProcessState.ExitCode()
+}
+
+// Mentioning lists the processes whose command line holds text.
+func Mentioning(text string) (found []string) {
+	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, path := range lines {
+		if line, _ := os.ReadFile(path); strings.Contains(string(line), text) {
+			found = append(found, string(line))
+		}
+	}
+	return found
 }
 
 // Eventually waits until holds returns true.

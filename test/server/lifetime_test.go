@@ -2,7 +2,6 @@ package server
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,17 +10,6 @@ import (
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
-
-// mentioning lists the processes whose command line holds text.
-func mentioning(text string) (found []string) {
-	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, path := range lines {
-		if line, _ := os.ReadFile(path); strings.Contains(string(line), text) {
-			found = append(found, string(line))
-		}
-	}
-	return found
-}
 
 // beginSlowly returns the id of a run whose code has begun, and goes on for some seconds.
 func beginSlowly(t *testing.T, u *servertest.User, seconds string) string {
@@ -39,14 +27,14 @@ func resultOf(t *testing.T, u *servertest.User, run string) event.Result {
 func TestCtrlCLeavesNothingBehind(t *testing.T) {
 	s := servertest.Start(t, "SANDBOX_POOL_SIZE=3")
 	run := beginSlowly(t, s.User, "900")
-	if len(mentioning(s.DataDir)) == 0 {
+	if len(servertest.Mentioning(s.DataDir)) == 0 {
 		t.Fatal("no sandbox can be told by the data folder")
 	}
 	if code := s.Stop(os.Interrupt); code != 0 {
 		t.Errorf("it exited with %d", code)
 	}
 	mounts, err := os.ReadFile("/proc/self/mountinfo")
-	if left := mentioning(s.DataDir); err != nil || len(left) > 0 || strings.Contains(string(mounts), s.DataDir) {
+	if left := servertest.Mentioning(s.DataDir); err != nil || len(left) > 0 || strings.Contains(string(mounts), s.DataDir) {
 		t.Errorf("left behind: %q, or a mount; %v", left, err)
 	}
 	if result := resultOf(t, servertest.StartIn(t, s.DataDir).User, run); result.Status != event.StatusCancelled || !strings.Contains(result.Reason, "shutting down") {
@@ -71,7 +59,7 @@ func TestAfterAKillEveryAcceptedRunEndsAndNoCodeRunsAgain(t *testing.T) {
 	running := beginSlowly(t, s.User, "900")
 	waiting := s.Begin(event.CodeRequested, event.CodeRequest{Workspace: "w", Code: "open('f').read()"})
 	s.Stop(os.Kill)
-	servertest.Eventually(t, "its sandboxes end", func() bool { return len(mentioning(s.DataDir)) == 0 })
+	servertest.Eventually(t, "its sandboxes end", func() bool { return len(servertest.Mentioning(s.DataDir)) == 0 })
 
 	s = servertest.StartIn(t, s.DataDir)
 	defer s.Verify()

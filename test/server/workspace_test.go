@@ -50,7 +50,7 @@ func TestFilesOutliveTheirSandbox(t *testing.T) {
 			s := servertest.Start(t, setting)
 			first := s.Exec("w", "x = 1\nopen('f', 'w').write('kept')")
 			s.Exec("", "1")
-			servertest.Eventually(t, "the sandbox is released", func() bool { return len(mentioning(first.SandboxID)) == 0 })
+			servertest.Eventually(t, "the sandbox is released", func() bool { return len(servertest.Mentioning(first.SandboxID)) == 0 })
 			next := s.Exec("w", "'x' in dir(), open('f').read()")
 			if next.Stdout != "(False, 'kept')\n" || !next.StateReset || first.StateReset || len(next.Files) != 0 {
 				t.Errorf("%+v", next)
