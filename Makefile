@@ -30,7 +30,6 @@ runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runti
 runner: need-go ## Build the supervisor that runs inside each sandbox
 	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
 
-test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
 # The runtime is copied beside the old one and then swapped in, so that a failed copy spoils nothing.
 install: LIB = $(DESTDIR)$(PREFIX)/lib/sandchain
 install: build ## Install in PREFIX: ~/.local, or /usr/local for root
@@ -52,7 +51,7 @@ dist: build ## Pack the server, its runtime and the manual in dist/, to run wher
 		bin/sandchain bin/runtime docs README.md LICENSE .env.example
 	cd dist && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
 
-test: runtime runner postgres bin/clients/installed ## Run the tests, in real sandboxes
+test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
 	go test -timeout 25m ./...
 
 chaos: runtime runner postgres ## Send 1,000 runs through crashes and a faulty broker; SEED chooses them
