@@ -55,7 +55,7 @@ test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/k
 	go test -timeout 25m ./...
 
 chaos: runtime runner postgres ## Send 1,000 runs through crashes and a faulty broker; SEED chooses them
-	go test ./test/chaos -count 1 -timeout 2h -v -run TestChaos -runs 1000 -seed $(SEED)
+	go test ./test/chaos -count 1 -timeout 2h -v -parallel 3 -run TestChaos -runs 1000 -seed $(SEED)
 
 overload: runtime runner ## Offer twice the capacity for ten minutes, and see that nothing grows
 	go test ./test/chaos -count 1 -timeout 20m -v -run TestTwiceTheCapacity -overload 10m

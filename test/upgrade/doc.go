@@ -1,2 +1,2 @@
-// Package upgrade opens a data folder from each earlier release. The keys in testdata guard nothing else.
+// Package upgrade opens a data folder from each earlier release.
 package upgrade
