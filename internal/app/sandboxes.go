@@ -74,6 +74,7 @@ func (p *process) openAgentSandbox() error {
 	if err != nil {
 		return err
 	}
+	p.watchClusterPool(cluster)
 	p.backend, err = agentsandbox.Open(agentsandbox.Config{
 		Cluster: cluster, Namespace: p.Namespace, WarmPool: p.WarmPool, RuntimeClasses: p.Classes(), Secret: p.key.Private,
 		Revision: p.Revision, Limits: p.Limits, MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
