@@ -24,8 +24,11 @@ var llamaDefaults = []string{
 	"LLAMA_ARG_UI=false",
 }
 
+// embeddingFlags beat the variables, which are meant for the chat model. A text must fit in one batch.
+var embeddingFlags = []string{"--embeddings", "--ctx-size", "512", "--batch-size", "512", "--ubatch-size", "512", "--parallel", "1", "--cache-ram", "0"}
+
 // serve keeps llama-server running, at one address and with one key, until ctx ends or it cannot.
-func serve(ctx context.Context, program string, m model, status *status) error {
+func serve(ctx context.Context, program string, m model, status *status, flags ...string) error {
 	address, err := freeAddress()
 	if err != nil {
 		return err
@@ -35,7 +38,7 @@ func serve(ctx context.Context, program string, m model, status *status) error {
 
 	for starts := 1; ; starts++ {
 		status.set(state{doing: "loading " + m.name, brief: true})
-		cmd := exec.CommandContext(ctx, program, "--model", m.path, "--alias", m.name, "--host", host, "--port", port, "--jinja")
+		cmd := exec.CommandContext(ctx, program, append([]string{"--model", m.path, "--alias", m.name, "--host", host, "--port", port}, flags...)...)
 		// The key stays off the command line, which every user of the machine can read.
 		cmd.Env = slices.Concat(llamaDefaults, cmd.Environ(), []string{"LLAMA_API_KEY=" + ready.apiKey})
 		exited := make(chan error, 1)

@@ -23,6 +23,8 @@ type Config struct {
 	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means DefaultModel, or
 	// FallbackModel if the hub refuses that.
 	Model string
+	// Embeddings serves Model for embeddings, not for chat.
+	Embeddings bool
 	// CacheDir is "sandchain" in the user's cache folder by default.
 	CacheDir string
 	// Progress receives whole lines for a person to read.
@@ -50,8 +52,11 @@ func Start(ctx context.Context, cfg Config) *Server {
 			s.status.set(state{err: errors.New("the local model has been stopped")})
 			return
 		}
-		err = fmt.Errorf("the local model is not available: %w. Restart to try again, or use another model: "+
-			"set OPENAI_API_BASE, OPENAI_API_KEY and SANDCHAIN_MODEL for any OpenAI-compatible endpoint", err)
+		remedy := "use another model: set OPENAI_API_BASE, OPENAI_API_KEY and SANDCHAIN_MODEL for any OpenAI-compatible endpoint"
+		if cfg.Embeddings {
+			remedy = "set SANDCHAIN_EMBEDDING_MODEL to off, to search documents by keywords alone"
+		}
+		err = fmt.Errorf("the local model is not available: %w. Restart to try again, or %s", err, remedy)
 		s.status.say("Code still runs, but %v.", err)
 		s.status.set(state{err: err})
 	}()
@@ -80,7 +85,10 @@ func (s *Server) run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	return serve(ctx, program, m, s.status)
+	if cfg.Embeddings {
+		return serve(ctx, program, m, s.status, embeddingFlags...)
+	}
+	return serve(ctx, program, m, s.status, "--jinja")
 }
 
 func cacheDir(dir string) (string, error) {

@@ -16,6 +16,8 @@ const (
 	DefaultModel = "Qwen/Qwen3-4B-GGUF:Qwen3-4B-Q4_K_M.gguf"
 	// FallbackModel is weaker, and is for hub mirrors that do not carry DefaultModel.
 	FallbackModel = "HuggingFaceTB/SmolLM2-1.7B-Instruct:model.safetensors"
+	// DefaultEmbeddingModel is small and quick, reads English, and is under Apache-2.0.
+	DefaultEmbeddingModel = "sentence-transformers/all-MiniLM-L6-v2:model.safetensors"
 )
 
 // source says where a model comes from: a local path, or a repository.

@@ -27,8 +27,15 @@ type Failure struct {
 
 // Source is a passage or page that an answer rests on.
 type Source struct {
-	Title string `json:"title"`
-	URL   string `json:"url,omitempty"`
+	// Number is n where the answer cites it as [n].
+	Number int    `json:"number,omitempty"`
+	Title  string `json:"title"`
+	// A web page has a URL; a passage of a document has a Collection and the Document's name.
+	URL        string `json:"url,omitempty"`
+	Collection string `json:"collection,omitempty"`
+	Document   string `json:"document,omitempty"`
+	// Text is what the search returned. It is untrusted.
+	Text string `json:"text,omitempty"`
 }
 
 // Tokens counts model calls and what they consumed.

@@ -1,4 +1,4 @@
-// Package gguf turns a SmolLM2 checkpoint into the file format of llama.cpp, so that a model which is only
+// Package gguf turns a SmolLM2 or MiniLM checkpoint into the file format of llama.cpp, so that a model which is only
 // published as safetensors can be served without Python.
 package gguf
 
@@ -20,21 +20,14 @@ var Descriptions = []string{"config.json", "tokenizer.json", "tokenizer_config.j
 
 // Check says from the Descriptions in dir whether Convert would refuse the model.
 func Check(dir string) error {
-	model, err := readLlama(dir)
-	if err == nil {
-		_, err = readTokenizer(dir, model.VocabSize)
-	}
+	_, err := readNetwork(dir)
 	return err
 }
 
-// Convert writes the checkpoint in dir to w, with its matrices quantised to 8 bits (Q8_0). It refuses any model
-// but a plain Llama with SmolLM's tokenizer, which it would get subtly wrong.
+// Convert writes the checkpoint in dir to w: a plain Llama with SmolLM's tokenizer, quantised to 8 bits (Q8_0),
+// or an uncased BERT. It refuses any other model, which it would get subtly wrong.
 func Convert(ctx context.Context, dir string, w io.Writer) error {
-	model, err := readLlama(dir)
-	if err != nil {
-		return err
-	}
-	tokenizer, err := readTokenizer(dir, model.VocabSize)
+	model, err := readNetwork(dir)
 	if err != nil {
 		return err
 	}
@@ -54,7 +47,7 @@ func Convert(ctx context.Context, dir string, w io.Writer) error {
 	}
 
 	out := bufio.NewWriterSize(w, 1<<20)
-	if _, err := out.Write(header(append(model.metadata(), tokenizer...), tensors)); err != nil {
+	if _, err := out.Write(header(model.metadata, tensors)); err != nil {
 		return err
 	}
 	for _, t := range tensors {

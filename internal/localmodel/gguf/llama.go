@@ -1,50 +1,18 @@
 package gguf
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 )
 
-// llama is the part of config.json that fixes the shape of the network.
-type llama struct {
-	Type        string  `json:"model_type"`
-	Context     int     `json:"max_position_embeddings"`
-	Hidden      int     `json:"hidden_size"`
-	FeedForward int     `json:"intermediate_size"`
-	Layers      int     `json:"num_hidden_layers"`
-	Heads       int     `json:"num_attention_heads"`
-	KVHeads     int     `json:"num_key_value_heads"`
-	NormEpsilon float32 `json:"rms_norm_eps"`
-	RopeTheta   float32 `json:"rope_theta"`
-	RopeScaling any     `json:"rope_scaling"`
-	VocabSize   int     `json:"vocab_size"`
-	BOS         int     `json:"bos_token_id"`
-	EOS         int     `json:"eos_token_id"`
-}
+type llama blueprint
 
-func readJSON(dir, name string, into any) error {
-	data, err := os.ReadFile(filepath.Join(dir, name))
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func readLlama(dir string) (llama, error) {
-	var m llama
-	if err := readJSON(dir, "config.json", &m); err != nil {
-		return m, err
-	}
+func readLlama(dir string, m llama) (network, error) {
 	if m.Type != "llama" || m.RopeScaling != nil || min(m.Heads, m.KVHeads, m.VocabSize) <= 0 || m.RopeTheta <= 0 {
-		return m, fmt.Errorf("config.json: only a plain Llama model can be converted, and this %q model is not one", m.Type)
+		return network{}, fmt.Errorf("config.json: only a plain Llama or BERT model can be converted, and this %q model is not one", m.Type)
 	}
-	return m, nil
+	tokenizer, err := readTokenizer(dir, m.VocabSize)
+	return network{append(m.metadata(), tokenizer...), m.place}, err
 }
 
 func (m llama) metadata() []entry {

@@ -14,14 +14,18 @@ import (
 const (
 	maxIndexBytes = 16 << 20
 	maxDimension  = 1 << 24
-	bfloat16Bytes = 2
 )
 
-// tensor is a vector or matrix of bfloat16 that stays on disk: it is converted one row at a time.
+var valueBytes = map[string]int{"BF16": 2, "F32": 4}
+
+// tensor is a vector or matrix that stays on disk: it is converted one row at a time.
 type tensor struct {
 	name  string
 	shape []int
 	data  io.ReaderAt
+	// width is the size of a value in data. An exact tensor is not quantised.
+	width int
+	exact bool
 	// rotaryRows is the number of rows in one attention head, if rotary embedding applies to them.
 	rotaryRows int
 }
@@ -44,17 +48,20 @@ func readTensors(f *os.File) ([]tensor, error) {
 	if err := json.NewDecoder(io.LimitReader(f, int64(indexBytes))).Decode(&index); err != nil {
 		return nil, err
 	}
-	delete(index, "__metadata__")
+	for _, unused := range []string{"__metadata__", "embeddings.position_ids", "pooler.dense.weight", "pooler.dense.bias"} {
+		delete(index, unused)
+	}
 
 	var tensors []tensor
 	for _, name := range slices.Sorted(maps.Keys(index)) {
 		e := index[name]
-		if e.Type != "BF16" || len(e.Shape) < 1 || len(e.Shape) > 2 || slices.Min(e.Shape) < 1 ||
+		if valueBytes[e.Type] == 0 || len(e.Shape) < 1 || len(e.Shape) > 2 || slices.Min(e.Shape) < 1 ||
 			slices.Max(e.Shape) > maxDimension || e.Shape[len(e.Shape)-1]%blockValues != 0 {
 			return nil, fmt.Errorf("cannot convert the tensor %q, which is %s of shape %v", name, e.Type, e.Shape)
 		}
 		start := int64(len(prefix)) + int64(indexBytes) + e.Offsets[0]
-		tensors = append(tensors, tensor{name: name, shape: e.Shape, data: io.NewSectionReader(f, start, e.Offsets[1]-e.Offsets[0])})
+		tensors = append(tensors, tensor{name: name, shape: e.Shape, width: valueBytes[e.Type], exact: len(e.Shape) == 1,
+			data: io.NewSectionReader(f, start, e.Offsets[1]-e.Offsets[0])})
 	}
 	return tensors, nil
 }
@@ -72,8 +79,8 @@ func (t tensor) rows() int {
 
 // stored returns the type and the size of t in the output.
 func (t tensor) stored() (kind uint32, size int) {
-	if t.isVector() {
-		return tensorF32, 4 * t.columns()
+	if t.exact {
+		return tensorF32, 4 * t.rows() * t.columns()
 	}
 	return tensorQ8, t.rows() * t.columns() / blockValues * blockBytes
 }
@@ -89,9 +96,9 @@ func (t tensor) sourceRow(row int) int {
 }
 
 func (t tensor) writeTo(w io.Writer) error {
-	raw, values := make([]byte, bfloat16Bytes*t.columns()), make([]float32, t.columns())
+	raw, values := make([]byte, t.width*t.columns()), make([]float32, t.columns())
 	encode := appendQ8
-	if t.isVector() {
+	if t.exact {
 		encode = appendF32
 	}
 	var out []byte
@@ -100,7 +107,10 @@ func (t tensor) writeTo(w io.Writer) error {
 			return err
 		}
 		for i := range values {
-			values[i] = math.Float32frombits(uint32(le.Uint16(raw[bfloat16Bytes*i:])) << 16)
+			// A bfloat16 is the upper half of a float32.
+			var bits [4]byte
+			copy(bits[4-t.width:], raw[t.width*i:])
+			values[i] = math.Float32frombits(le.Uint32(bits[:]))
 		}
 		out = encode(out[:0], values)
 		if _, err := w.Write(out); err != nil {

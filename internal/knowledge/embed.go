@@ -1,0 +1,38 @@
+package knowledge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tmc/langchaingo/embeddings"
+)
+
+// requestSize is the most texts in one request. Some servers take no more.
+const requestSize = 32
+
+// Embedder returns a vector for each text, and the name of the model that made them.
+type Embedder func(ctx context.Context, texts []string) (model string, vectors [][]float32, err error)
+
+// embed returns vectors of length 1, and a name that differs for any two models whose vectors must not meet.
+func (l *Library) embed(ctx context.Context, texts []string) (model string, vectors [][]float32, err error) {
+	batches, err := embeddings.NewEmbedder(embeddings.EmbedderClientFunc(func(ctx context.Context, texts []string) (vectors [][]float32, err error) {
+		model, vectors, err = l.Embedder(ctx, texts)
+		return vectors, err
+	}), embeddings.WithBatchSize(requestSize))
+	if err != nil {
+		return "", nil, err
+	}
+	if vectors, err = batches.EmbedDocuments(ctx, texts); err != nil {
+		return "", nil, errors.Unwrap(err)
+	}
+	if len(vectors) != len(texts) {
+		return "", nil, fmt.Errorf("the embedding model %s gave %d vectors for %d texts", model, len(vectors), len(texts))
+	}
+	for _, v := range vectors {
+		if len(v) != len(vectors[0]) || !normalise(v) {
+			return "", nil, fmt.Errorf("the embedding model %s gave vectors that are empty, all zero or of unequal sizes", model)
+		}
+	}
+	return fmt.Sprintf("%s (%d dimensions)", model, len(vectors[0])), vectors, nil
+}

@@ -1,0 +1,159 @@
+package qdrant
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	api "github.com/qdrant/go-client/qdrant"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"sandchain/internal/knowledge"
+	"sandchain/internal/store"
+)
+
+// keywords names the sparse vector.
+const keywords = "keywords"
+
+func denseCollection(collection string, size int) string {
+	return fmt.Sprintf("%s_%d", collection, size)
+}
+
+// sparse numbers terms by a hash. Qdrant refuses an index that comes twice, so terms that collide share one.
+func sparse(weights map[string]float32) (indices []uint32, values []float32) {
+	byIndex := map[uint32]float32{}
+	for term, weight := range weights {
+		hash := fnv.New32a()
+		_, _ = hash.Write([]byte(term))
+		byIndex[hash.Sum32()] += weight
+	}
+	indices = slices.Sorted(maps.Keys(byIndex))
+	for _, i := range indices {
+		values = append(values, byIndex[i])
+	}
+	return indices, values
+}
+
+// Add stores passages, and makes the collections that they need.
+func (x *Index) Add(ctx context.Context, d store.Document, first int, entries []knowledge.Entry) error {
+	var byWords, byMeaning []*api.PointStruct
+	for i, e := range entries {
+		id := api.NewID(uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s/%d", d.Version, first+i)).String())
+		payload, err := api.TryValueMap(map[string]any{
+			"tenant": d.Tenant, "version": d.Version, "model": d.EmbeddingModel, "document": d.Name, "number": first + i, "place": e.Place, "text": e.Text,
+		})
+		if err != nil {
+			return err
+		}
+		if len(e.Weights) > 0 {
+			vectors := api.NewVectorsMap(map[string]*api.Vector{keywords: api.NewVectorSparse(sparse(e.Weights))})
+			byWords = append(byWords, &api.PointStruct{Id: id, Payload: payload, Vectors: vectors})
+		}
+		if e.Vector != nil {
+			byMeaning = append(byMeaning, &api.PointStruct{Id: id, Payload: payload, Vectors: api.NewVectorsDense(e.Vector)})
+		}
+	}
+	err := x.upsert(ctx, first == 0, byWords, &api.CreateCollection{
+		CollectionName:      d.Collection,
+		SparseVectorsConfig: api.NewSparseVectorsConfig(map[string]*api.SparseVectorParams{keywords: {Modifier: api.Modifier_Idf.Enum()}}),
+	})
+	if size := len(entries[0].Vector); err == nil && size > 0 {
+		err = x.upsert(ctx, first == 0, byMeaning, &api.CreateCollection{
+			CollectionName: denseCollection(d.Collection, size),
+			VectorsConfig:  api.NewVectorsConfig(&api.VectorParams{Size: uint64(size), Distance: api.Distance_Cosine}),
+		})
+	}
+	return err
+}
+
+func (x *Index) upsert(ctx context.Context, prepare bool, points []*api.PointStruct, into *api.CreateCollection) error {
+	return x.call(ctx, func(ctx context.Context) (err error) {
+		if prepare {
+			err = x.prepare(ctx, into)
+		}
+		if err == nil && len(points) > 0 {
+			_, err = x.client.Upsert(ctx, &api.UpsertPoints{CollectionName: into.CollectionName, Wait: new(true), Points: points})
+		}
+		return err
+	})
+}
+
+// prepare makes what a collection lacks. Another process may be doing the same, or may have died half way.
+func (x *Index) prepare(ctx context.Context, collection *api.CreateCollection) error {
+	name := collection.CollectionName
+	info, err := x.client.GetCollectionInfo(ctx, name)
+	if status.Code(err) == codes.NotFound {
+		if err = x.client.CreateCollection(ctx, collection); err != nil && strings.Contains(err.Error(), "already exists") {
+			err = nil
+		}
+	}
+	for _, field := range []string{"tenant", "version", "model"} {
+		if err == nil && info.GetPayloadSchema()[field] == nil {
+			_, err = x.client.CreateFieldIndex(ctx, &api.CreateFieldIndexCollection{
+				CollectionName: name, FieldName: field, FieldType: api.FieldType_FieldTypeKeyword.Enum(), Wait: new(true),
+				FieldIndexParams: api.NewPayloadIndexParamsKeyword(&api.KeywordIndexParams{IsTenant: new(field == "tenant")}),
+			})
+		}
+	}
+	return err
+}
+
+// Drop looks in the embeddings of every size, as an unfinished version does not say which it has.
+func (x *Index) Drop(ctx context.Context, d store.Document) error {
+	return x.call(ctx, func(ctx context.Context) error {
+		names, err := x.client.ListCollections(ctx)
+		for _, name := range names {
+			size, sized := strings.CutPrefix(name, d.Collection+"_")
+			if err == nil && (name == d.Collection || sized && strings.Trim(size, "0123456789") == "") {
+				_, err = x.client.Delete(ctx, &api.DeletePoints{
+					CollectionName: name, Wait: new(true), Points: api.NewPointsSelectorFilter(filter(d.Tenant, api.NewMatchKeyword("version", d.Version))),
+				})
+			}
+		}
+		return err
+	})
+}
+
+func filter(tenant string, more ...*api.Condition) *api.Filter {
+	return &api.Filter{Must: append(more, api.NewMatchKeyword("tenant", tenant))}
+}
+
+// Match leaves each term's rarity to Qdrant, which counts it over all tenants.
+func (x *Index) Match(ctx context.Context, shelf store.Shelf, terms []string, limit int) ([]knowledge.Hit, error) {
+	weights := map[string]float32{}
+	for _, term := range terms {
+		weights[term] = 1
+	}
+	return x.query(ctx, limit, &api.QueryPoints{
+		CollectionName: shelf.Collection, Query: api.NewQuerySparse(sparse(weights)), Using: new(keywords), Filter: filter(shelf.Tenant),
+	})
+}
+
+// Near searches the embeddings of one model.
+func (x *Index) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, limit int) ([]knowledge.Hit, error) {
+	return x.query(ctx, limit, &api.QueryPoints{
+		CollectionName: denseCollection(shelf.Collection, len(vector)), Query: api.NewQueryDense(vector),
+		Filter: filter(shelf.Tenant, api.NewMatchKeyword("model", model)),
+	})
+}
+
+func (x *Index) query(ctx context.Context, limit int, request *api.QueryPoints) (hits []knowledge.Hit, err error) {
+	request.Limit, request.WithPayload = new(uint64(limit)), api.NewWithPayload(true)
+	err = x.call(ctx, func(ctx context.Context) error {
+		points, err := x.client.Query(ctx, request)
+		for _, point := range points {
+			p := point.GetPayload()
+			hits = append(hits, knowledge.Hit{
+				Version: p["version"].GetStringValue(), Number: int(p["number"].GetIntegerValue()),
+				Place: p["place"].GetStringValue(), Text: p["text"].GetStringValue(),
+			})
+		}
+		return err
+	})
+	return hits, err
+}

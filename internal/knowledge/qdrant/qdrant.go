@@ -1,0 +1,87 @@
+// Package qdrant keeps passages in a Qdrant server.
+//
+// All tenants share a Qdrant collection, and each request filters by tenant. A collection such as legal_docs holds
+// the passages with their keywords as sparse vectors. The embeddings are in legal_docs_384, by their size, since a
+// Qdrant collection's size is fixed when it is made.
+package qdrant
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	api "github.com/qdrant/go-client/qdrant"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"sandchain/internal/knowledge"
+)
+
+const (
+	callTimeout = 30 * time.Second
+	restPort    = "6333"
+	grpcPort    = "6334"
+)
+
+// Index is a knowledge.Index. It connects when it is first used.
+type Index struct {
+	client  *api.Client
+	address string
+}
+
+// Open takes the URL of Qdrant's gRPC port. Its REST port, which most guides name, stands for the gRPC port beside it.
+func Open(address, key string) (*Index, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" {
+		return nil, errors.New("QDRANT_URL must be a URL such as http://qdrant:6334")
+	}
+	host, port := u.Hostname(), cmp.Or(u.Port(), grpcPort)
+	if port == restPort {
+		port = grpcPort
+	}
+	if u.Host[0] == '[' {
+		host = "[" + host + "]"
+	}
+	number, _ := strconv.Atoi(port) // Parse has checked it.
+	client, err := api.NewClient(&api.Config{
+		Host: host, Port: number, APIKey: key, UseTLS: u.Scheme == "https", PoolSize: 1, SkipCompatibilityCheck: true,
+		GrpcOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
+			// By default, a server that comes back may be left alone for two minutes.
+			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 2 * time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		})},
+	})
+	return &Index{client, host + ":" + port}, err
+}
+
+// Name is the same for every server, so that one can move.
+func (*Index) Name() string { return "qdrant" }
+
+// Close ends the connection.
+func (x *Index) Close() error { return x.client.Close() }
+
+// call bounds fn in time, and words its failure for a user.
+func (x *Index) call(ctx context.Context, fn func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	err := fn(ctx)
+	if err == nil {
+		return nil
+	}
+	remedy := "its log may say more"
+	switch status.Code(err) {
+	case codes.Unavailable, codes.DeadlineExceeded, codes.Unimplemented:
+		remedy = "check that it is running, and that QDRANT_URL names its gRPC port"
+	case codes.Unauthenticated, codes.PermissionDenied:
+		remedy = "check QDRANT_API_KEY"
+	case codes.NotFound:
+		remedy = "it has lost the documents' passages, so ingest them again"
+	}
+	return knowledge.Unavailable{Err: fmt.Errorf("the Qdrant server at %s failed (%w): %s", x.address, err, remedy)}
+}

@@ -1,0 +1,129 @@
+package knowledge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sandchain/internal/store"
+)
+
+// shortlist is how many passages, chosen by their sketches, are compared with a query exactly.
+const shortlist = 256
+
+// sqlIndex keeps passages in Sandchain's own database, and ranks them here, so that it needs no extension.
+type sqlIndex struct{ store *store.Store }
+
+// NewSQLIndex returns the index that needs no set-up.
+func NewSQLIndex(st *store.Store) Index { return sqlIndex{st} }
+
+func (sqlIndex) Name() string { return "sql" }
+
+// A batch's id is VERSION/FIRST, and a passage's is that and /OFFSET.
+func passageID(batch string, offset int) string { return batch + "/" + strconv.Itoa(offset) }
+
+func hitOf(p store.Passage) Hit {
+	version, rest, _ := strings.Cut(p.ID, "/")
+	var first, offset int
+	_, _ = fmt.Sscanf(rest, "%d/%d", &first, &offset) // The id is our own.
+	return Hit{Version: version, Number: first + offset, Place: p.Place, Text: p.Text}
+}
+
+func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries []Entry) error {
+	b := store.PassageBatch{
+		Shelf: d.Shelf(), ID: d.Version + "/" + strconv.Itoa(first), Version: d.Version, Model: d.EmbeddingModel, Postings: map[string][]byte{},
+	}
+	for i, e := range entries {
+		b.Passages = append(b.Passages, store.Passage{ID: passageID(b.ID, i), Place: e.Place, Text: e.Text, Vector: pack(e.Vector)})
+		b.Sketches = append(b.Sketches, sketch(e.Vector)...)
+		for term, weight := range e.Weights {
+			b.Postings[term] = append(b.Postings[term], byte(i), byte(max(1, weight/MaxWeight*math.MaxUint8)))
+		}
+	}
+	return x.store.AddPassages(ctx, b)
+}
+
+func (x sqlIndex) Drop(ctx context.Context, d store.Document) error {
+	return x.store.DropPassages(ctx, d.Version)
+}
+
+func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms []string, limit int) ([]Hit, error) {
+	total, err := x.store.CountPassages(ctx, shelf)
+	if err != nil {
+		return nil, err
+	}
+	type posting struct {
+		score  *float32
+		weight byte
+	}
+	var postings []posting
+	scores := map[string]*[batchSize]float32{}
+	for _, term := range terms {
+		postings = postings[:0]
+		err := x.store.EachPosting(ctx, shelf, term, func(batch string, weights []byte) {
+			of := scores[batch]
+			if of == nil {
+				of = new([batchSize]float32)
+				scores[batch] = of
+			}
+			for pair := range slices.Chunk(weights, 2) {
+				postings = append(postings, posting{&of[pair[0]], pair[1]})
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		having := float64(len(postings))
+		rarity := float32(math.Log1p((max(float64(total)-having, 0) + 0.5) / (having + 0.5)))
+		for _, p := range postings {
+			*p.score += rarity * float32(p.weight)
+		}
+	}
+	best := leaders{limit: limit}
+	for batch, of := range scores {
+		for offset, score := range of {
+			if score > 0 {
+				best.offer(candidate{batch, offset, score})
+			}
+		}
+	}
+	ranked := best.scores()
+	return x.load(ctx, ranked, limit, func(p store.Passage) float32 { return ranked[p.ID] })
+}
+
+func (x sqlIndex) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, limit int) ([]Hit, error) {
+	best, table := leaders{limit: max(shortlist, limit)}, newSketchTable(vector)
+	err := x.store.EachSketch(ctx, shelf, model, func(batch string, sketches []byte) {
+		for offset := range len(sketches) / len(table) {
+			best.offer(candidate{batch, offset, table.score(sketches[offset*len(table):])})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return x.load(ctx, best.scores(), limit, func(p store.Passage) float32 { return dot(vector, p.Vector) })
+}
+
+// load reads the candidates' passages, and returns the best by score.
+func (x sqlIndex) load(ctx context.Context, candidates map[string]float32, limit int, score func(store.Passage) float32) ([]Hit, error) {
+	var ids []string
+	for id := range candidates {
+		ids = append(ids, id)
+	}
+	passages, err := x.store.Passages(ctx, ids)
+	for _, p := range passages {
+		candidates[p.ID] = score(p)
+	}
+	slices.SortFunc(passages, func(a, b store.Passage) int {
+		return cmp.Or(cmp.Compare(candidates[b.ID], candidates[a.ID]), cmp.Compare(a.ID, b.ID))
+	})
+	var hits []Hit
+	for _, p := range passages[:min(len(passages), limit)] {
+		hits = append(hits, hitOf(p))
+	}
+	return hits, err
+}

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sandchain/pkg/event"
+)
+
+// Shelf is one tenant's part of a collection.
+type Shelf struct{ Tenant, Collection string }
+
+// Document is one version of an ingested file. This list decides what a search may return, wherever the
+// passages are kept, so that a document is replaced all at once or not at all.
+type Document struct {
+	event.Document
+	Tenant, KeptIn, Version string
+}
+
+// Shelf returns the shelf that the document is on.
+func (d Document) Shelf() Shelf { return Shelf{d.Tenant, d.Collection} }
+
+const (
+	selectDocument = `SELECT version, tenant, collection, kept_in, name, title, size, sha256, passages, model, created_at FROM documents `
+	liveOnShelf    = `WHERE tenant = $1 AND collection = $2 AND kept_in = $3 AND state = 'live' `
+)
+
+func documentFields(d *Document) []any {
+	return []any{&d.Version, &d.Tenant, &d.Collection, &d.KeptIn, &d.Name, &d.Title, &d.Size, &d.SHA256, &d.Passages, &d.EmbeddingModel, millis{&d.IngestedAt}}
+}
+
+// StageDocument gives d a new version, which no search returns yet.
+func (s *Store) StageDocument(ctx context.Context, d *Document) error {
+	d.Version = newID()
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		d.IngestedAt = time.UnixMilli(t.now).UTC()
+		return t.exec(`INSERT INTO documents (version, tenant, collection, kept_in, name, state, title, size, sha256, passages, model, created_at)
+			VALUES ($1, $2, $3, $4, $5, 'staged', $6, $7, $8, $9, '', $10)`,
+			d.Version, d.Tenant, d.Collection, d.KeptIn, d.Name, d.Title, d.Size, d.SHA256, d.Passages, t.now)
+	})
+}
+
+// PublishDocument puts a staged version in the place of any other of its name.
+func (s *Store) PublishDocument(ctx context.Context, d Document) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		if _, err := t.retire(d.Shelf(), d.KeptIn, d.Name); err != nil {
+			return err
+		}
+		return t.scan(`UPDATE documents SET state = 'live', model = $1 WHERE version = $2 AND state = 'staged' RETURNING version`,
+			args{d.EmbeddingModel, d.Version}, &d.Version)
+	})
+}
+
+// RetireDocument takes a document out of every search.
+func (s *Store) RetireDocument(ctx context.Context, shelf Shelf, keptIn, name string) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		found, err := t.retire(shelf, keptIn, name)
+		if err == nil && !found {
+			return ErrNotFound
+		}
+		return err
+	})
+}
+
+func (t *tx) retire(shelf Shelf, keptIn, name string) (found bool, err error) {
+	if err := t.conn.lock(t.ctx, "shelf/"+shelf.Tenant+"/"+shelf.Collection); err != nil {
+		return false, err
+	}
+	return t.changes(`UPDATE documents SET state = 'dead' `+liveOnShelf+`AND name = $4`, shelf.Tenant, shelf.Collection, keptIn, name)
+}
+
+// AbandonDocument gives up on a version, unless it has been published.
+func (s *Store) AbandonDocument(ctx context.Context, version string) error {
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		return t.exec(`UPDATE documents SET state = 'dead' WHERE version = $1 AND state = 'staged'`, version)
+	})
+}
+
+// UnusedDocuments lists the versions whose passages can go: the dead, and those staged before a time.
+func (s *Store) UnusedDocuments(ctx context.Context, keptIn string, stagedBefore time.Time) ([]Document, error) {
+	return scanAll(ctx, s.db, documentFields, selectDocument+`WHERE kept_in = $1 AND state <> 'live' AND (state = 'dead' OR created_at < $2)`,
+		keptIn, stagedBefore.UnixMilli())
+}
+
+// ForgetDocument deletes an unused version, once its passages are gone.
+func (s *Store) ForgetDocument(ctx context.Context, version string) error {
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		return t.exec(`DELETE FROM documents WHERE version = $1 AND state <> 'live'`, version)
+	})
+}
+
+// Documents lists up to limit of a shelf's documents, by name, starting after the given one.
+func (s *Store) Documents(ctx context.Context, shelf Shelf, keptIn, after string, limit int) ([]Document, error) {
+	return scanAll(ctx, s.db, documentFields, selectDocument+liveOnShelf+`AND name > $4 ORDER BY name LIMIT $5`,
+		shelf.Tenant, shelf.Collection, keptIn, after, limit)
+}
+
+// LiveDocuments returns those of the versions that a search may return.
+func (s *Store) LiveDocuments(ctx context.Context, versions []string) ([]Document, error) {
+	return scanIn(ctx, s.db, documentFields, selectDocument+`WHERE state = 'live' AND version`, versions)
+}
+
+// ModelCount is how many of a shelf's documents one model has embedded.
+type ModelCount struct {
+	Model     string
+	Documents int
+}
+
+// DocumentModels counts a shelf's documents by their embedding model.
+func (s *Store) DocumentModels(ctx context.Context, shelf Shelf, keptIn string) ([]ModelCount, error) {
+	return scanAll(ctx, s.db, func(m *ModelCount) []any { return []any{&m.Model, &m.Documents} },
+		`SELECT model, count(*) FROM documents `+liveOnShelf+`GROUP BY model ORDER BY model`, shelf.Tenant, shelf.Collection, keptIn)
+}
+
+// scanIn ends a statement with IN (keys). It always sends as many, so that one prepared statement serves.
+func scanIn[T any](ctx context.Context, q querier, fields func(*T) []any, statement string, keys []string) ([]T, error) {
+	const size = 32
+	var marks []string
+	for i := range size {
+		marks = append(marks, fmt.Sprint("$", i+1))
+	}
+	statement += " IN (" + strings.Join(marks, ", ") + ")"
+	var all []T
+	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(keys))), size) {
+		padded := make(args, size)
+		for i := range padded {
+			padded[i] = chunk[min(i, len(chunk)-1)]
+		}
+		rows, err := scanAll(ctx, q, fields, statement, padded...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}

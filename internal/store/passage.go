@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// Passage is a piece of a document, for those who keep documents in this store.
+type Passage struct {
+	ID, Place, Text string
+	Vector          []byte
+}
+
+// PassageBatch is some of one version's passages, with their index. The store does not look inside the bytes.
+type PassageBatch struct {
+	Shelf
+	ID, Version, Model string
+	Passages           []Passage
+	Sketches           []byte
+	Postings           map[string][]byte
+}
+
+// AddPassages stores a batch.
+func (s *Store) AddPassages(ctx context.Context, b PassageBatch) error {
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		if err := t.exec(`INSERT INTO passage_batches (id, tenant, collection, version, model, passages, sketches) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+			b.ID, b.Tenant, b.Collection, b.Version, b.Model, len(b.Passages), append([]byte{}, b.Sketches...)); err != nil {
+			return err
+		}
+		for _, p := range b.Passages {
+			if err := t.exec(`INSERT INTO passages (id, tenant, batch, vector, place, body) VALUES ($1, $2, $3, $4, $5, $6)`,
+				p.ID, b.Tenant, b.ID, append([]byte{}, p.Vector...), p.Place, p.Text); err != nil {
+				return err
+			}
+		}
+		for term, weights := range b.Postings {
+			if err := t.exec(`INSERT INTO postings (tenant, collection, term, batch, weights) VALUES ($1, $2, $3, $4, $5)`,
+				b.Tenant, b.Collection, term, b.ID, weights); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// DropPassages deletes a version's batches, one at a time, so that other writes get their turns.
+func (s *Store) DropPassages(ctx context.Context, version string) error {
+	batches, err := scanAll(ctx, s.db, column[string], `SELECT id FROM passage_batches WHERE version = $1`, version)
+	for i := 0; err == nil && i < len(batches); i++ {
+		err = s.db.write(ctx, lazy, func(t *tx) error {
+			return errors.Join(
+				t.exec(`DELETE FROM passage_batches WHERE id = $1`, batches[i]),
+				t.exec(`DELETE FROM passages WHERE batch = $1`, batches[i]),
+				t.exec(`DELETE FROM postings WHERE batch = $1`, batches[i]))
+		})
+	}
+	return err
+}
+
+// CountPassages returns how many passages a shelf has.
+func (s *Store) CountPassages(ctx context.Context, shelf Shelf) (n int, err error) {
+	err = scanOne(ctx, s.db, `SELECT coalesce(sum(passages), 0) FROM passage_batches WHERE tenant = $1 AND collection = $2`,
+		args{shelf.Tenant, shelf.Collection}, &n)
+	return n, err
+}
+
+// Passages returns the passages with these ids, in no order.
+func (s *Store) Passages(ctx context.Context, ids []string) ([]Passage, error) {
+	return scanIn(ctx, s.db, func(p *Passage) []any { return []any{&p.ID, &p.Place, &p.Text, &p.Vector} },
+		`SELECT id, place, body, vector FROM passages WHERE id`, ids)
+}
+
+// EachPosting visits the batches that have a term. The bytes last only until visit returns.
+func (s *Store) EachPosting(ctx context.Context, shelf Shelf, term string, visit func(batch string, weights []byte)) error {
+	return s.eachBatch(ctx, `SELECT batch, weights FROM postings WHERE tenant = $1 AND collection = $2 AND term = $3`, shelf, term, visit)
+}
+
+// EachSketch visits the batches that a model has embedded. The bytes last only until visit returns.
+func (s *Store) EachSketch(ctx context.Context, shelf Shelf, model string, visit func(batch string, sketches []byte)) error {
+	return s.eachBatch(ctx, `SELECT id, sketches FROM passage_batches WHERE tenant = $1 AND collection = $2 AND model = $3`, shelf, model, visit)
+}
+
+func (s *Store) eachBatch(ctx context.Context, statement string, shelf Shelf, key string, visit func(string, []byte)) error {
+	rows, err := s.db.query(ctx, statement, shelf.Tenant, shelf.Collection, key)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		var (
+			batch string
+			data  sql.RawBytes
+		)
+		if err = rows.Scan(&batch, &data); err == nil {
+			visit(batch, data)
+		}
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}

@@ -1,0 +1,34 @@
+package event
+
+import "time"
+
+// Document is a file that has been ingested into a collection.
+type Document struct {
+	Collection string `json:"collection"`
+	Name       string `json:"name"`
+	Title      string `json:"title"`
+	Size       int64  `json:"size"`
+	SHA256     string `json:"sha256"`
+	Passages   int    `json:"passages"`
+	// EmbeddingModel is empty if the document is indexed by its words alone.
+	EmbeddingModel string    `json:"embedding_model"`
+	IngestedAt     time.Time `json:"ingested_at"`
+	// Warning says what part of the file could not be read. Only the reply to its ingestion has it.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Ingestion is a line of an ingestion's progress. The last has the Document, or the Status and Detail of a failure.
+type Ingestion struct {
+	Done     int       `json:"done"`
+	Total    int       `json:"total"`
+	Document *Document `json:"document,omitempty"`
+	Status   int       `json:"status,omitempty"`
+	Detail   string    `json:"detail,omitempty"`
+}
+
+// Found is the result of a search: its passages, best first.
+type Found struct {
+	Passages []Source `json:"passages"`
+	// Warning says why the search went by keywords alone, for some documents or for all.
+	Warning string `json:"warning,omitempty"`
+}
