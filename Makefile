@@ -16,7 +16,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 run: build ## Build what is missing, then serve on this machine
-	@exec bin/sandchain serve --local-model
+	@exec bin/sandchain serve --local-model --samples
 
 build: runtime runner client ## Build bin/sandchain and all that it needs to serve
 

@@ -109,7 +109,7 @@ func withSources(a event.Answer) string {
 		text += "\n\nSources:"
 	}
 	for _, s := range a.Sources {
-		text += "\n- " + safeLine(s.Title+" "+s.URL)
+		text += fmt.Sprintf("\n- [%d] %s", s.Number, safeLine(s.Title+" ("+s.URL+s.Document+")"))
 	}
 	return text
 }

@@ -24,14 +24,14 @@ func TestAskPrintsOnlyTheAnswerOnStdout(t *testing.T) {
 		streamedEvent{event.AnswerDelta, event.Delta{Text: "a wrong draft"}},
 		streamedEvent{event.CriticDecided, event.Verdict{Reason: "wrong"}},
 		streamedEvent{event.ChatAnswered, event.Answer{
-			Answer: "610\a", Executions: []event.Result{first, second}, Sources: []event.Source{{Title: "A book"}},
+			Answer: "610\a", Executions: []event.Result{first, second}, Sources: []event.Source{{Number: 1, Title: "A book", Document: "book.md"}},
 		}},
 	)
 	out := t.TempDir()
 	stdout, stderr, err := runRemote(t.Context(), askCommand(), "", "-c", "sums", "-f", writeLocalFile(t, "a.csv", "rows"), "-o", out, "how", "much?")
 	const progress = "• Task 1 (general): Add up\n• Running e1\n  │ a\n  │ b\n  > 610\n• e1 ended with status ok after 0 ms\n" +
 		"• Writing the answer\n• The critic objects: wrong\nSaved "
-	if err != nil || stdout != "610\\a\n\nSources:\n- A book\n" || !strings.HasPrefix(stderr, progress) {
+	if err != nil || stdout != "610\\a\n\nSources:\n- [1] A book (book.md)\n" || !strings.HasPrefix(stderr, progress) {
 		t.Errorf("got %v, %q and:\n%s", err, stdout, stderr)
 	}
 	s.wantRequest(t, "PUT /v1/workspaces/sums/files/a.csv rows")

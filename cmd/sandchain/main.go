@@ -52,6 +52,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(), functionCommand(), askCommand(), execCommand(), historyCommand(), mcpCommand(),
 		auditCommand(), keysCommand(), statusCommand(), doctorCommand(), versionCommand(),
+		ingestCommand(), documentsCommand(), evalCommand(),
 		backupCommand(), restoreCommand(),
 	)
 	return root

@@ -15,17 +15,18 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var localModel bool
+	var localModel, samples bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run everything in this process",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return untilSignal(cmd, app.Serve, func(s *app.Settings) { s.ServeLocalModel = localModel })
+			return untilSignal(cmd, app.Serve, func(s *app.Settings) { s.ServeLocalModel, s.Knowledge.LoadSamples = localModel, samples })
 		},
 	}
 	cmd.Flags().String("addr", "", "listen on `HOST:PORT` (default $SANDCHAIN_ADDR, or 127.0.0.1:30080)")
 	cmd.Flags().BoolVar(&localModel, "local-model", false, "if no provider is set, download a small open model and serve it with llama.cpp")
+	cmd.Flags().BoolVar(&samples, "samples", false, "load the invented sample documents, unless there are others")
 	return withDataFlags(cmd)
 }
 

@@ -54,6 +54,7 @@ func New(cfg chain.Config) function.Handler {
 		messages := memory.Last(2).Prompt(prompt,
 			"Question: "+log.Question,
 			chain.Section("Code that was run:", chain.Reports(log.Executions, true)...),
+			chain.Quote(draft.Sources),
 			chain.Section("Draft:", chain.Fence("", draft.Text)))
 		reply, err := cfg.Ask(ctx, step, llm.Request{Role: "critic", Messages: append(messages, draft.Repair.Messages()...), Schema: schema, MaxTokens: 200})
 
@@ -84,7 +85,7 @@ func New(cfg chain.Config) function.Handler {
 			Answer:       chain.Compose(draft.Text, log.Executions),
 			Conversation: step.Run.Workspace,
 			Executions:   function.Executions(log.Events),
-			Sources:      log.Sources,
+			Sources:      append([]event.Source{}, draft.Sources...),
 			Usage:        step.Usage(),
 		})
 		return nil

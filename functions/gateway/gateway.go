@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/function"
+	"sandchain/internal/knowledge"
 	"sandchain/internal/metrics"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
@@ -35,6 +36,7 @@ type Limits struct {
 type Config struct {
 	Store   *store.Store
 	Runtime *function.Runtime
+	Library *knowledge.Library
 	Limits  Limits
 	Sandbox sandbox.Limits
 	// Loopback says that the listener can be reached only from this machine. Until a key is made, it needs none.
@@ -100,6 +102,8 @@ func (g *Gateway) Handler() http.Handler {
 	v1.GET("/conversations/:conversation", g.handle(g.getConversation))
 	v1.PATCH("/conversations/:conversation", g.handle(g.renameConversation))
 	v1.DELETE("/conversations/:conversation", g.handle(g.deleteConversation))
+
+	g.routeDocuments(v1)
 
 	v1.GET("/executions", g.handle(g.listExecutions))
 	v1.GET("/executions/:execution", g.handle(g.getExecution))

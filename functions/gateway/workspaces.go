@@ -20,6 +20,8 @@ const (
 	fileRemedy      = "GET /v1/workspaces/W/files lists them"
 )
 
+var errForm = problemf(http.StatusUnsupportedMediaType, "the body must be the file's own bytes, not a form: with curl, use -T FILE")
+
 // fileName reads the rest of the path as the name of a file.
 func fileName(c *gin.Context) (string, error) {
 	name := strings.TrimPrefix(c.Param("name"), "/")
@@ -64,7 +66,7 @@ func (g *Gateway) putFile(c *gin.Context) error {
 		return err
 	}
 	if c.ContentType() == gin.MIMEMultipartPOSTForm {
-		return problemf(http.StatusUnsupportedMediaType, "the body must be the file's own bytes, not a form: with curl, use -T FILE")
+		return errForm
 	}
 	body, err := newBoundedBody(c, g.Sandbox.FileBytes, problemf(http.StatusRequestEntityTooLarge,
 		"the file is larger than the limit of %d bytes (SANDCHAIN_MAX_FILE): compress or split it", g.Sandbox.FileBytes))

@@ -40,9 +40,11 @@ func New(cfg chain.Config) function.Handler {
 		if err != nil {
 			return err
 		}
+		leads := findLeads(ctx, cfg, step.Run.Tenant, log.Question, memory)
 		messages := memory.Last(4).Prompt(instructions,
 			chain.Section("The user's files:", chain.FileNames(files)),
 			chain.Section("Code has run for this question, and its results are kept:", chain.Reports(chain.Succeeded(log.Executions), false)...),
+			describe(leads),
 			log.Objection(),
 			"Question: "+log.Question)
 		reply, err := cfg.Ask(ctx, step, llm.Request{Role: "planner", Messages: append(messages, repair.Messages()...), Schema: schema, MaxTokens: 600})
@@ -59,7 +61,7 @@ func New(cfg chain.Config) function.Handler {
 		if err != nil {
 			proposed.Tasks = []assignment{{Specialist: chain.General, Instruction: llm.Clip(log.Question, maxInstructionBytes)}}
 		}
-		tasks := proposed.tasks(cfg, plan.Number)
+		tasks := follow(cfg, leads, proposed.tasks(cfg, plan.Number), log.Question)
 		for _, t := range tasks {
 			plan.Tasks = append(plan.Tasks, t.Task)
 		}

@@ -25,7 +25,14 @@ func New(cfg chain.Config) function.Handler {
 		if step.Event.Type == event.CodeCompleted {
 			w.answer(chain.Outcome{Completed: step.Event.ID})
 		}
+		if step.Event.Type == event.TaskStarted {
+			w.consult(ctx)
+		}
 		if waiting := w.settle(ctx); waiting {
+			return nil
+		}
+		if w.unnumbered {
+			step.Emit(function.TaskContinued, w.task.Subject(), progress{Task: w.task.Task})
 			return nil
 		}
 		req, err := w.request(ctx)

@@ -127,11 +127,11 @@ func TestFailuresFinishTheTask(t *testing.T) {
 
 func TestOnlyToolsThatAreSetUpAreOffered(t *testing.T) {
 	cfg := chain.Config{Searches: map[string]chain.Search{"research_search": {
-		Find: func(_ context.Context, tenant, query string) ([]chain.Passage, error) {
+		Find: func(_ context.Context, tenant, query string) (event.Found, error) {
 			if query == "down" {
-				return nil, errors.New("no index")
+				return event.Found{}, errors.New("no index")
 			}
-			return []chain.Passage{{Text: tenant + " asked about " + query}}, nil
+			return event.Found{Passages: []event.Source{{Text: tenant + " asked about " + query}}}, nil
 		},
 	}}}
 	task := func(name string) chain.Task { return chain.Task{Task: event.Task{Specialist: name}} }

@@ -25,6 +25,10 @@ type work struct {
 	rounds []round
 	// outcomes answer the rounds' calls, in order.
 	outcomes []chain.Outcome
+	// consulted is the search that opened the task, if that found anything or failed.
+	consulted *chain.Outcome
+	// unnumbered is set when this step has found passages. They get their numbers once they are in the log.
+	unnumbered bool
 	// pressed is the step's own event, if that is a task.continued.
 	pressed progress
 }
@@ -64,6 +68,8 @@ func resume(ctx context.Context, cfg chain.Config, step *function.Step) (*work, 
 			err = chain.AppendData(&w.rounds, e)
 		case e.Type == chain.ToolAnswered:
 			err = chain.AppendData(&w.outcomes, e)
+		case e.Type == chain.PassagesFound:
+			err = e.Decode(&w.consulted)
 		case e.Type == function.TaskContinued && e.ID == step.Event.ID:
 			err = e.Decode(&w.pressed)
 		}
@@ -86,7 +92,7 @@ func (w *work) begin(r round) {
 }
 
 func (w *work) answer(o chain.Outcome) {
-	w.outcomes = append(w.outcomes, o)
+	w.outcomes, w.unnumbered = append(w.outcomes, o), w.unnumbered || len(o.Passages) > 0
 	w.step.Emit(chain.ToolAnswered, w.task.Subject(), o)
 }
 
@@ -103,12 +109,7 @@ func (w *work) settle(ctx context.Context) (waiting bool) {
 			continue
 		}
 		if call.Name != chain.CodeInterpreter {
-			passages, err := w.cfg.Searches[call.Name].Find(ctx, w.step.Run.Tenant, input)
-			if err != nil {
-				w.answer(chain.Outcome{Error: "the search failed: " + err.Error()})
-			} else {
-				w.answer(chain.Outcome{Passages: passages})
-			}
+			w.answer(w.cfg.Search(ctx, call.Name, w.step.Run.Tenant, input))
 			continue
 		}
 		if x, ok := w.logged(input); ok {

@@ -80,6 +80,8 @@ func New(cfg chain.Config) function.Handler {
 			text += "\n\n*The model's reply was cut at its length limit.*"
 		}
 		text = cmp.Or(text, chain.Prose(strings.Join(texts, "\n\n"), codeRan), "This is what was run.")
+		text, sources := log.Cite(text)
+		text = log.WithWarnings(text)
 		rest, ok := strings.CutPrefix(chain.Compose(text, log.Executions), streamed.String())
 		if !ok {
 			restart()
@@ -87,7 +89,7 @@ func New(cfg chain.Config) function.Handler {
 		if rest != "" {
 			step.Stream(rest)
 		}
-		step.Emit(function.AnswerDrafted, subject, chain.Draft{Plan: gathered.Plan, Text: text})
+		step.Emit(function.AnswerDrafted, subject, chain.Draft{Plan: gathered.Plan, Text: text, Sources: sources})
 		return nil
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"sandchain/internal/function"
+	"sandchain/internal/knowledge"
 	"sandchain/internal/llm"
 	"sandchain/internal/metrics"
 	"sandchain/internal/record"
@@ -34,6 +35,7 @@ type process struct {
 	key     record.Key
 	backend sandbox.Backend
 	model   *llm.Client
+	library *knowledge.Library
 
 	closers []func() error
 }

@@ -80,7 +80,7 @@ func (p *process) openRole(ctx context.Context) error {
 		p.sweepSandboxes()
 	}
 	p.openModel(ctx)
-	return nil
+	return p.openLibrary(ctx)
 }
 
 func (p *process) serveRole(ctx context.Context, listener net.Listener) error {

@@ -33,9 +33,10 @@ func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *ga
 		})
 	}
 	p.metrics.WatchQueue(p.store)
+	p.tendLibrary()
 	closing, closeStreams := context.WithCancel(context.Background())
 	cfg := gateway.Config{
-		Store: p.store, Runtime: p.runtime, Limits: p.Admission, Sandbox: p.Limits, Loopback: isLoopback(listener),
+		Store: p.store, Runtime: p.runtime, Library: p.library, Limits: p.Admission, Sandbox: p.Limits, Loopback: isLoopback(listener),
 		AllowedOrigins: p.AllowedOrigins, PublicKey: p.key.Public, Draining: ctx, Closing: closing, Logger: p.logger,
 		PublicURL: p.PublicURL, TokenLifetime: p.TokenLifetime,
 		Ready: func(context.Context) error { return nil }, Metrics: p.metrics,

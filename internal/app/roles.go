@@ -27,7 +27,11 @@ func (p *process) handlers() (map[string]function.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("SANDCHAIN_SPECIALISTS: %w", err)
 	}
-	cfg := chain.Config{Model: p.model, Table: table, TokenBudget: p.TokenBudget}
+	searches, err := p.searches()
+	if err != nil {
+		return nil, err
+	}
+	cfg := chain.Config{Model: p.model, Table: table, Searches: searches, TokenBudget: p.TokenBudget}
 	return map[string]function.Handler{
 		function.Planner:     planner.New(cfg),
 		function.Specialist:  specialist.New(cfg),
@@ -47,13 +51,16 @@ func (p *process) openModel(ctx context.Context) {
 	cfg := p.Model
 	cfg.Proxy = http.ProxyFromEnvironment
 	if p.usesLocalModel() {
-		local := p.LocalModel
-		local.CacheDir, local.Progress = p.CacheDir, p.console
-		server := localmodel.Start(context.WithoutCancel(ctx), local)
-		p.onClose(func() error { server.Close(); return nil })
-		cfg.Resolve, cfg.ContextTokens = server.Endpoint, cmp.Or(cfg.ContextTokens, localContextTokens)
+		cfg.Resolve, cfg.ContextTokens = p.startLocal(ctx, p.LocalModel).Endpoint, cmp.Or(cfg.ContextTokens, localContextTokens)
 	}
 	p.model = llm.New(cfg)
+}
+
+func (p *process) startLocal(ctx context.Context, cfg localmodel.Config) *localmodel.Server {
+	cfg.CacheDir, cfg.Progress = p.CacheDir, p.console
+	server := localmodel.Start(context.WithoutCancel(ctx), cfg)
+	p.onClose(func() error { server.Close(); return nil })
+	return server
 }
 
 func (s Settings) usesLocalModel() bool {

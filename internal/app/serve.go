@@ -31,6 +31,9 @@ func Serve(ctx context.Context, s Settings, console io.Writer) (err error) {
 		return err
 	}
 	p.openModel(ctx)
+	if err := p.openLibrary(ctx); err != nil {
+		return err
+	}
 	handlers, err := p.handlers()
 	if err != nil {
 		return err

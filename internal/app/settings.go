@@ -36,6 +36,7 @@ type Settings struct {
 	LocalModel      localmodel.Config
 	Specialists     string
 	TokenBudget     int
+	Knowledge       Knowledge
 
 	Backend                     string
 	RuntimeDir, CacheDir, Image string
@@ -127,7 +128,7 @@ func (s *Settings) table() []setting {
 	for _, role := range []string{function.Planner, function.Specialist, function.Synthesizer, function.Critic} {
 		table = append(table, setting{"SANDCHAIN_MODEL_" + strings.ToUpper(role), "", func(v string) error { s.Model.RoleModels[role] = v; return nil }})
 	}
-	return table
+	return append(table, s.Knowledge.table()...)
 }
 
 // Names lists the settings.

@@ -11,6 +11,8 @@ import (
 const (
 	ToolCalled   = event.Prefix + "tool.called"
 	ToolAnswered = event.Prefix + "tool.answered"
+	// PassagesFound holds the Outcome of the search that opens a task.
+	PassagesFound = event.Prefix + "passages.found"
 )
 
 // Task is the data of task.started.
@@ -37,6 +39,8 @@ type Draft struct {
 	Plan int `json:"plan"`
 	// Text is the model's part of the answer. Compose adds the record.
 	Text string `json:"text"`
+	// Sources are those that Text cites.
+	Sources []event.Source `json:"sources"`
 	// Repair is set on verdict.retried.
 	Repair *Repair `json:"repair,omitempty"`
 }

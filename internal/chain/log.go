@@ -16,9 +16,11 @@ type Log struct {
 	Findings   []event.Finding
 	Verdicts   []event.Verdict
 	Executions []Execution
-	// Sources lists, once each, where the searches' passages came from.
-	Sources []event.Source
-	Events  []store.Event
+	// Passages and Warnings hold, once each, what the searches returned. Searched is set even if that was nothing.
+	Passages []event.Source
+	Warnings []string
+	Searched bool
+	Events   []store.Event
 }
 
 // Execution pairs a result with the code that was sent.
@@ -39,7 +41,7 @@ func Read(ctx context.Context, step *function.Step) (Log, error) {
 }
 
 func decodeLog(events []store.Event) (Log, error) {
-	log := Log{Events: events, Sources: []event.Source{}}
+	log := Log{Events: events}
 	code := map[string]string{}
 	for _, e := range events {
 		var err error
@@ -62,20 +64,28 @@ func decodeLog(events []store.Event) (Log, error) {
 			x := Execution{Code: code[e.ParentID], EventID: e.ID, Subject: e.Subject}
 			err = e.Decode(&x.Result)
 			log.Executions = append(log.Executions, x)
-		case ToolAnswered:
+		case ToolAnswered, PassagesFound:
 			var outcome Outcome
 			err = e.Decode(&outcome)
-			for _, p := range outcome.Passages {
-				if !slices.Contains(log.Sources, p.Source) {
-					log.Sources = append(log.Sources, p.Source)
-				}
-			}
+			log.note(outcome)
 		}
 		if err != nil {
 			return Log{}, err
 		}
 	}
 	return log, nil
+}
+
+func (l *Log) note(o Outcome) {
+	l.Searched = l.Searched || o.Warning != "" || o.Completed == "" && o.Error == ""
+	for _, p := range o.Passages {
+		if !slices.Contains(l.Passages, p) {
+			l.Passages = append(l.Passages, p)
+		}
+	}
+	if o.Warning != "" && !slices.Contains(l.Warnings, o.Warning) {
+		l.Warnings = append(l.Warnings, o.Warning)
+	}
 }
 
 // AppendData decodes an event's data onto the end of a list.

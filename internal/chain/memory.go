@@ -51,7 +51,7 @@ func Recall(ctx context.Context, step *function.Step) (Memory, error) {
 		}
 		x := Exchange{Question: request.Message}
 		x.Answer, x.Executions = decompose(answer)
-		x.Answer = cmp.Or(x.Answer, "(This question was not answered.)")
+		x.Answer = cmp.Or(uncite(x.Answer, len(answer.Sources)), "(This question was not answered.)")
 		memory = append(memory, x)
 	}
 	return memory, nil

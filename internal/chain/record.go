@@ -73,6 +73,12 @@ func decompose(answer event.Answer) (prose string, executions []Execution) {
 	return prose, executions
 }
 
+// OwnWords returns the model's part of an answer, without the citations, notes and record that were added to it.
+func OwnWords(answer event.Answer) string {
+	prose, _ := decompose(answer)
+	return uncite(prose, len(answer.Sources))
+}
+
 // isPicture leaves out SVG, which can hold a script.
 func isPicture(f event.File) bool {
 	return strings.HasPrefix(f.MediaType, "image/") && !strings.Contains(f.MediaType, "svg")

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"context"
 	"slices"
 
 	"sandchain/internal/llm"
@@ -14,26 +13,15 @@ const CodeInterpreter = "code_interpreter"
 // toolNames are those that a table may use, whether or not they are set up.
 var toolNames = []string{CodeInterpreter, "research_search", "finance_search", "legal_search", "web_search"}
 
-// Search is a tool that answers a query within the specialist's step.
-type Search struct {
-	Description string
-	// Find's error is shown to the model, so that a search that failed is not taken for one that found nothing.
-	Find func(ctx context.Context, tenant, query string) ([]Passage, error)
-}
-
-// Passage is a piece of a source. Its text is untrusted.
-type Passage struct {
-	event.Source
-	Text string `json:"text"`
-}
-
 // Outcome is the data of tool.answered: the result of the oldest call that had none.
 type Outcome struct {
 	// Completed is the id of a code.completed event. Reused is set if it came from an earlier call.
-	Completed string    `json:"completed,omitempty"`
-	Reused    bool      `json:"reused,omitempty"`
-	Passages  []Passage `json:"passages,omitempty"`
-	Error     string    `json:"error,omitempty"`
+	Completed string         `json:"completed,omitempty"`
+	Reused    bool           `json:"reused,omitempty"`
+	Passages  []event.Source `json:"passages,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	// Warning is for the user: a search failed, or was not thorough.
+	Warning string `json:"warning,omitempty"`
 }
 
 // RunsCode reports whether the specialist has the code interpreter.

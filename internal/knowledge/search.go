@@ -13,6 +13,9 @@ import (
 	"sandchain/pkg/event"
 )
 
+// UsualLimit is how many passages a specialist is given.
+const UsualLimit = 5
+
 const (
 	maxQueryBytes = 2000
 	// queryTimeout is how long a search waits for the embedding model before it goes on without.

@@ -19,15 +19,20 @@ func workspacePath(name string) string { return "/v1/workspaces/" + url.PathEsca
 func (c *Client) Upload(ctx context.Context, workspace, name string, r io.Reader, size int64) (event.File, error) {
 	var file event.File
 	path := workspacePath(workspace) + "/files/" + strings.ReplaceAll(url.PathEscape(name), "%2F", "/")
-	resp, err := c.send(ctx, http.MethodPut, path, io.NopCloser(r), func(req *http.Request) {
-		req.Header.Set("Content-Type", "application/octet-stream")
-		req.Header.Set("Expect", "100-continue") // a file that is too large is refused before it is sent
-		req.ContentLength = size
-	})
+	resp, err := c.put(ctx, path, r, size, "application/json")
 	if err == nil {
 		err = decode(resp, &file)
 	}
 	return file, err
+}
+
+func (c *Client) put(ctx context.Context, path string, r io.Reader, size int64, accept string) (*http.Response, error) {
+	return c.send(ctx, http.MethodPut, path, io.NopCloser(r), func(req *http.Request) {
+		req.Header.Set("Content-Type", "application/octet-stream")
+		req.Header.Set("Accept", accept)
+		req.Header.Set("Expect", "100-continue") // a file that is too large is refused before it is sent
+		req.ContentLength = size
+	})
 }
 
 // Download writes a result's file to w. It fails, after writing, if the bytes do not have the file's digest.

@@ -47,6 +47,11 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 	return c.call(ctx, http.MethodPost, runPath(id)+"/cancel", nil)
 }
 
+// DeleteConversation removes a conversation and its workspace. Its executions stay on record.
+func (c *Client) DeleteConversation(ctx context.Context, name string) error {
+	return c.call(ctx, http.MethodDelete, "/v1/conversations/"+url.PathEscape(name), nil)
+}
+
 func runPath(id string) string { return "/v1/runs/" + url.PathEscape(id) }
 
 // start sends the same event on every try, so the server makes one run of them all.

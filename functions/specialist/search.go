@@ -1,0 +1,34 @@
+package specialist
+
+import (
+	"context"
+
+	"sandchain/internal/chain"
+)
+
+// consult searches the specialist's own documents before the model is asked anything. That saves a round, and a
+// model that never calls a tool still sees them.
+func (w *work) consult(ctx context.Context) {
+	tool, ok := w.cfg.OwnDocuments(w.who)
+	if !ok {
+		return
+	}
+	query := w.memory.Query(w.log.Question)
+	if w.hasShare() {
+		query = w.task.Instruction + "\n" + query
+	}
+	if o := w.cfg.Search(ctx, tool, w.step.Run.Tenant, query); len(o.Passages) > 0 || o.Warning != "" {
+		w.step.Emit(chain.PassagesFound, w.task.Subject(), o)
+		w.consulted, w.unnumbered = &o, len(o.Passages) > 0
+	}
+}
+
+// hasShare is false for a lone task, which is the question itself: the planner's rewording can only blur that.
+func (w *work) hasShare() bool { return len(w.log.Plans[w.task.Plan-1].Tasks) > 1 || w.task.Plan > 1 }
+
+func (w *work) opening() string {
+	if w.consulted == nil {
+		return ""
+	}
+	return w.report(*w.consulted)
+}

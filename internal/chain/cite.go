@@ -1,0 +1,125 @@
+package chain
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sandchain/pkg/event"
+)
+
+const markPattern = `\[\^?\d{1,4}(?:[,;] ?\d{1,4})*\]`
+
+var (
+	sentence = regexp.MustCompile(`.*?(?:[.!?](?: ?` + markPattern + `)*(?:\s+|$)|[。！？](?:` + markPattern + `)*|$)`)
+	// reference finds inline code, which is passed over; a link; a bare address; or a citation.
+	reference = regexp.MustCompile("`+[^`]*`+" + `|\[([^\]]*)\]\((https?://(?:[^()\s]|\([^()\s]*\))*)\)|<?(https?://[^\s<>]*[^\s<>.,;:!?)\]*_])>?| ?(` + markPattern + `)`)
+	digits    = regexp.MustCompile(`\d+`)
+	closing   = regexp.MustCompile(`[.!?。！？]*[\s|]*$`)
+)
+
+// Cite checks a draft's references against what the run's searches returned, and lists the sources that it cites.
+//
+// A citation of a passage that was never returned is removed, and so is an address that the run has not seen. A
+// sentence that plainly comes from a passage cites that one, whichever the model named. The sources are then
+// numbered from 1. If no search was made, brackets cannot be told from a list of numbers, and the text is left alone.
+func (l Log) Cite(prose string) (string, []event.Source) {
+	c := citer{evidence: newEvidence(l), sources: []event.Source{}}
+	if !l.Searched {
+		return prose, c.sources
+	}
+	return eachSentence(prose, c.check), c.sources
+}
+
+// uncite removes an earlier answer's citations and warnings. Their numbers would mean other passages now.
+func uncite(prose string, sources int) string {
+	prose, _, _ = strings.Cut(prose, warningMark)
+	return eachSentence(prose, func(s string) string {
+		return reference.ReplaceAllStringFunc(s, func(ref string) string {
+			if cited := numbers(reference.FindStringSubmatch(ref)[4]); len(cited) == 1 && cited[0] >= 1 && cited[0] <= sources {
+				return ""
+			}
+			return ref
+		})
+	})
+}
+
+// eachSentence rewrites the sentences that are outside code blocks.
+func eachSentence(markdown string, rewrite func(string) string) string {
+	var block Block
+	lines := strings.Split(markdown, "\n")
+	for i, line := range lines {
+		if block.Fenced {
+			block.Fenced = !block.closedBy(line)
+		} else if m := opening.FindStringSubmatch(line); m != nil {
+			block = Block{Fenced: true, indent: m[1], mark: m[2] + m[4]}
+		} else {
+			lines[i] = sentence.ReplaceAllStringFunc(line, rewrite)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func numbers(mark string) (all []int) {
+	for _, text := range digits.FindAllString(mark, -1) {
+		n, _ := strconv.Atoi(text) // It has at most four digits.
+		all = append(all, n)
+	}
+	return all
+}
+
+type citer struct {
+	evidence
+	// order holds the passages' numbers in the run, as sources holds the passages.
+	order   []int
+	sources []event.Source
+}
+
+// check moves a sentence's citations, once checked, to its end.
+func (c *citer) check(s string) string {
+	var cited []int
+	s = reference.ReplaceAllStringFunc(s, func(ref string) string {
+		m := reference.FindStringSubmatch(ref)
+		text, address, mark := m[1], m[2]+m[3], m[4]
+		page := slices.IndexFunc(c.passages, func(p event.Source) bool {
+			return p.URL != "" && strings.TrimSuffix(p.URL, "/") == strings.TrimSuffix(address, "/")
+		})
+		switch {
+		case mark != "" && !strings.Contains(c.given, mark):
+			cited = append(cited, numbers(mark)...)
+			return ""
+		case page >= 0:
+			if cited = append(cited, page+1); strings.Trim(text, "0123456789") == "" && text != "" {
+				return ""
+			}
+		case address != "" && !c.mentions(address):
+			if text == "" {
+				return "(an address that no search returned)"
+			}
+			return text
+		}
+		return ref
+	})
+	cited = slices.DeleteFunc(cited, func(n int) bool { return n < 1 || n > len(c.passages) })
+	var marks []string
+	for _, n := range c.weigh(s, cited) {
+		if !slices.Contains(c.order, n) {
+			source := c.passages[n-1]
+			source.Number = len(c.sources) + 1
+			c.order, c.sources = append(c.order, n), append(c.sources, source)
+		}
+		if mark := fmt.Sprintf("[%d]", slices.Index(c.order, n)+1); !slices.Contains(marks, mark) {
+			marks = append(marks, mark)
+		}
+	}
+	if len(marks) == 0 {
+		return s
+	}
+	end := closing.FindStringIndex(s)[0]
+	if strings.Trim(s[:end], " -*:") == "" { // an entry in the model's own list of sources
+		return s[:end] + strings.Join(marks, " ") + s[end:]
+	}
+	return s[:end] + " " + strings.Join(marks, " ") + s[end:]
+}

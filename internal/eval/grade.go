@@ -1,0 +1,55 @@
+package eval
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sandchain/pkg/event"
+)
+
+var (
+	plainNumber = regexp.MustCompile(`^-?\d+(?:\.(\d+))?$`)
+	// number takes a hyphen for a minus only where it does not join two words, as it does in 3-5.
+	number = regexp.MustCompile(`(?:(?:^|[^\pL\d])([-−]))?(\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+\b|\d+)(\.\d+)?`)
+	joiner = regexp.MustCompile(`[^\pL\d]+`)
+)
+
+// correct reports whether a reply holds every one of a question's answers.
+func (q Question) correct(reply string) bool {
+	return !slices.ContainsFunc(q.Answers, func(answer string) bool {
+		return !slices.ContainsFunc(strings.Split(answer, "|"), func(spelling string) bool { return holds(reply, strings.TrimSpace(spelling)) })
+	})
+}
+
+// holds compares words without case or punctuation, and numbers by value. A number with decimals may be given more
+// exactly than the answer.
+func holds(reply, answer string) bool {
+	m := plainNumber.FindStringSubmatch(answer)
+	if m == nil {
+		spaced := func(s string) string {
+			return " " + strings.TrimSpace(joiner.ReplaceAllString(strings.ToLower(s), " ")) + " "
+		}
+		return strings.Contains(spaced(reply), spaced(answer))
+	}
+	want, _ := strconv.ParseFloat(answer, 64)
+	for _, found := range number.FindAllStringSubmatch(reply, -1) {
+		whole := joiner.ReplaceAllString(found[2], "")
+		if found[1] != "" {
+			whole = "-" + whole
+		}
+		got, _ := strconv.ParseFloat(whole+found[3], 64)
+		// Whole numbers are compared as text, since they may be too long for a float.
+		if m[1] == "" && whole == answer && strings.Trim(found[3], ".0") == "" || m[1] != "" && math.Abs(got-want) <= 0.5001*math.Pow10(-len(m[1])) {
+			return true
+		}
+	}
+	return false
+}
+
+// rank returns the place of the passage among sources, from 1, or 0 if it is not there.
+func (p Passage) rank(sources []event.Source) int {
+	return 1 + slices.IndexFunc(sources, func(s event.Source) bool { return s.Document == p.Document && holds(s.Text, p.Holds) })
+}
