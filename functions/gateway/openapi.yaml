@@ -178,6 +178,64 @@ paths:
       summary: Remove a conversation and its workspace; its executions stay on record
       responses: *removed
 
+  /v1/collections/{collection}/documents:
+    parameters: [&collection {name: collection, in: path, required: true, schema: {type: string, enum: [research_docs, finance_docs, legal_docs]}}]
+    get:
+      operationId: listDocuments
+      summary: List a collection's documents, by name
+      parameters: [*limit, *cursor]
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [documents, next_cursor]
+                properties:
+                  documents: {type: array, items: {$ref: "#/components/schemas/Document"}}
+                  next_cursor: *next
+        default: *problem
+  /v1/collections/{collection}/documents/{name}:
+    parameters: [*collection, *fileName]
+    put:
+      operationId: putDocument
+      summary: Ingest a file, in the place of any of that name
+      description: The name's ending gives the format. A file that cannot be read gets 422, with the cause.
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "201": {description: It can be searched, content: {application/json: {schema: {$ref: "#/components/schemas/Document"}}}}
+        "200":
+          description: >-
+            With Accept: application/x-ndjson, lines that count the passages done and in total. The last has the
+            document, or the status and detail of a failure.
+          content: {application/x-ndjson: {}}
+        default: *problem
+    delete:
+      operationId: deleteDocument
+      summary: Remove a document
+      responses: *removed
+  /v1/collections/{collection}/search:
+    parameters: [*collection]
+    get:
+      operationId: searchDocuments
+      summary: Find passages, best first
+      parameters:
+        - {name: q, in: query, required: true, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 50, default: 5}}
+      responses:
+        "200":
+          description: The passages
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [passages]
+                properties:
+                  passages: {type: array, items: {$ref: "#/components/schemas/Source"}}
+                  warning: {type: string, description: Why the search went by keywords alone}
+        default: *problem
+
   /v1/executions:
     get:
       operationId: listExecutions
@@ -554,6 +612,19 @@ components:
       type: object
       required: [error, conversation, executions]
       properties: {error: {type: string}, conversation: {type: string}, executions: *results}
+    Document:
+      type: object
+      required: [collection, name, title, size, sha256, passages, embedding_model, ingested_at]
+      properties:
+        collection: {type: string}
+        name: {type: string}
+        title: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+        passages: {type: integer}
+        embedding_model: {type: string, description: Empty if it is indexed by keywords alone}
+        ingested_at: {type: string, format: date-time}
+        warning: {type: string, description: What part of the file could not be read}
     Source:
       type: object
       required: [title]
@@ -563,6 +634,7 @@ components:
         url: {type: string}
         collection: {type: string}
         document: {type: string}
+        text: {type: string, description: What the search returned}
         text: {type: string}
     Tokens:
       type: object

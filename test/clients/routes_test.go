@@ -21,6 +21,8 @@ import (
 // private is in all that the owner stores, and in none of the names that a stranger sends.
 const private = "the owner's secret"
 
+const ownedDocument = "/v1/collections/legal_docs/documents/a.txt"
+
 // estate is a server on which one tenant owns one of everything.
 type estate struct {
 	*servertest.Server
@@ -37,6 +39,7 @@ func newEstate(t *testing.T) estate {
 	}}.Model())
 	e := estate{Server: s, owner: s.Tenant("research"), stranger: s.Tenant("finance")}
 	e.owner.Put("w", "a.txt", private)
+	e.owner.Do(http.MethodPut, ownedDocument, private)
 	e.run = e.owner.Begin(event.ChatRequested, event.ChatRequest{Message: private, Conversation: "w"})
 	e.execution = gjson.GetBytes(e.owner.Follow(e.run, nil).Result, "executions.0.execution_id").Str
 	return e
@@ -60,6 +63,9 @@ type sample struct {
 var samples = map[string]sample{
 	"postEvent":          {body: `{"code": "import os; os.listdir(), open('a.txt').read()", "workspace": "w"}`, headers: append(servertest.EventHeaders(event.CodeRequested), servertest.Wait), makes: true},
 	"putFile":            {body: "other bytes", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
+	"putDocument":        {body: "other words", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
+	"listDocuments":      {makes: true},
+	"searchDocuments":    {makes: true},
 	"openConversation":   {body: `{"title": "Mine"}`, makes: true},
 	"renameConversation": {body: `{"title": "Renamed"}`},
 	"signURL":            {body: `{"url": "/v1/workspaces/w/files/a.txt"}`},
@@ -78,7 +84,8 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 	}
 	routes := strictRoutes(document)
 	fill := strings.NewReplacer("{run}", e.run, "{event}", store.DeriveID(e.run, "request"), "{execution}", e.execution,
-		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js")
+		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js",
+		"{collection}", "legal_docs", "/search", "/search?q=secret")
 	try := func(u *servertest.User, route *routers.Route) servertest.Reply {
 		path, s := fill.Replace(route.Path), samples[route.Operation.OperationID]
 		headers := append([]string{"Content-Type: application/json"}, s.headers...)
@@ -86,7 +93,9 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 		conform(t, route, s.body, headers, reply)
 		return reply
 	}
-	holdings := func() string { return e.owner.Get("/v1/conversations/w") + e.owner.Get("/v1/workspaces/w/files") }
+	holdings := func() string {
+		return e.owner.Get("/v1/conversations/w") + e.owner.Get("/v1/workspaces/w/files") + e.owner.Get("/v1/collections/legal_docs/documents")
+	}
 	before := holdings()
 
 	for _, route := range routes {
@@ -107,6 +116,7 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 		if samples[route.Operation.OperationID].makes {
 			e.stranger.Do(http.MethodDelete, "/v1/conversations/w", "")
 			e.stranger.Do(http.MethodDelete, "/v1/workspaces/w", "")
+			e.stranger.Do(http.MethodDelete, ownedDocument, "")
 		}
 	}
 	if after := holdings(); after != before {
