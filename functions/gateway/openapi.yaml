@@ -634,7 +634,6 @@ components:
         url: {type: string}
         collection: {type: string}
         document: {type: string}
-        text: {type: string, description: What the search returned}
         text: {type: string}
     Tokens:
       type: object

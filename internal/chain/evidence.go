@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -8,6 +9,8 @@ import (
 	"sandchain/internal/words"
 	"sandchain/pkg/event"
 )
+
+var address = regexp.MustCompile(`https?://\S+`)
 
 // evidence is what a run has to show for a sentence. It compares words, so it can find a sentence's origin, but
 // cannot tell whether the sentence is true to it.
@@ -37,7 +40,7 @@ func (e evidence) mentions(text string) bool {
 
 // weigh returns the passages to cite for a sentence, given those that the model cited.
 func (e evidence) weigh(sentence string, cited []int) []int {
-	all := words.Distinct(sentence)
+	all := words.Distinct(address.ReplaceAllString(sentence, ""))
 	// What the sentence adds to the question is what a source must hold, and its figures above all.
 	news := slices.DeleteFunc(slices.Clone(all), func(term string) bool { return words.Shared([]string{term}, e.givenTerms) > 0 })
 	figures := slices.DeleteFunc(slices.Clone(news), func(term string) bool { return !strings.ContainsFunc(term, unicode.IsDigit) })

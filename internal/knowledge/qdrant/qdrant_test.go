@@ -1,0 +1,57 @@
+package qdrant_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/knowledgetest"
+	"sandchain/internal/knowledge/qdrant"
+	"sandchain/internal/store/storetest"
+)
+
+func open(t *testing.T, url, key string) *qdrant.Index {
+	index, err := qdrant.Open(url, key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = index.Close() })
+	return index
+}
+
+func TestContract(t *testing.T) {
+	url, _ := startServer(t)
+	knowledgetest.Run(t, storetest.SQLite(t).Store, open(t, url, serverKey))
+}
+
+func TestContractOnARealServer(t *testing.T) {
+	if os.Getenv("QDRANT_URL") == "" {
+		t.Skip("QDRANT_URL is not set")
+	}
+	knowledgetest.Run(t, storetest.SQLite(t).Store, open(t, os.Getenv("QDRANT_URL"), os.Getenv("QDRANT_API_KEY")))
+}
+
+func TestFailuresNameTheirRemedy(t *testing.T) {
+	url, server := startServer(t)
+	shelf := knowledgetest.NewShelf(t, storetest.SQLite(t).Store, open(t, url, serverKey))
+	shelf.Put("a.txt", "herons")
+	server.mu.Lock()
+	clear(server.collections)
+	server.mu.Unlock()
+	for remedy, index := range map[string]*qdrant.Index{
+		"QDRANT_URL":        open(t, "http://127.0.0.1:1", serverKey),
+		"QDRANT_API_KEY":    open(t, url, "wrong"),
+		"ingest them again": open(t, url, serverKey),
+	} {
+		library := *shelf.Library
+		library.Index = index
+		_, err := library.Search(t.Context(), shelf.Shelf, "herons", 5)
+		if _, told := errors.AsType[knowledge.Unavailable](err); !told || !strings.Contains(err.Error(), remedy) {
+			t.Errorf("want %q, got %v", remedy, err)
+		}
+	}
+	shelf.Put("a.txt", "herons")
+	shelf.Want("herons", "a.txt")
+}

@@ -1,0 +1,121 @@
+package knowledge_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/knowledgetest"
+	"sandchain/internal/store"
+	"sandchain/internal/store/storetest"
+)
+
+func TestContract(t *testing.T) {
+	storetest.Each(t, map[string]func(*testing.T, storetest.Store){
+		"index": func(t *testing.T, st storetest.Store) {
+			knowledgetest.Run(t, st.Store, knowledge.NewSQLIndex(st.Store))
+		},
+	})
+}
+
+const dimensions = 384
+
+// scatter gives each text a vector of length 1, near one of 50 centres, as passages gather round subjects.
+func scatter(text string) []float32 {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(text))
+	own, centre := rand.New(rand.NewPCG(hash.Sum64(), 1)), rand.New(rand.NewPCG(hash.Sum64()%50, 2))
+	v := make([]float32, dimensions)
+	for i := range v {
+		v[i] = float32(own.NormFloat64() + centre.NormFloat64())
+	}
+	length := float32(math.Sqrt(float64(product(v, v))))
+	for i := range v {
+		v[i] /= length
+	}
+	return v
+}
+
+func product(a, b []float32) (sum float32) {
+	for i := range a {
+		sum += a[i] * b[i]
+	}
+	return sum
+}
+
+func TestSketchesKeepTheNearestPassages(t *testing.T) {
+	index, ctx := knowledge.NewSQLIndex(storetest.SQLite(t).Store), t.Context()
+	d := store.Document{Tenant: "t", Version: "v"}
+	var entries []knowledge.Entry
+	for i := range 64 * 80 {
+		entries = append(entries, knowledge.Entry{Text: fmt.Sprint(i), Vector: scatter(fmt.Sprint(i))})
+		if len(entries)%64 == 0 {
+			if err := index.Add(ctx, d, len(entries)-64, entries[len(entries)-64:]); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	for i := range 10 {
+		query := scatter(fmt.Sprint("query ", i))
+		best := slices.MaxFunc(entries, func(a, b knowledge.Entry) int { return cmp.Compare(product(query, a.Vector), product(query, b.Vector)) })
+		if hits, err := index.Near(ctx, d.Shelf(), "", query, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
+			t.Errorf("query %d found %+v, want %s: %v", i, hits, best.Text, err)
+		}
+	}
+}
+
+// BenchmarkSearch searches documents of 100 passages. Each passage has 60 words, drawn from 50,000 by Zipf's law,
+// and each query has 6, so it usually has a word that most passages have.
+func BenchmarkSearch(b *testing.B) {
+	for _, size := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			st := storetest.SQLite(b).Store
+			library := &knowledge.Library{Store: st, Index: knowledge.NewSQLIndex(st), MaxBytes: 1 << 20}
+			shelf := store.Shelf{Tenant: "t", Collection: "legal_docs"}
+			model := func(_ context.Context, texts []string) (name string, vectors [][]float32, err error) {
+				for _, text := range texts {
+					vectors = append(vectors, scatter(text))
+				}
+				return "scatter", vectors, nil
+			}
+			library.Embedder = model
+			text := writer(1)
+			for i := range size / 100 {
+				var file strings.Builder
+				for range 100 {
+					file.WriteString("## Part\n" + text(60) + "\n")
+				}
+				if d, err := library.Ingest(b.Context(), shelf, fmt.Sprint(i, ".md"), []byte(file.String()), func(int, int) {}); err != nil || d.Passages != 100 {
+					b.Fatal(d, err)
+				}
+			}
+			for _, mode := range []string{"hybrid", "keywords"} {
+				b.Run(mode, func(b *testing.B) {
+					library.Embedder = map[string]knowledge.Embedder{"hybrid": model}[mode]
+					for query := writer(2); b.Loop(); {
+						if found, err := library.Search(b.Context(), shelf, query(6), 5); err != nil || len(found.Passages) != 5 {
+							b.Fatal(found, err)
+						}
+					}
+				})
+			}
+		})
+	}
+}
+
+func writer(seed uint64) func(words int) string {
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(seed, 0)), 1.01, 2, 50_000)
+	return func(words int) (text string) {
+		for range words {
+			text += fmt.Sprint("w", zipf.Uint64(), " ")
+		}
+		return text
+	}
+}
