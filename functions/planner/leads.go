@@ -37,7 +37,7 @@ func findLeads(ctx context.Context, cfg chain.Config, tenant, question string, m
 	}
 	query := memory.Query(question)
 	terms := slices.DeleteFunc(words.Distinct(question), func(term string) bool { return !strings.ContainsFunc(term, unicode.IsLetter) })
-	least := 2
+	least := 2 // A follow-up may add just one word to the question before.
 	if query != question || len(terms) == 1 {
 		least = 1
 	}
@@ -47,7 +47,7 @@ func findLeads(ctx context.Context, cfg chain.Config, tenant, question string, m
 			l := &leads[i]
 			for _, p := range cfg.Search(ctx, l.tool, tenant, query).Passages {
 				if n := words.Shared(terms, words.Distinct(p.Title+"\n"+p.Text)); n > l.shared {
-					l.title, l.shared, l.strong = p.Title, n, 3*n >= len(terms)
+					l.title, l.shared, l.strong = cmp.Or(l.title, p.Title), n, 3*n >= len(terms)
 				}
 			}
 		})

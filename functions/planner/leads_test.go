@@ -36,3 +36,12 @@ func TestOnlyAStrongLeadAddsATask(t *testing.T) {
 		}
 	}
 }
+
+func TestACalculationNeedsCodeWhateverTheModelSays(t *testing.T) {
+	tasks := proposal{Tasks: []assignment{
+		{Specialist: "general", Instruction: "Calculate the primes."}, {Specialist: "legal", Instruction: "Calculate the notice."},
+	}}.tasks(chain.Config{}, 1)
+	if len(tasks) != 2 || !tasks[0].NeedsCode || tasks[1].NeedsCode {
+		t.Errorf("%+v", tasks)
+	}
+}

@@ -4,6 +4,7 @@ package planner
 import (
 	"context"
 	_ "embed"
+	"slices"
 	"strings"
 
 	"sandchain/internal/chain"
@@ -60,6 +61,10 @@ func New(cfg chain.Config) function.Handler {
 		}
 		if err != nil {
 			proposed.Tasks = []assignment{{Specialist: chain.General, Instruction: llm.Clip(log.Question, maxInstructionBytes)}}
+		}
+		// Only code can read a file, whoever was given the task.
+		if len(proposed.Tasks) == 1 && slices.ContainsFunc(files, func(f event.File) bool { return strings.Contains(log.Question, f.Name) }) {
+			proposed.Tasks[0].NeedsCode = true
 		}
 		tasks := follow(cfg, leads, proposed.tasks(cfg, plan.Number), log.Question)
 		for _, t := range tasks {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 )
 
 const maxInstructionBytes = 2000
+
+var calculation = regexp.MustCompile(`(?i)^(calculate|compute)\b`)
 
 // proposal is a plan as the model wrote it.
 type proposal struct {
@@ -58,6 +61,8 @@ func (p proposal) tasks(cfg chain.Config, plan int) []chain.Task {
 	var tasks []chain.Task
 	for _, a := range p.Tasks {
 		who, instruction := cfg.Specialist(a.Specialist), strings.TrimSpace(a.Instruction)
+		// A small model often asks for a calculation, and yet says that it needs no code.
+		a.NeedsCode = a.NeedsCode || who.Name == chain.General && calculation.MatchString(instruction)
 		if general := cfg.Specialist(chain.General); a.NeedsCode && !who.RunsCode() && general.RunsCode() {
 			who = general
 		}

@@ -9,7 +9,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/knowledgetest"
@@ -99,6 +101,8 @@ func BenchmarkSearch(b *testing.B) {
 			for _, mode := range []string{"hybrid", "keywords"} {
 				b.Run(mode, func(b *testing.B) {
 					library.Embedder = map[string]knowledge.Embedder{"hybrid": model}[mode]
+					began := processorTime()
+					defer func() { b.ReportMetric((processorTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op") }()
 					for query := writer(2); b.Loop(); {
 						if found, err := library.Search(b.Context(), shelf, query(6), 5); err != nil || len(found.Passages) != 5 {
 							b.Fatal(found, err)
@@ -108,6 +112,13 @@ func BenchmarkSearch(b *testing.B) {
 			}
 		})
 	}
+}
+
+// processorTime, unlike the clock, holds steady on a busy machine.
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func writer(seed uint64) func(words int) string {
