@@ -38,6 +38,13 @@ func Model(t testing.TB, model llmtest.Model) (*llmtest.Server, string) {
 	return server, "OPENAI_API_BASE=" + server.URL
 }
 
+// StartWithModel serves from a new data folder, with a scripted model.
+func StartWithModel(t testing.TB, model llmtest.Model, env ...string) (*Server, *llmtest.Server) {
+	t.Helper()
+	provider, setting := Model(t, model)
+	return Start(t, append(env, setting)...), provider
+}
+
 // Run runs a command with the server's settings, and aims a client command at the server.
 func (s *Server) Run(args ...string) Output {
 	s.t.Helper()

@@ -44,7 +44,7 @@ var mcpHeaders = []string{"Content-Type: application/json", "Accept: application
 
 func TestTheToolsThroughStdio(t *testing.T) {
 	const plot = "import matplotlib.pyplot as plt\nplt.plot([1])\nprint(6 * 7)"
-	s, _ := serve(t, llmtest.Chain{Code: plot}.Model())
+	s, _ := servertest.StartWithModel(t, llmtest.Chain{Code: plot}.Model())
 	defer s.Verify()
 	session := connectStdio(t, s)
 	call := func(name string, arguments object) (text string, images int, failed bool) {

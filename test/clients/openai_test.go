@@ -46,7 +46,7 @@ func complete(t *testing.T, u *servertest.User, contents ...any) (answer, conver
 func TestAStreamHoldsOnlyTheAcceptedAnswer(t *testing.T) {
 	var drafts atomic.Int64
 	accepted := strings.Repeat("The sécond draft. ", 300) + "End."
-	s, _ := serve(t, func(r llmtest.Request) llmtest.Reply {
+	s, _ := servertest.StartWithModel(t, func(r llmtest.Request) llmtest.Reply {
 		switch {
 		case r.Role == "synthesizer":
 			return llmtest.Reply{Text: []string{accepted, "The first draft."}[drafts.Add(1)%2]}
@@ -70,7 +70,7 @@ func TestAStreamHoldsOnlyTheAcceptedAnswer(t *testing.T) {
 
 func TestAChatKeepsItsWorkspaceUntilItIsEdited(t *testing.T) {
 	code := "import matplotlib.pyplot as plt\nplt.plot([1])\nplt.savefig('a plot (1).png')\nplt.close()\nprint(open('n.txt').read())"
-	s, provider := serve(t, llmtest.Chain{Code: code}.Model())
+	s, provider := servertest.StartWithModel(t, llmtest.Chain{Code: code}.Model())
 	u := s.Tenant("research")
 	question := []object{
 		{"type": "text", "text": "Plot it."},
@@ -135,7 +135,7 @@ func TestBadCompletionsAreRefusedInOpenAIsForm(t *testing.T) {
 
 func TestLeavingCancelsTheRun(t *testing.T) {
 	const forever = "import time; time.sleep(600)"
-	s, _ := serve(t, llmtest.Chain{Code: forever}.Model(), "SANDBOX_EXEC_TIMEOUT=10m")
+	s, _ := servertest.StartWithModel(t, llmtest.Chain{Code: forever}.Model(), "SANDBOX_EXEC_TIMEOUT=10m")
 	leaveOnceRunning := func(leave func()) {
 		latest := func(status string) func() bool {
 			return func() bool { return gjson.Get(s.Get("/v1/executions"), "executions.0.status").Str == status }

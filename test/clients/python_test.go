@@ -12,11 +12,6 @@ import (
 	"sandchain/internal/servertest"
 )
 
-func serve(t *testing.T, model llmtest.Model, env ...string) (*servertest.Server, *llmtest.Server) {
-	provider, setting := servertest.Model(t, model)
-	return servertest.Start(t, append(env, setting)...), provider
-}
-
 // doubling runs code whose second part works only in the workspace of the first.
 var doubling = llmtest.Chain{CodeFor: func(prompt string) string {
 	if strings.Contains(prompt, "Now double it.") {
@@ -26,7 +21,7 @@ var doubling = llmtest.Chain{CodeFor: func(prompt string) string {
 }}
 
 func TestTheManualsPythonSnippets(t *testing.T) {
-	s, _ := serve(t, doubling.Model())
+	s, _ := servertest.StartWithModel(t, doubling.Model())
 	defer s.Verify()
 	key, bin := s.Tenant("research").Key, t.TempDir()
 	if err := os.Symlink(servertest.Binary(t), filepath.Join(bin, "sandchain")); err != nil {

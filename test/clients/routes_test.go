@@ -31,7 +31,7 @@ type estate struct {
 }
 
 func newEstate(t *testing.T) estate {
-	s, _ := serve(t, llmtest.Chain{CodeFor: func(prompt string) string {
+	s, _ := servertest.StartWithModel(t, llmtest.Chain{CodeFor: func(prompt string) string {
 		if strings.Contains(prompt, private) {
 			return `text = open("a.txt").read(); open("a.txt", "w").write(text + "."); print(text) # ` + private
 		}

@@ -40,7 +40,7 @@ func open(t *testing.T, url string) *tab {
 	b.ctx, _ = chromedp.NewContext(ctx)
 	listened := make(chan struct{})
 	t.Cleanup(func() { quit(); giveUp() })
-	if err := chromedp.Do(b.ctx, chromedp.EmulateViewport(1280, 860)); err != nil {
+	if err := chromedp.Do(b.ctx, chromedp.EmulateViewport(1280, 920)); err != nil {
 		t.Fatalf("Chromium did not start; on Debian, apt-get install chromium: %v", err)
 	}
 	messages := chromedp.Console(b.ctx)
@@ -223,7 +223,7 @@ const layoutFaults = `[
 func (b *tab) look(state string) {
 	b.t.Helper()
 	b.lookAt(state+"-narrow", 390, 800)
-	b.lookAt(state+"-wide", 1280, 860)
+	b.lookAt(state+"-wide", 1280, 920)
 }
 
 func (b *tab) lookAt(name string, width, height int64) {

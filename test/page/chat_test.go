@@ -25,11 +25,6 @@ totals = pd.read_csv("sales.csv").pivot(index="region", columns="month", values=
 totals.plot.barh(figsize=(7.4, 2.2), title="Revenue by region");`
 )
 
-func serve(t *testing.T, model llmtest.Model, env ...string) (*servertest.Server, *llmtest.Server) {
-	provider, setting := servertest.Model(t, model)
-	return servertest.Start(t, append(env, setting)...), provider
-}
-
 // saying is a well-behaved model that runs code, and then writes prose as its answer.
 func saying(code, prose string) llmtest.Model {
 	model := llmtest.Chain{Code: code}.Model()
@@ -42,7 +37,7 @@ func saying(code, prose string) llmtest.Model {
 }
 
 func TestTheFibonacciQuestionAndItsHistory(t *testing.T) {
-	s, provider := serve(t, llmtest.Chain{Code: fibonacci}.Model())
+	s, provider := servertest.StartWithModel(t, llmtest.Chain{Code: fibonacci}.Model())
 	b := open(t, s.URL)
 	b.see("#welcome", "What shall we work out?")
 	b.look("empty")
@@ -90,7 +85,7 @@ func TestTheFibonacciQuestionAndItsHistory(t *testing.T) {
 	b.lookAt("menu-narrow", 390, 800)
 	b.until(`(document.querySelector("#conversations a").click(), true)`)
 	b.see(".answer", "610")
-	b.do(chromedp.EmulateViewport(1280, 860))
+	b.do(chromedp.EmulateViewport(1280, 920))
 	b.press("Delete Rabbits")
 	b.press("Delete")
 	b.count("#conversations li", 0)
@@ -99,7 +94,7 @@ func TestTheFibonacciQuestionAndItsHistory(t *testing.T) {
 
 func TestADroppedFileIsCharted(t *testing.T) {
 	prose := "**West** leads with 370, and grew fastest: up 31% from January to February. North follows with 270, and South with 185."
-	s, _ := serve(t, saying(chart, prose), "SANDCHAIN_MAX_FILE=1MiB")
+	s, _ := servertest.StartWithModel(t, saying(chart, prose), "SANDCHAIN_MAX_FILE=1MiB")
 	b := open(t, s.URL+"/#key="+s.Tenant("research").Key)
 	b.drag("huge.bin", strings.Repeat("x", 1<<20+1))()
 	b.see("#problem", "the limit is 1 MiB")
@@ -137,7 +132,7 @@ func TestADroppedFileIsCharted(t *testing.T) {
 }
 
 func TestARunOutlivesAReloadAndCanBeStopped(t *testing.T) {
-	s, _ := serve(t, llmtest.Chain{Code: "import time\n\nprint('step one', flush=True)\ntime.sleep(600)"}.Model(), "SANDBOX_EXEC_TIMEOUT=10m")
+	s, _ := servertest.StartWithModel(t, llmtest.Chain{Code: "import time\n\nprint('step one', flush=True)\ntime.sleep(600)"}.Model(), "SANDBOX_EXEC_TIMEOUT=10m")
 	b := open(t, s.URL)
 	b.ask("Take your time.")
 	b.see(".output", "step one")
@@ -182,7 +177,7 @@ func (c *cutter) Flush() { c.ResponseWriter.(http.Flusher).Flush() }
 func TestABrokenStreamLosesAndDoublesNothing(t *testing.T) {
 	const prose = "One, two, three, four, five, six, seven, eight, nine, ten."
 	model, review := saying("import time\nfor i in range(3):\n    print(i, flush=True)\n    time.sleep(0.1)", prose), make(chan struct{})
-	s, _ := serve(t, func(r llmtest.Request) llmtest.Reply {
+	s, _ := servertest.StartWithModel(t, func(r llmtest.Request) llmtest.Reply {
 		if r.Role == "critic" {
 			select {
 			case <-review:

@@ -28,7 +28,7 @@ open("drawing.svg", "w").write('<svg xmlns="http://www.w3.org/2000/svg" width="2
 open("<b onclick=x>.txt", "w").write("x")`, script, picture, elsewhere.URL)
 	prose := "Inline " + script + picture + " ![remote][r] [link](javascript:localStorage.ran=1)\n\n[r]: " + elsewhere.URL +
 		"\n\n## A heading\n\n| Item | Price |\n|---|--:|\n| Tea | 3.50 |\n| Coffee | 12.00 |\n\n- one `thing`\n- another\n\n```sql\nSELECT 1 -- a comment\n```"
-	s, _ := serve(t, saying(code, prose))
+	s, _ := servertest.StartWithModel(t, saying(code, prose))
 	b := open(t, s.URL)
 	b.drag(`<img src=x> 100% #1?.csv`, "a\n1\n")()
 	b.see("#attachments", "4 B")
@@ -104,7 +104,7 @@ func TestAPageOnAnotherOriginAsksStreamsAndShowsAPlot(t *testing.T) {
 	allowed, other := httptest.NewServer(page), httptest.NewServer(page)
 	defer allowed.Close()
 	defer other.Close()
-	s, _ := serve(t, llmtest.Chain{Code: "import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\nprint(6 * 7)"}.Model(), "SANDCHAIN_ALLOWED_ORIGINS="+allowed.URL)
+	s, _ := servertest.StartWithModel(t, llmtest.Chain{Code: "import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\nprint(6 * 7)"}.Model(), "SANDCHAIN_ALLOWED_ORIGINS="+allowed.URL)
 	ask := js(`ask(%s, %s, "Plot the squares.", document.body).then(() => "asked", (error) => error.name)`, s.URL, s.Tenant("research").Key)
 
 	b := open(t, other.URL)
