@@ -20,10 +20,10 @@ const maxAttributeBytes = 1024
 // parseEvent reads a CloudEvent in binary or structured mode.
 func parseEvent(header http.Header, body []byte) (cloudevents.Event, error) {
 	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
-	switch {
-	case mediaType == cloudevents.ApplicationCloudEventsBatchJSON:
+	switch mediaType {
+	case cloudevents.ApplicationCloudEventsBatchJSON:
 		return cloudevents.Event{}, problemf(http.StatusUnsupportedMediaType, "batches are not taken: post one event at a time")
-	case mediaType == cloudevents.ApplicationCloudEventsJSON:
+	case cloudevents.ApplicationCloudEventsJSON:
 		if err := checkStructured(body); err != nil {
 			return cloudevents.Event{}, err
 		}
