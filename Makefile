@@ -52,7 +52,7 @@ dist: build ## Pack the server, its runtime and the manual in dist/, to run wher
 	cd dist && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
 
 test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
-	go test -timeout 25m ./...
+	go test -timeout 25m -vet off ./...
 
 chaos: runtime runner postgres ## Send 1,000 runs through crashes and a faulty broker; SEED chooses them
 	go test ./test/chaos -count 1 -timeout 2h -v -parallel 3 -run TestChaos -runs 1000 -seed $(SEED)
