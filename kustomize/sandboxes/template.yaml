@@ -12,16 +12,16 @@ spec:
       annotations:
         dev.gvisor.spec.mount.workspace.type: tmpfs
         dev.gvisor.spec.mount.workspace.share: container
-        dev.gvisor.spec.mount.workspace.options: rw,rprivate
+        dev.gvisor.spec.mount.workspace.options: rw,rprivate,uid=1000,gid=1000
         dev.gvisor.spec.mount.tmp.type: tmpfs
         dev.gvisor.spec.mount.tmp.share: container
-        dev.gvisor.spec.mount.tmp.options: rw,rprivate
+        dev.gvisor.spec.mount.tmp.options: rw,rprivate,uid=1000,gid=1000
         dev.gvisor.spec.mount.home.type: tmpfs
         dev.gvisor.spec.mount.home.share: container
-        dev.gvisor.spec.mount.home.options: rw,rprivate
+        dev.gvisor.spec.mount.home.options: rw,rprivate,uid=1000,gid=1000
         dev.gvisor.spec.mount.shm.type: tmpfs
         dev.gvisor.spec.mount.shm.share: container
-        dev.gvisor.spec.mount.shm.options: rw,rprivate
+        dev.gvisor.spec.mount.shm.options: rw,rprivate,uid=1000,gid=1000
     spec:
       runtimeClassName: gvisor
       restartPolicy: Never # a new runner would not know which claim it belongs to

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -68,8 +69,8 @@ func (c container) ociSpec(ctx context.Context, image v1.Config) (*specs.Spec, e
 func (c container) mount(m corev1.VolumeMount) specs.Mount {
 	for _, v := range c.pod.Spec.Volumes {
 		if v.Name == m.Name && v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil && c.pod.Annotations["dev.gvisor.spec.mount."+v.Name+".type"] == "tmpfs" {
-			size := "size=" + strconv.FormatInt(v.EmptyDir.SizeLimit.Value(), 10)
-			return specs.Mount{Destination: m.MountPath, Type: "tmpfs", Source: "tmpfs", Options: []string{"mode=1777", size}}
+			options := fmt.Sprint(c.pod.Annotations["dev.gvisor.spec.mount."+v.Name+".options"], ",size=", v.EmptyDir.SizeLimit.Value())
+			return specs.Mount{Destination: m.MountPath, Type: "tmpfs", Source: "tmpfs", Options: strings.Split(options, ",")}
 		}
 	}
 	return bind(filepath.Join(c.volumeDir(m.Name), m.SubPath), m.MountPath, m.ReadOnly)

@@ -10,6 +10,7 @@ from inspect import CO_COROUTINE
 from types import CodeType
 from typing import Any, NamedTuple
 
+from .interrupts import postponed
 from .syntax import is_quiet, parse
 
 Namespace = dict[str, Any]
@@ -65,17 +66,17 @@ class Cells:
         return Ending(self._evaluate(tail, names, local), assigned) if tail else Ending()
 
     def _evaluate(self, code: CodeType, names: Namespace, local: Any) -> object:
-        value = eval(code, names, local)
         if not code.co_flags & CO_COROUTINE:
-            return value
-        import asyncio
+            return eval(code, names, local)
+        with postponed():  # Half a loop would fail again when it was collected.
+            import asyncio
 
-        if self._loop is None or self._loop.is_closed():
-            self._loop = asyncio.new_event_loop()
+            if self._loop is None or self._loop.is_closed():
+                self._loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
         earlier = asyncio.all_tasks(self._loop)
         try:
-            return self._loop.run_until_complete(value)
+            return self._loop.run_until_complete(eval(code, names, local))
         except KeyboardInterrupt:
             # Left alone, the stopped cell would carry on inside the next one that awaits.
             for task in asyncio.all_tasks(self._loop) - earlier:

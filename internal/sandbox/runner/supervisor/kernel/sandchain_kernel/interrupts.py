@@ -5,6 +5,7 @@ from _signal import (  # type: ignore[import-not-found]
     ITIMER_PROF,
     ITIMER_REAL,
     ITIMER_VIRTUAL,
+    SIG_BLOCK,
     SIG_DFL,
     SIG_IGN,
     SIG_SETMASK,
@@ -18,6 +19,8 @@ from _signal import (  # type: ignore[import-not-found]
     signal,
     valid_signals,
 )
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 SIGNAL = 41  # interruptSignal in the supervisor
@@ -27,6 +30,16 @@ def _report_unraisable(unraisable: Any) -> None:
     """Say nothing of an interrupt that landed in a finalizer or a fork hook: another follows."""
     if unraisable.exc_type is not KeyboardInterrupt:
         sys.__unraisablehook__(unraisable)
+
+
+@contextmanager
+def postponed() -> Iterator[None]:
+    """Hold an interrupt back until the block has ended."""
+    before = pthread_sigmask(SIG_BLOCK, (SIGNAL,))
+    try:
+        yield
+    finally:
+        pthread_sigmask(SIG_SETMASK, before)
 
 
 class Interrupts:
