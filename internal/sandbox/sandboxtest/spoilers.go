@@ -75,6 +75,10 @@ var stopping = []step{
 	{name: "are gone, and the earlier child is not", code: sleepers, out: "[0, 1]\n"},
 	{name: "SIGINT ignored", code: "signal.signal(signal.SIGINT, signal.SIG_IGN)\nprint('go')\ntime.sleep(900)", cancel: "go", out: "go…"},
 	{name: "the interrupt caught", code: "try:\n    print('go')\n    time.sleep(900)\nexcept KeyboardInterrupt:\n    print('tidied')", cancel: "go\n", out: "go\ntidied\n"},
+	{
+		name: "the interrupt swallowed", cancel: "go\n", out: "go\n",
+		code: "class Slow:\n    def __del__(self): print('go'); time.sleep(900)\nSlow()\nprint('carried on')",
+	},
 	{name: "awaiting", code: "print('go')\nawait asyncio.sleep(900);", cancel: "go\n", out: "go\n"},
 	{name: "leaves no task", code: "await asyncio.sleep(0)\nlen(asyncio.all_tasks())", out: "1\n"},
 	{name: "a spinning thread", code: "def spin():\n    while True: pass\nt = threading.Thread(target=spin)\nt.start()\nprint('go')\nt.join()", cancel: "go\n", out: "go\n"},

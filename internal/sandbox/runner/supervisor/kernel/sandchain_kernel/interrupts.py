@@ -26,12 +26,6 @@ from typing import Any
 SIGNAL = 41  # interruptSignal in the supervisor
 
 
-def _report_unraisable(unraisable: Any) -> None:
-    """Say nothing of an interrupt that landed in a finalizer or a fork hook: another follows."""
-    if unraisable.exc_type is not KeyboardInterrupt:
-        sys.__unraisablehook__(unraisable)
-
-
 @contextmanager
 def postponed() -> Iterator[None]:
     """Hold an interrupt back until the block has ended."""
@@ -51,10 +45,18 @@ class Interrupts:
         self._handlers: dict[int, object] = dict.fromkeys(valid_signals(), SIG_DFL)
         self._handlers.update({SIGPIPE: SIG_IGN, SIGXFSZ: SIG_IGN, SIGINT: default_int_handler, SIGNAL: self._fire})
         self.rest()
-        sys.unraisablehook = _report_unraisable
+        sys.unraisablehook = self._report_unraisable
 
-    def _fire(self, number: int, _frame: object) -> None:
-        if self.armed:
+    def _report_unraisable(self, unraisable: Any) -> None:
+        """Raise an interrupt that a finalizer or a fork hook has swallowed again, at the code's next line."""
+        if unraisable.exc_type is not KeyboardInterrupt:
+            sys.__unraisablehook__(unraisable)
+        elif self.fired and (caller := sys._getframe().f_back):
+            caller.f_trace = lambda frame, *_: self._fire(SIGNAL, frame)
+            sys.settrace(lambda *_: None)
+
+    def _fire(self, number: int, frame: Any) -> None:
+        if self.armed and not (frame and frame.f_code is self._report_unraisable.__code__):
             self.fired = self.fired or number == SIGNAL
             raise KeyboardInterrupt
 
