@@ -62,12 +62,24 @@ class Cells:
         body = compile(tree, path, "exec", flags, dont_inherit=True)
         flags |= body.co_flags & _FUTURES
         tail = shown and compile(ast.Expression(shown), path, "eval", flags, dont_inherit=True)
-        self._evaluate(body, names, local)
-        return Ending(self._evaluate(tail, names, local), assigned) if tail else Ending()
+        parts = [body, tail] if tail else [body]
+        if any(part.co_flags & CO_COROUTINE for part in parts):
+            value = self._await(parts, names, local)
+        else:
+            eval(body, names, local)
+            value = eval(tail, names, local) if tail else None
+        return Ending(value, assigned) if tail else Ending()
 
-    def _evaluate(self, code: CodeType, names: Namespace, local: Any) -> object:
-        if not code.co_flags & CO_COROUTINE:
-            return eval(code, names, local)
+    def _await(self, parts: list[CodeType], names: Namespace, local: Any) -> object:
+        """Run all of a cell inside the loop, and return the value of its last part."""
+
+        async def whole() -> object:
+            for part in parts:
+                value = eval(part, names, local)
+                if part.co_flags & CO_COROUTINE:
+                    value = await value
+            return value
+
         with postponed():  # Half a loop would fail again when it was collected.
             import asyncio
 
@@ -76,7 +88,7 @@ class Cells:
         asyncio.set_event_loop(self._loop)
         earlier = asyncio.all_tasks(self._loop)
         try:
-            return self._loop.run_until_complete(eval(code, names, local))
+            return self._loop.run_until_complete(whole())
         except KeyboardInterrupt:
             # Left alone, the stopped cell would carry on inside the next one that awaits.
             for task in asyncio.all_tasks(self._loop) - earlier:
