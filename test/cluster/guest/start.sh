@@ -7,7 +7,7 @@ only_inside
 guest=$cache/guest
 if ! kubectl get node guest >/dev/null 2>&1; then
   tar --create --file "$state/credentials.tar" --directory "$state" admin.conf pki/ca.crt
-  qemu-system-x86_64 -accel tcg,thread=multi -cpu max -smp 2 -m 6G -nodefaults -display none -no-reboot -serial "file:$logs/guest.log" \
+  qemu-system-x86_64 -accel tcg,thread=multi -cpu max,la57=off -smp 2 -m 6G -nodefaults -display none -no-reboot -serial "file:$logs/guest.log" \
     -kernel "$guest/kernel" -initrd "$guest/initrd" \
     -append 'console=ttyS0 root=/dev/vda rw init=/init.sh quiet clocksource=tsc tsc=reliable mitigations=off panic=-1' \
     -drive "file=$guest/disk,format=raw,if=virtio,snapshot=on" -drive "file=$state/credentials.tar,format=raw,if=virtio,readonly=on" \
@@ -19,7 +19,7 @@ eventually 900 kubectl wait --for condition=Ready node/guest
 
 k() { kubectl --namespace agentic-chain "$@"; }
 kubectl cordon fast
-# The guest is too slow for a larger pool. Its isolation must be tried anew.
-k scale sandboxwarmpool python-sandbox-warmpool --replicas 2
+# A sandbox takes minutes to start there, so the pool holds just the three that the test uses. Its isolation must be tried anew.
+k patch sandboxwarmpool python-sandbox-warmpool --type merge --patch '{"spec": {"replicas": 3, "readinessGracePeriodSeconds": 3600}}'
 k patch configmap sandbox-isolation --type merge --patch '{"data": null}'
 k delete sandboxes --all
