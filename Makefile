@@ -47,9 +47,9 @@ uninstall: ## Remove what make install put in PREFIX; data stays
 dist: NAME = sandchain-$(subst /,-,$(VERSION))-linux-$(shell go env GOARCH)
 dist: build ## Pack the server, its runtime and the manual in dist/, to run where it is unpacked
 	mkdir -p dist
-	tar --create --gzip --file "dist/$(NAME).tar.gz" --owner 0 --group 0 --mode a+rX --transform 's,^,$(NAME)/,S' \
+	tar --create --use-compress-program 'gzip --fast' --file dist/unfinished --owner 0 --group 0 --mode a+rX --transform 's,^,$(NAME)/,S' \
 		bin/sandchain bin/runtime docs README.md LICENSE .env.example
-	cd dist && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
+	cd dist && mv unfinished "$(NAME).tar.gz" && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
 
 test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
 	go test -timeout 25m ./...

@@ -71,7 +71,11 @@ func (g *Gateway) putDocument(c *gin.Context, shelf store.Shelf) error {
 	if err != nil {
 		return err
 	}
-	data, err := io.ReadAll(body)
+	if err := g.checkStorage(c.Request.Context(), tenant(c)); err != nil {
+		return err
+	}
+	defer g.remeasure(tenant(c))
+	data, err := io.ReadAll(meteredUpload{body, g, tenant(c)})
 	if err != nil {
 		return err
 	}

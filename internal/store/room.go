@@ -28,11 +28,12 @@ type Usage struct {
 	Loose int64
 }
 
-// Usage measures a tenant's files, bodies and events. It reads a row for each blob and each run.
+// Usage measures a tenant's files, bodies, events and documents. It reads a row for each blob, run and document.
 func (s *Store) Usage(ctx context.Context, tenant string) (u Usage, err error) {
 	err = scanOne(ctx, s.db, `SELECT
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs WHERE tenant = $1) +
-		(SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM runs WHERE tenant = $1),
+		(SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM runs WHERE tenant = $1) +
+		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM documents WHERE tenant = $1 AND state <> 'dead'),
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs b WHERE tenant = $1 AND check_at IS NOT NULL
 			AND sha256 IS NOT NULL AND `+unreferenced+`)`, args{tenant}, &u.Kept, &u.Loose)
 	u.Kept -= u.Loose

@@ -29,8 +29,8 @@ var (
 )
 
 const (
-	// batch is how many runs are sent around each fault.
-	batch = 12
+	// A fault comes with each batch of runs. Most of a long test's time goes on the sandboxes that faults kill.
+	leastBatch, mostFaults = 12, 30
 	// backlog bounds the unfinished runs, so that faults fall among all of the work, and not only its start.
 	backlog    = 120
 	workspaces = 6
@@ -76,7 +76,7 @@ func newChaos(t *testing.T, onPostgres, apart bool) *chaos {
 		return ""
 	}}.Model())
 	env := []string{
-		model, c.witness.Env, "SANDCHAIN_DATA_DIR=" + c.dir, "SANDCHAIN_MAX_SANDBOXES=7", "SANDBOX_POOL_SIZE=0", "SANDBOX_EXEC_TIMEOUT=240",
+		model, c.witness.Env, "SANDCHAIN_DATA_DIR=" + c.dir, "SANDCHAIN_MAX_SANDBOXES=8", "SANDBOX_POOL_SIZE=0", "SANDBOX_EXEC_TIMEOUT=240",
 		"SANDCHAIN_SIGNING_KEY=" + servertest.Run(t, nil, "audit", "keygen").Stdout,
 	}
 	driver, dsn := "sqlite", filepath.Join(c.dir, "sandchain.db")+"?_pragma=busy_timeout(60000)"
@@ -154,7 +154,7 @@ func (c *chaos) run() {
 	var deck []string
 	for len(c.jobs) < *runs {
 		var sending sync.WaitGroup
-		for range min(batch, *runs-len(c.jobs)) {
+		for range min(max(leastBatch, *runs/mostFaults+1), *runs-len(c.jobs)) {
 			j := c.newJob(random)
 			sending.Go(func() { c.submit(j) })
 		}

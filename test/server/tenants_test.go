@@ -91,6 +91,7 @@ func TestATenantsLimitsBindItAlone(t *testing.T) {
 		refused(t, "another file", put(t, large, "/v1/workspaces/w/files/g", 1), http.StatusInsufficientStorage, "SANDCHAIN_TENANT_STORAGE")
 		refused(t, "code", large.Post(event.CodeRequested, one), http.StatusInsufficientStorage, "SANDCHAIN_TENANT_STORAGE")
 		other.Put("w", "f", "room")
+		refused(t, "a document", put(t, large, "/v1/collections/legal_docs/documents/a.txt", 1), http.StatusInsufficientStorage, "SANDCHAIN_TENANT_STORAGE")
 
 		large.Do(http.MethodDelete, "/v1/workspaces/w", "")
 		loud := event.CodeRequest{Code: fmt.Sprintf("print('x' * %d)", storage/2)}
