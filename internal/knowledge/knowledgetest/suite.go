@@ -193,7 +193,7 @@ func longDocument(t *testing.T, s Shelf) {
 	if err != nil || len(progress) < 2 || progress[1] <= progress[0] {
 		t.Errorf("progress was %v: %v", progress, err)
 	}
-	for query, want := range map[string]string{"cattle": "A cow.", "c277 clause": "clause c277"} {
+	for query, want := range map[string]string{"cattle": "A cow.", "c277": "clause c277"} {
 		found := s.find(query).Passages
 		if len(found) != knowledge.UsualLimit || found[0].Text != want && found[1].Text != want {
 			t.Errorf("%q found %+v", query, found)
