@@ -45,6 +45,10 @@ func TestTextIsReadHoweverItWasSaved(t *testing.T) {
 	want(t, "a.htm", []byte(russian), Document{Title: "a", Passages: []Passage{{"", "Аренда"}}})
 }
 
+func TestColourCodesAreDropped(t *testing.T) {
+	want(t, "a.txt", []byte("\x1b[32mPassed\x1b[0m"), Document{Title: "a", Passages: []Passage{{"", "Passed"}}})
+}
+
 func TestTables(t *testing.T) {
 	rows := Passage{"rows 1–2", "item: lamp; price: 5\nitem: cable; price: 7"}
 	for _, saved := range []string{"item;price\nlamp;5\n\n;\ncable;7", "sep=|\nitem|price\nlamp|5\ncable|7\n", "item\tprice\t\nlamp\t5\t\ncable\t7\t\n", "item, price\nlamp, 5\ncable, 7\n"} {

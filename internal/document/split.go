@@ -1,6 +1,7 @@
 package document
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -58,6 +59,9 @@ func windowEnd(text string) int {
 	return end
 }
 
+// colourCode would stick to the word after it, in a saved log.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 // clean makes text the same however it was saved, and safe to store: valid UTF-8 with no control but LF and tab.
 func clean(text string) string {
 	text = strings.Map(func(r rune) rune {
@@ -70,7 +74,7 @@ func clean(text string) string {
 			return -1
 		}
 		return r
-	}, text)
+	}, colourCode.ReplaceAllString(text, ""))
 	var b strings.Builder
 	blank := 0
 	for line := range strings.SplitSeq(norm.NFC.String(text), "\n") {
