@@ -4,7 +4,7 @@ import json
 import sys
 import time
 
-from jupyter_client.manager import start_new_kernel
+from jupyter_client.manager import start_new_kernel  # type: ignore[import-not-found]
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """The bytes end of standard output and error."""
 
-from _thread import RLock, start_new_thread  # type: ignore[attr-defined]
+from _thread import RLock, start_new_thread
 from contextlib import suppress
 from io import FileIO
 from os import register_at_fork, write

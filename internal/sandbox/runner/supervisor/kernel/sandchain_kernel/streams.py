@@ -26,7 +26,7 @@ class Streams:
         errors = ("replace", "backslashreplace")[index]
         if stream is None or stream.buffer is None:
             stream = TextIOWrapper(self._sinks[index], "utf-8", errors, write_through=True)
-            stream.mode = "w"  # type: ignore[misc]
+            stream.mode = "w"
         elif (stream.encoding, stream.errors, stream.write_through) != ("utf-8", errors, True):
             stream.reconfigure(encoding="utf-8", errors=errors, write_through=True)
         for patched in ("write", "flush"):
@@ -42,7 +42,7 @@ class Streams:
 
     def attach(self, fds: list[int]) -> None:
         """Take over an execution's two pipes."""
-        for fd, target in zip(fds, (1, 2)):
+        for fd, target in zip(fds, (1, 2), strict=False):
             dup2(fd, target)
             close(fd)
         self._stdout, self._stderr = self._wrap(0, self._stdout), self._wrap(1, self._stderr)
