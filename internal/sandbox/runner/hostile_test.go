@@ -27,7 +27,7 @@ type fake struct {
 }
 
 func (f fake) file(name string, size int64) error {
-	return errors.Join(f.SendJSON(wire.KindFile, sandbox.File{Name: name, Size: size}), f.SendBody(strings.NewReader(strings.Repeat("x", 100)), min(size, 100)))
+	return errors.Join(f.SendJSON(wire.KindFile, sandbox.File{Name: name, Size: size}), f.SendBody(strings.NewReader(strings.Repeat("x", 100)), min(max(size, 0), 100)))
 }
 
 func (f fake) result(change func(*wire.Result)) error {
@@ -151,6 +151,8 @@ func TestHostileTunnels(t *testing.T) {
 			return forever(func(int) error { return f.Send(wire.KindTunnelData, make([]byte, 100)) })
 		}},
 		{"bad addresses", "in time", func(f fake) error {
+			// Unread, the refusals would queue on a mutex, and the test's clock stands still while any does.
+			go forever(func(int) error { _, err := f.Read(); return err }) //nolint:errcheck // It ends with the stream.
 			return errors.Join(f.openTunnel(1, "a\r\nb:80"), f.openTunnel(2, "site.test:0"), f.openTunnel(3, ":80"), f.openTunnel(4, "site.test"))
 		}},
 	} {
