@@ -54,8 +54,8 @@ func TestAWorkspacesPod(t *testing.T) {
 		if mounts := c.run(workspace, "!grep -cE ' (/workspace|/tmp|/home/sandbox|/dev/shm) tmpfs ' /proc/mounts"); mounts.Stdout != "4\n" {
 			t.Errorf("not every volume is inside gVisor; containerd must pass it the pod's annotations: %+v", mounts)
 		}
-		if log := c.run(workspace, "import ctypes\nlog = ctypes.create_string_buffer(8192)\nctypes.CDLL(None).klogctl(3, log, 8192)\nlog.value"); !strings.Contains(log.Stdout, "gVisor") {
-			t.Errorf("the kernel's log: %+v", log)
+		if kernel := c.run(workspace, "open('/proc/version').read()"); !strings.Contains(kernel.Stdout, "gvisor") {
+			t.Errorf("the kernel: %+v", kernel)
 		}
 	}
 }
