@@ -159,14 +159,17 @@ func (p *python) tidy() bool {
 	return p.answers(interruptGrace)
 }
 
+// signal aims at the main thread. If another took an interrupt, the main one would sleep on.
 func (p *python) signal(s syscall.Signal) {
 	if !p.gone() {
-		_ = unix.Kill(p.pid, s)
+		_ = unix.Tgkill(p.pid, p.pid, s)
 	}
 }
 
 func (p *python) kill() {
-	p.signal(unix.SIGKILL)
+	if !p.gone() {
+		_ = unix.Kill(p.pid, unix.SIGKILL)
+	}
 	<-p.dead
 }
 
