@@ -83,6 +83,9 @@ class Session:
         path = request["path"]
         deadline = monotonic() + request["timeout"] * _WAITING_SHARE
         reply: Message = {"exit_code": 0}
+        with suppress(Exception):  # Earlier threads are muted, and their last writes done, before the pipes open.
+            self.leftovers.begin()
+            self._streams.flush({})
         self._streams.attach(fds)
         self._prepare(path, request.get("proxy", ""))
 
@@ -117,7 +120,7 @@ class Session:
             with suppress(OSError):
                 chdir(folder)
                 break
-        for step in (self.leftovers.begin, self._modules.forget_edited, lambda: self._network.route(proxy)):
+        for step in (self._modules.forget_edited, lambda: self._network.route(proxy)):
             with suppress(Exception):
                 step()
 
