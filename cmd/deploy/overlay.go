@@ -59,11 +59,10 @@ func (s settings) patches(images references) []object {
 		fixed["/data/QDRANT_URL"] = url
 	}
 	const pod = "/spec/podTemplate/spec/"
-	memory, disk := s.Limits.MemoryBytes, s.Limits.DiskBytes
 	template := object{
-		pod + "containers/0/resources/limits": object{"cpu": fmt.Sprintf("%.0fm", 1000*s.Limits.CPUs+500), "memory": fmt.Sprint(memory*3/2 + disk + 512<<20)},
+		pod + "containers/0/resources/limits": object{"cpu": fmt.Sprintf("%.0fm", 1000*s.Limits.CPUs+500), "memory": fmt.Sprint(s.Limits.MemoryWall())},
 	}
-	for i, size := range []int64{disk, max(disk/2, 64<<20), max(disk/2, 64<<20), max(memory/2, 64<<20)} {
+	for i, size := range []int64{s.Limits.DiskBytes, s.Limits.ScratchBytes(), s.Limits.ScratchBytes(), s.Limits.SharedBytes()} {
 		template[fmt.Sprint(pod, "volumes/", i, "/emptyDir/sizeLimit")] = fmt.Sprint(size)
 	}
 	if classes := s.Classes(); len(classes) > 0 {

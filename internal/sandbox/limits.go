@@ -13,6 +13,15 @@ type Limits struct {
 	OutputBytes int
 }
 
+// MemoryWall is the memory at which a back end kills the whole sandbox. It leaves the runner room to act first.
+func (l Limits) MemoryWall() int64 { return l.MemoryBytes + l.MemoryBytes/2 + l.DiskBytes + 512<<20 }
+
+// ScratchBytes sizes /tmp and the home folder. What they hold also counts as memory.
+func (l Limits) ScratchBytes() int64 { return max(l.DiskBytes/2, 64<<20) }
+
+// SharedBytes sizes /dev/shm.
+func (l Limits) SharedBytes() int64 { return max(l.MemoryBytes/2, 64<<20) }
+
 // DefaultLimits returns the limits of a server that sets none.
 func DefaultLimits() Limits {
 	return Limits{

@@ -69,6 +69,10 @@ func (b *Backend) admit(ctx context.Context, name string) (claim, error) {
 	if len(held) >= b.cfg.MaxSandboxes {
 		return claim{}, errNoRoom
 	}
+	return b.newClaim(ctx, name)
+}
+
+func (b *Backend) newClaim(ctx context.Context, name string) (claim, error) {
 	return b.api.create(ctx, name, b.cfg.WarmPool, time.Now().Add(b.cfg.Expiry+time.Minute))
 }
 

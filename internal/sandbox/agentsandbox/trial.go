@@ -29,9 +29,7 @@ except OSError:
 func (b *Backend) trial(ctx context.Context) (reached bool, err error) {
 	name := trialPrefix + strings.ToLower(rand.Text()[:10])
 	defer func() { _ = b.Release(context.WithoutCancel(ctx), name) }() // It expires if this fails.
-	s, err := b.acquire(ctx, name, func(ctx context.Context, name string) (claim, error) {
-		return b.api.create(ctx, name, b.cfg.WarmPool, time.Now().Add(b.cfg.Expiry+time.Minute))
-	})
+	s, err := b.acquire(ctx, name, b.newClaim)
 	if err != nil {
 		return false, err
 	}

@@ -92,7 +92,7 @@ func cpuWall(l sandbox.Limits) float64 { return math.Min(l.CPUs, 1<<16) + 0.5 }
 
 // settings lists control files and their values.
 func (c *cgroups) settings(l sandbox.Limits) [][2]string {
-	memory := fmt.Sprint(l.MemoryBytes + l.MemoryBytes/2 + l.DiskBytes + 512<<20)
+	memory := fmt.Sprint(l.MemoryWall())
 	quota := fmt.Sprint(int64(cpuWall(l) * 100_000))
 	pids := fmt.Sprint(4*taskLimit(l) + 256) // a process in the sandbox is several threads on the host
 	if c.unified {

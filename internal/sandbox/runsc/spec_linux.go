@@ -31,9 +31,6 @@ type rootFS struct {
 	env    []string // what an image asks for
 }
 
-// scratchBytes sizes /tmp and the home folder. What they hold also counts as memory.
-func scratchBytes(l sandbox.Limits) int64 { return max(l.DiskBytes/2, 64<<20) }
-
 // taskLimit is a backstop, far enough above the limit on processes that the runner reports that one first.
 func taskLimit(l sandbox.Limits) int { return 4*l.Processes + 256 }
 
@@ -63,9 +60,9 @@ func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
 		},
 		Mounts: []specs.Mount{
 			{Destination: "/proc", Type: "proc", Source: "proc"},
-			tmpfs("/dev/shm", max(l.MemoryBytes/2, 64<<20), "mode=1777"),
-			tmpfs("/tmp", scratchBytes(l), "mode=1777"),
-			tmpfs("/home/sandbox", scratchBytes(l), "mode=755", "uid=1000", "gid=1000"),
+			tmpfs("/dev/shm", l.SharedBytes(), "mode=1777"),
+			tmpfs("/tmp", l.ScratchBytes(), "mode=1777"),
+			tmpfs("/home/sandbox", l.ScratchBytes(), "mode=755", "uid=1000", "gid=1000"),
 			tmpfs("/workspace", l.DiskBytes, "mode=755", "uid=1000", "gid=1000"),
 			{Destination: provision.RunnerPath, Type: "bind", Source: runner, Options: []string{"bind", "ro"}},
 		},
