@@ -97,7 +97,7 @@ func (c cache) pick(ctx context.Context, s source) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if s.file == "" && !slices.ContainsFunc(files, isGGUF) && slices.Contains(files, gguf.Weights) {
+	if s.file == "" && !slices.ContainsFunc(files, isGGUF) && (slices.Contains(files, gguf.Weights) || slices.Contains(files, gguf.ShardIndex)) {
 		return gguf.Weights, nil
 	}
 	return s.choose(slices.DeleteFunc(files, func(name string) bool { return !isGGUF(name) }))
@@ -115,11 +115,19 @@ func (c cache) convert(ctx context.Context, repo, path string) error {
 			return err
 		}
 	}
-	if err := gguf.Check(dir); err != nil {
+	for _, file := range gguf.Extras {
+		if err := fetch(file); err != nil && !errors.Is(err, errRefused) {
+			return err
+		}
+	}
+	weights, err := gguf.Check(dir)
+	if err != nil {
 		return fmt.Errorf("%s cannot be converted, so name a repository of GGUF files: %w", repo, err)
 	}
-	if err := fetch(gguf.Weights); err != nil {
-		return err
+	for _, file := range weights {
+		if err := fetch(file); err != nil {
+			return err
+		}
 	}
 
 	c.status.begin("converting %s for llama.cpp, which takes about a minute", repo)

@@ -2,6 +2,7 @@ package gguf
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,7 @@ func TestABERTKeepsItsValues(t *testing.T) {
 			t.Errorf("the output lacks %q", want)
 		}
 	}
-	if write("tokenizer.json", strings.Replace(tokenizer, "true", "false", 1)); Check(dir) == nil {
+	if write("tokenizer.json", strings.Replace(tokenizer, "true", "false", 1)); Convert(t.Context(), dir, io.Discard) == nil {
 		t.Error("a cased model was taken")
 	}
 }

@@ -1,4 +1,4 @@
-// Package gguf turns a SmolLM2 or MiniLM checkpoint into the file format of llama.cpp, so that a model which is only
+// Package gguf turns a SmolLM or MiniLM checkpoint into the file format of llama.cpp, so that a model which is only
 // published as safetensors can be served without Python.
 package gguf
 
@@ -12,33 +12,29 @@ import (
 	"path/filepath"
 )
 
-// Weights is the one large file of a checkpoint.
-const Weights = "model.safetensors"
-
-// Descriptions names a checkpoint's small files.
-var Descriptions = []string{"config.json", "tokenizer.json", "tokenizer_config.json"}
-
-// Check says from the Descriptions in dir whether Convert would refuse the model.
-func Check(dir string) error {
-	_, err := readNetwork(dir)
-	return err
-}
-
-// Convert writes the checkpoint in dir to w: a plain Llama with SmolLM's tokenizer, quantised to 8 bits (Q8_0),
-// or an uncased BERT. It refuses any other model, which it would get subtly wrong.
+// Convert writes the checkpoint in dir to w: SmolLM3 or a plain Llama with SmolLM's tokenizer, quantised to 8 bits
+// (Q8_0), or an uncased BERT. It refuses any other model, which it would get subtly wrong.
 func Convert(ctx context.Context, dir string, w io.Writer) error {
 	model, err := readNetwork(dir)
 	if err != nil {
 		return err
 	}
-	weights, err := os.Open(filepath.Join(dir, Weights))
+	names, err := weightFiles(dir)
 	if err != nil {
 		return err
 	}
-	defer weights.Close()
-	tensors, err := readTensors(weights)
-	if err != nil {
-		return fmt.Errorf("%s: %w", Weights, err)
+	var tensors []tensor
+	for _, name := range names {
+		weights, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		defer weights.Close()
+		more, err := readTensors(weights)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		tensors = append(tensors, more...)
 	}
 	for i := range tensors {
 		if err := model.place(&tensors[i]); err != nil {

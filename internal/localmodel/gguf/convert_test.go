@@ -2,6 +2,7 @@ package gguf
 
 import (
 	"bytes"
+	"encoding/json"
 	"math"
 	"os"
 	"path/filepath"
@@ -79,9 +80,39 @@ func TestConvert(t *testing.T) {
 	}
 }
 
+func TestSmolLM3InShards(t *testing.T) {
+	pattern, _ := json.Marshal(wordPattern)
+	dir := checkpoint(t, strings.NewReplacer(`"llama"`, `"smollm3", "no_rope_layer_interval": 4`,
+		`"Digits"`, `"Split", "pattern": {"Regex": `+string(pattern)+`}`, `["a b"]`, `[["a", "b"]]`))
+	write := func(name, content string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(templateFile, "{{ its own file }}")
+	write("more.safetensors", string(appendString(nil, `{"lm_head.weight": {"dtype": "BF16", "shape": [1, 32], "data_offsets": [0, 64]}}`))+strings.Repeat("\x00", 64))
+	write(ShardIndex, `{"weight_map": {"a": "model.safetensors", "b": "more.safetensors", "c": "model.safetensors"}}`)
+	var out strings.Builder
+	if err := Convert(t.Context(), dir, &out); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"smollm3.block_count", "llama-bpe", "\x00a b", "{{ its own file }}", "blk.0.attn_q.weight", "\x00output.weight"} {
+		if n := strings.Count(out.String(), want); n != 1 {
+			t.Errorf("%q is there %d times", want, n)
+		}
+	}
+	for _, files := range []string{`{}`, `{"a": "../model.safetensors"}`, `{"a": "config.json"}`} {
+		write(ShardIndex, `{"weight_map": `+files+`}`)
+		if _, err := Check(dir); err == nil || !strings.Contains(err.Error(), "beside itself") {
+			t.Errorf("%s: got %v", files, err)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"llama"`, `"gpt2"`, "plain Llama"},
+		{`"llama"`, `"smollm3"`, "plain Llama"},
 		{`"rope_theta"`, `"rope_scaling": {}, "rope_theta"`, "plain Llama"},
 		{`"Digits"`, `"Split"`, "SmolLM's tokenizer"},
 		{`"vocab_size": 3`, `"vocab_size": 4`, "token 3 of 4"},

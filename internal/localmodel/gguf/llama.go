@@ -8,8 +8,10 @@ import (
 type llama blueprint
 
 func readLlama(dir string, m llama) (network, error) {
-	if m.Type != "llama" || m.RopeScaling != nil || min(m.Heads, m.KVHeads, m.VocabSize) <= 0 || m.RopeTheta <= 0 {
-		return network{}, fmt.Errorf("config.json: only a plain Llama or BERT model can be converted, and this %q model is not one", m.Type)
+	// llama.cpp takes it as given that every fourth layer of SmolLM3 has no rotary embedding.
+	known := m.Type == "llama" || m.Type == "smollm3" && m.NoRopeEvery == 4
+	if !known || m.RopeScaling != nil || min(m.Heads, m.KVHeads, m.VocabSize) <= 0 || m.RopeTheta <= 0 {
+		return network{}, fmt.Errorf("config.json: only a plain Llama, SmolLM3 or BERT model can be converted, and this %q model is not one", m.Type)
 	}
 	tokenizer, err := readTokenizer(dir, m.VocabSize)
 	return network{append(m.metadata(), tokenizer...), m.place}, err
@@ -17,19 +19,19 @@ func readLlama(dir string, m llama) (network, error) {
 
 func (m llama) metadata() []entry {
 	return []entry{
-		{"general.architecture", "llama"},
+		{"general.architecture", m.Type},
 		{"general.file_type", fileQ8},
 		{"general.quantization_version", 2},
-		{"llama.context_length", m.Context},
-		{"llama.embedding_length", m.Hidden},
-		{"llama.feed_forward_length", m.FeedForward},
-		{"llama.block_count", m.Layers},
-		{"llama.attention.head_count", m.Heads},
-		{"llama.attention.head_count_kv", m.KVHeads},
-		{"llama.attention.layer_norm_rms_epsilon", m.NormEpsilon},
-		{"llama.rope.freq_base", m.RopeTheta},
-		{"llama.rope.dimension_count", m.Hidden / m.Heads},
-		{"llama.vocab_size", m.VocabSize},
+		{m.Type + ".context_length", m.Context},
+		{m.Type + ".embedding_length", m.Hidden},
+		{m.Type + ".feed_forward_length", m.FeedForward},
+		{m.Type + ".block_count", m.Layers},
+		{m.Type + ".attention.head_count", m.Heads},
+		{m.Type + ".attention.head_count_kv", m.KVHeads},
+		{m.Type + ".attention.layer_norm_rms_epsilon", m.NormEpsilon},
+		{m.Type + ".rope.freq_base", m.RopeTheta},
+		{m.Type + ".rope.dimension_count", m.Hidden / m.Heads},
+		{m.Type + ".vocab_size", m.VocabSize},
 		{"tokenizer.ggml.bos_token_id", m.BOS},
 		{"tokenizer.ggml.eos_token_id", m.EOS},
 	}

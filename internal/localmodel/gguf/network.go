@@ -19,6 +19,7 @@ type blueprint struct {
 	NormEpsilon  float32 `json:"rms_norm_eps"`
 	RopeTheta    float32 `json:"rope_theta"`
 	RopeScaling  any     `json:"rope_scaling"`
+	NoRopeEvery  int     `json:"no_rope_layer_interval"`
 	VocabSize    int     `json:"vocab_size"`
 	LayerEpsilon float32 `json:"layer_norm_eps"`
 	TokenTypes   int     `json:"type_vocab_size"`

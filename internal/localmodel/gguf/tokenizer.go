@@ -1,9 +1,11 @@
 package gguf
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 )
 
 // llama.cpp's kinds of token.
@@ -14,10 +16,38 @@ const (
 )
 
 type splitter struct {
-	Type string `json:"type"`
+	Type    string `json:"type"`
+	Pattern struct{ Regex string }
 }
 
-// readTokenizer returns the metadata of a byte-level BPE tokenizer that splits off digits, as SmolLM's does.
+// wordPattern is how Llama 3's tokenizer, which SmolLM3 shares, cuts text into words.
+const wordPattern = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+
+// splitterName returns llama.cpp's name for a way to cut text before it is merged, or nothing.
+func splitterName(steps []splitter) string {
+	switch {
+	case len(steps) != 2 || steps[1].Type != "ByteLevel":
+	case steps[0].Type == "Digits":
+		return "smollm"
+	case steps[0].Pattern.Regex == wordPattern:
+		return "llama-bpe"
+	}
+	return ""
+}
+
+// merge is two tokens with a space between them. A file may have it as a pair.
+type merge string
+
+func (m *merge) UnmarshalJSON(data []byte) error {
+	var pair [2]string
+	if json.Unmarshal(data, &pair) != nil {
+		return json.Unmarshal(data, (*string)(m))
+	}
+	*m = merge(pair[0] + " " + pair[1])
+	return nil
+}
+
+// readTokenizer returns the metadata of one of SmolLM's byte-level BPE tokenizers.
 func readTokenizer(dir string, size int) ([]entry, error) {
 	var file struct {
 		Added []struct {
@@ -30,7 +60,7 @@ func readTokenizer(dir string, size int) ([]entry, error) {
 		} `json:"pre_tokenizer"`
 		Model struct {
 			Vocab  map[string]int `json:"vocab"`
-			Merges []string       `json:"merges"`
+			Merges []merge        `json:"merges"`
 		} `json:"model"`
 	}
 	var config struct {
@@ -39,7 +69,11 @@ func readTokenizer(dir string, size int) ([]entry, error) {
 	if err := errors.Join(readJSON(dir, "tokenizer.json", &file), readJSON(dir, "tokenizer_config.json", &config)); err != nil {
 		return nil, err
 	}
-	if !slices.Equal(file.Pre.Steps, []splitter{{"Digits"}, {"ByteLevel"}}) {
+	if template, err := os.ReadFile(filepath.Join(dir, templateFile)); err == nil {
+		config.ChatTemplate = string(template)
+	}
+	splitting := splitterName(file.Pre.Steps)
+	if splitting == "" {
 		return nil, errors.New("tokenizer.json: only SmolLM's tokenizer can be converted")
 	}
 
@@ -52,7 +86,10 @@ func readTokenizer(dir string, size int) ([]entry, error) {
 			kinds[t.ID] = tokenControl
 		}
 	}
-	var tokens []string
+	var tokens, merges []string
+	for _, m := range file.Model.Merges {
+		merges = append(merges, string(m))
+	}
 	var types []int32
 	for id := range size {
 		if kinds[id] == 0 {
@@ -62,10 +99,10 @@ func readTokenizer(dir string, size int) ([]entry, error) {
 	}
 	return []entry{
 		{"tokenizer.ggml.model", "gpt2"},
-		{"tokenizer.ggml.pre", "smollm"},
+		{"tokenizer.ggml.pre", splitting},
 		{"tokenizer.ggml.tokens", tokens},
 		{"tokenizer.ggml.token_type", types},
-		{"tokenizer.ggml.merges", file.Model.Merges},
+		{"tokenizer.ggml.merges", merges},
 		{"tokenizer.ggml.add_bos_token", false},
 		{"tokenizer.chat_template", config.ChatTemplate},
 	}, nil
