@@ -47,7 +47,8 @@ func (w *work) writtenCalls(reply llm.Reply) []llm.Call {
 		Name, Code            string
 		Arguments, Parameters json.RawMessage
 	}
-	found, err := chain.FindJSON(reply.Text, func(s spelled) error {
+	// A small model may close the tag and forget the last brace. One brace too many does no harm.
+	found, err := chain.FindJSON(strings.ReplaceAll(reply.Text, "\n</tool_call>", "}"), func(s spelled) error {
 		if _, ok := w.tool(s.Name); !ok && (!w.pressed.Insist || strings.TrimSpace(s.Code) == "") {
 			return errors.New("not a call")
 		}

@@ -82,6 +82,7 @@ func TestCalls(t *testing.T) {
 		"bare fence":         {replies: replies{say("```\nprint(1)\n```")}, ran: "print(1)"},
 		"cut fence":          {replies: replies{{Text: "```python\nprint(1)\nos.rem", Truncated: true}}, told: "cut short"},
 		"call as text":       {replies: replies{say(`<tool_call>{"name":"code_interpreter","arguments":{"code":"print(2)"}}</tool_call>`)}, ran: "print(2)"},
+		"call a brace short": {replies: replies{say("<tool_call>\n" + `{"name":"code_interpreter","arguments":{"code":"print(2)"}` + "\n</tool_call>")}, ran: "print(2)"},
 		"invented output":    {replies: replies{say("I ran the code. Output: 7"), say(`{"code":"print(1)"}`)}, ran: "print(1)"},
 		"guess":              {replies: replies{say("It is 7."), say(`{"code":"print(1)"}`)}, needsCode: true, ran: "print(1)"},
 	} {
