@@ -38,6 +38,7 @@ func TestPlans(t *testing.T) {
 		"after thoughts":   {[]string{"<think>" + plan("research:X") + "</think>" + plan("legal:A")}, "legal:A"},
 		"unknown name":     {[]string{plan("wizard:A")}, "general:A"},
 		"cannot run code":  {[]string{plan("legal:A*")}, "general:A*"},
+		"mathematics":      {[]string{plan("legal:Find clause 4 of 2019", "legal:Find 3 to the power of 9")}, "legal:Find clause 4 of 2019 general:Find 3 to the power of 9*"},
 		"steps of one job": {[]string{plan("general:A*", "general:B*", "general:C")}, "general:A\nB\nC*"},
 		"too many":         {[]string{plan("legal:A", "legal:B", "legal:C", "legal:D", "legal:E")}, "legal:A legal:B legal:C legal:D\nE"},
 		"repaired":         {[]string{`{"tasks":"A"}`, plan("legal:A")}, "legal:A"},

@@ -15,7 +15,12 @@ import (
 
 const maxInstructionBytes = 2000
 
-var calculation = regexp.MustCompile(`(?i)^(calculate|compute)\b`)
+var (
+	calculation = regexp.MustCompile(`(?i)^(calculate|compute)\b`)
+	// operation finds mathematics on figures that the task itself gives, so that no document is needed for it.
+	operation = regexp.MustCompile(`(?i)\b(factorial|root|square|cube|logarithm|sum|product) of \d|\d (squared|cubed|factorial)\b|` +
+		`\d (times|multiplied by|divided by|to the power( of)?|[*×^]) \d`)
+)
 
 // proposal is a plan as the model wrote it.
 type proposal struct {
@@ -62,7 +67,7 @@ func (p proposal) tasks(cfg chain.Config, plan int) []chain.Task {
 	for _, a := range p.Tasks {
 		who, instruction := cfg.Specialist(a.Specialist), strings.TrimSpace(a.Instruction)
 		// A small model often asks for a calculation, and yet says that it needs no code.
-		a.NeedsCode = a.NeedsCode || who.Name == chain.General && calculation.MatchString(instruction)
+		a.NeedsCode = a.NeedsCode || operation.MatchString(instruction) || who.Name == chain.General && calculation.MatchString(instruction)
 		if general := cfg.Specialist(chain.General); a.NeedsCode && !who.RunsCode() && general.RunsCode() {
 			who = general
 		}
