@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"time"
 
@@ -37,6 +36,11 @@ type Config struct {
 	ID         string
 	RootDigest string
 	Limits     sandbox.Limits
+	// Hurry is set if a claim is waiting for this sandbox.
+	Hurry bool
+	// ArchiveDelay holds back the copies for the history folder, unless more code comes first. On a shared
+	// machine, writing them at once slows the commit that the user is waiting for. Close drops any that are held.
+	ArchiveDelay time.Duration
 }
 
 // Client is a connection to one runner. Its calls take turns.
@@ -45,8 +49,9 @@ type Client struct {
 	stream io.Closer
 	conn   *wire.Conn
 
-	turn sync.Mutex
-	held map[string]string // the digest of each file that the runner has
+	turn   sync.Mutex
+	held   map[string]string // the digest of each file that the runner has
+	copies [][]byte          // Archive frames that are yet to be sent
 
 	expected chan exchange
 	life     context.Context // ends, with the cause, when the connection does
@@ -94,33 +99,6 @@ func (c *Client) Done() <-chan struct{} { return c.life.Done() }
 // Close implements sandbox.Sandbox.
 func (c *Client) Close() error {
 	_ = c.fail(net.ErrClosed)
-	return nil
-}
-
-// Archive implements sandbox.Sandbox. It waits for no reply: the copy is in place before any later code runs.
-func (c *Client) Archive(ctx context.Context, name string, data []byte) error {
-	if err := checkArtifact(name); err != nil {
-		return err
-	}
-	if len(name)+1+len(data) > wire.MaxRequestBytes {
-		return fmt.Errorf("the artifact %s is too large to copy", name)
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	c.turn.Lock()
-	defer c.turn.Unlock()
-	defer c.within(stopPatience + time.Duration(len(data))*slowestByte).stop()
-	if err := c.conn.Send(wire.KindArchive, []byte(name), []byte{0}, data); err != nil {
-		return c.fail(err)
-	}
-	return nil
-}
-
-func checkArtifact(name string) error {
-	if strings.Contains(name, "/") || sandbox.CheckName("_/"+name) != nil {
-		return fmt.Errorf("%.100q cannot name a file in the history folder", name)
-	}
 	return nil
 }
 

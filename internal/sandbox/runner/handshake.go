@@ -20,7 +20,7 @@ func (c *Client) handshake() error {
 		return fmt.Errorf("every limit must be above zero: %+v", l)
 	}
 	defer c.within(2 * patience).stop()
-	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32)}
+	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32), Hurry: c.cfg.Hurry}
 	_, _ = rand.Read(hello.Entropy) // It never fails.
 	sent := time.Now()
 	if err := c.conn.SendJSON(wire.KindHello, hello); err != nil {

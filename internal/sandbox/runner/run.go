@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
 	c.turn.Lock()
 	defer c.turn.Unlock()
-	err := errors.Join(checkExecution(e), context.Cause(c.life))
+	err := errors.Join(checkExecution(e), cmp.Or(context.Cause(c.life), c.sendCopies()))
 	if err == nil {
 		err = c.syncFiles(ctx, e)
 	}

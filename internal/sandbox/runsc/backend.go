@@ -44,7 +44,7 @@ func Open(ctx context.Context, cfg Config) (*Backend, error) {
 	}
 	b := &Backend{source: src}
 	b.pool = newPool(poolConfig{
-		min: cfg.PoolSize, max: cfg.MaxSandboxes, parallel: max(2, runtime.NumCPU()), start: src.start, log: cfg.Logger,
+		min: cfg.PoolSize, max: cfg.MaxSandboxes, parallel: runtime.NumCPU() + 1, start: src.start, log: cfg.Logger,
 	}, first)
 	b.close = sync.OnceValue(func() error {
 		b.drain()

@@ -193,7 +193,9 @@ func (m *machine) connect(ctx context.Context, urgent <-chan struct{}, args ...s
 			return nil, p.fail(ctx, err)
 		}
 	}
-	client, err := runner.Connect(ctx, p.stream, runner.Config{ID: p.id, RootDigest: m.root.digest, Limits: m.limits})
+	client, err := runner.Connect(ctx, p.stream, runner.Config{
+		ID: p.id, RootDigest: m.root.digest, Limits: m.limits, Hurry: closed(urgent), ArchiveDelay: settle,
+	})
 	if err != nil {
 		return nil, p.fail(ctx, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/runner/wire"
 )
 
 // taskMargin puts the kernel's hard limit on processes past ours, and past the supervisor's own threads, so that
@@ -40,13 +41,15 @@ func startKeeper(cfg Config) (*keeper, error) {
 }
 
 // bind gives the first Python its limits and seeds.
-func (k *keeper) bind(limits sandbox.Limits, entropy []byte) error {
-	k.limits = limits
-	return k.configure(k.current, entropy)
+func (k *keeper) bind(hello wire.Hello) error {
+	k.limits = hello.Limits
+	return k.configure(k.current, hello.Entropy, !hello.Hurry)
 }
 
-func (k *keeper) configure(p *python, entropy []byte) error {
-	p.send(kernelRequest{Op: "bind", Entropy: entropy, Tasks: k.limits.Processes + taskMargin, Threads: int(math.Ceil(k.limits.CPUs))})
+func (k *keeper) configure(p *python, entropy []byte, rehearse bool) error {
+	p.send(kernelRequest{
+		Op: "bind", Entropy: entropy, Tasks: k.limits.Processes + taskMargin, Threads: int(math.Ceil(k.limits.CPUs)), Rehearse: rehearse,
+	})
 	if !p.answers(bootTime) {
 		return errors.New("the Python process died as it was given its limits")
 	}
@@ -78,7 +81,7 @@ func (k *keeper) revive() <-chan struct{} {
 func (k *keeper) boot() {
 	p, err := startPython(k.reaper, k.launch)
 	if err == nil {
-		err = k.configure(p, []byte(rand.Text()))
+		err = k.configure(p, []byte(rand.Text()), false)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -24,7 +24,7 @@ type process struct {
 
 // processes lists all but the supervisor, and but the given pids.
 func processes(except ...int) []process {
-	folder, err := os.Open("/proc")
+	folder, err := os.OpenFile("/proc", os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}

@@ -30,9 +30,10 @@ const (
 type kernelRequest struct {
 	Op string `json:"op"` // bind, run or tidy
 
-	Entropy []byte `json:"entropy,omitempty"`
-	Tasks   int    `json:"tasks,omitempty"`
-	Threads int    `json:"threads,omitempty"`
+	Entropy  []byte `json:"entropy,omitempty"`
+	Tasks    int    `json:"tasks,omitempty"`
+	Threads  int    `json:"threads,omitempty"`
+	Rehearse bool   `json:"rehearse,omitempty"`
 
 	Path    string  `json:"path,omitempty"`
 	Timeout float64 `json:"timeout,omitempty"`

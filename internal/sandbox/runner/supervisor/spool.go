@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// Code that ends within pumpAfter has its output read at one stroke. In gVisor, each wake-up costs more than a print.
+	pumpAfter = 4 * time.Millisecond
 	// A pause between reads turns a flood of small writes into a few large frames.
 	readPause = time.Millisecond
 	// What background processes print after their execution is read, so that they live, but slowly.
@@ -33,6 +35,7 @@ type spool struct {
 	mu       sync.Mutex
 	conn     *wire.Conn
 	fd       int // the pipe's reading end, or -1
+	starter  *time.Timer
 	finished bool
 	head     []byte
 	tail     []byte
@@ -40,7 +43,7 @@ type spool struct {
 
 func newSpool(kind wire.Kind, limit int) *spool { return &spool{kind: kind, limit: limit, fd: -1} }
 
-// open starts reading a new pipe, and returns its writing end.
+// open makes a new pipe to read, and returns its writing end.
 func (s *spool) open(conn *wire.Conn) (int, error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
@@ -51,7 +54,7 @@ func (s *spool) open(conn *wire.Conn) (int, error) {
 		return 0, err
 	}
 	s.conn, s.fd = conn, ends[0]
-	go s.pump(ends[0])
+	s.starter = time.AfterFunc(pumpAfter, func() { s.pump(ends[0]) })
 	return ends[1], nil
 }
 
@@ -114,7 +117,11 @@ func (s *spool) finish(fallback string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for left := maxPipeBytes; s.fd >= 0 && left > 0; {
-		n, _ := s.read()
+		n, err := s.read()
+		if n == 0 && err == nil && s.starter.Stop() { // No process holds the pipe, so it needs no pump.
+			_ = unix.Close(s.fd)
+			s.fd = -1
+		}
 		if n <= 0 {
 			break
 		}

@@ -74,7 +74,7 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 	if s.bound != nil {
 		return nil
 	}
-	if err := s.keeper.bind(hello.Limits, hello.Entropy); err != nil {
+	if err := s.keeper.bind(hello); err != nil {
 		return err
 	}
 	s.files = newWorkspace(s.cfg.Workspace, hello.Limits)
@@ -83,6 +83,9 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 	s.mu.Lock()
 	s.bound = &hello
 	s.mu.Unlock()
+	if hello.Hurry {
+		return nil
+	}
 	return s.rehearse()
 }
 

@@ -71,6 +71,8 @@ type Hello struct {
 	ID      string
 	Limits  sandbox.Limits
 	Entropy []byte
+	// Hurry says that code is waiting, so that nothing is gained by rehearsing.
+	Hurry bool
 }
 
 // Welcome ends the handshake.

@@ -31,6 +31,8 @@ def main() -> NoReturn:
         if request["op"] == "run":
             reply = session.run(request, fds)
         elif request["op"] == "bind":
+            if request.get("rehearse"):
+                warmth.rehearse()
             warmth.bind(b64decode(request["entropy"]), request["tasks"], request["threads"])
         else:
             with suppress(Exception):

@@ -17,6 +17,7 @@ from . import errors
 from .cell import Cells
 from .channel import Message
 from .display import Display, brief
+from .fonts import adopt_font_manager
 from .hooks import AfterImport
 from .interrupts import Interrupts
 from .leftovers import Leftovers
@@ -55,6 +56,7 @@ class Session:
         self._restore_builtins = vars(builtins).update
         AfterImport(
             {
+                "matplotlib.font_manager": adopt_font_manager,
                 "matplotlib.pyplot": self._pictures.adopt_pyplot,
                 "PIL.Image": self._adopt_pillow,
                 "IPython.core.display_functions": self._adopt_ipython,

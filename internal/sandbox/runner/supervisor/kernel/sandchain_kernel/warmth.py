@@ -58,6 +58,11 @@ class Warmth:
         ]
         gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
 
+    def rehearse(self) -> None:
+        """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
+        with suppress(Exception):
+            _group()
+
     def bind(self, entropy: bytes, tasks: int, threads: int) -> None:
         for kind, most in ((RLIMIT_NPROC, tasks), (RLIMIT_CORE, 0)):
             with suppress(ValueError):  # The sandbox has a lower one already.
@@ -66,9 +71,6 @@ class Warmth:
         if threads > 1:
             with suppress(Exception):
                 import_module("threadpoolctl").threadpool_limits(threads)
-        # A restored copy maps its pages in as they are touched. A plot would cost every sandbox more than it saves.
-        with suppress(Exception):
-            _group()
         self._reseed(entropy)
 
     def _reseed(self, entropy: bytes) -> None:

@@ -5,11 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -75,43 +71,4 @@ func BenchmarkLongRecord(b *testing.B) {
 	times := interleave(50, ours(b, long, "", printWork), ours(b, short, "", printWork), page(long), page(short))
 	within("100,000 on record: an execution", times[0], "1,000 on record", times[1], 1.2)
 	within("100,000 on record: first page of history", times[2], "1,000 on record", times[3], 1.2)
-}
-
-func megabytes(proc, field string) float64 {
-	text, _ := os.ReadFile(proc + "/smaps_rollup")
-	match := regexp.MustCompile(`(?m)^` + field + `:\s+(\d+)`).FindSubmatch(text)
-	if match == nil {
-		return 0
-	}
-	kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
-	return kibibytes * 1024 / 1e6
-}
-
-// descendants lists the folders, in /proc, of all the processes under one.
-func descendants(proc string) (all []string) {
-	lists, _ := filepath.Glob(proc + "/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			all = append(append(all, "/proc/"+child), descendants("/proc/"+child)...)
-		}
-	}
-	return all
-}
-
-func BenchmarkMemory(b *testing.B) {
-	const pool = 4
-	s := serve(b)
-	for range 10 {
-		run(b, s.User, "", printWork)
-		settle()
-	}
-	time.Sleep(5 * time.Second)
-	server, each := fmt.Sprint("/proc/", s.Cmd.Process.Pid), 0.0
-	for _, proc := range descendants(server) {
-		each += megabytes(proc, "Pss") / pool
-	}
-	idle := megabytes(server, "Rss")
-	row("Idle server (RSS)", fmt.Sprintf("%.0f MB", idle), "", "", "", "100 MB", idle > 0 && idle < 100)
-	row("Each warm sandbox (PSS)", fmt.Sprintf("%.0f MB", each), "", "", "", "120 MB", each > 0 && each < 120)
 }

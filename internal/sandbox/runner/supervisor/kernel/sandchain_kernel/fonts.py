@@ -1,0 +1,39 @@
+"""Has Matplotlib read its fonts from memory.
+
+It seeks and reads in a font's file for every glyph that it draws: thousands of system calls for a simple plot.
+"""
+
+import io
+from functools import lru_cache
+from os import register_at_fork
+from os.path import getsize
+from typing import Any
+
+_LARGEST = 1 << 20  # A CJK font would cost each sandbox more memory than it is worth.
+_open = io.open
+
+
+def _open_in_memory(file: Any, *args: Any, **kwargs: Any) -> Any:
+    is_font = isinstance(file, str) and file.endswith(".ttf") and args == ("rb",)
+    if not is_font or getsize(file) > _LARGEST:
+        return _open(file, *args, **kwargs)
+    with _open(file, "rb") as font:
+        return io.BytesIO(font.read())
+
+
+def adopt_font_manager(manager: Any) -> None:
+    """A font that is given as a stream loses its file name, which PDF needs. So the opening itself is replaced."""
+    load = getattr(getattr(manager, "_get_font", None), "__wrapped__", None)
+    if load is None:  # An image may have another Matplotlib.
+        return
+
+    @lru_cache(64)
+    def load_in_memory(*args: Any, **kwargs: Any) -> Any:
+        io.open = _open_in_memory
+        try:
+            return load(*args, **kwargs)
+        finally:
+            io.open = _open
+
+    manager._get_font = load_in_memory
+    register_at_fork(after_in_child=load_in_memory.cache_clear)

@@ -1,0 +1,69 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func megabytes(pid int, field string) float64 {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+	match := regexp.MustCompile(`(?m)^` + field + `:\s+(\d+)`).FindSubmatch(text)
+	if match == nil {
+		return 0
+	}
+	kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
+	return kibibytes * 1024 / 1e6
+}
+
+func descendants(pid int) (all []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for field := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(field)
+			all = append(append(all, child), descendants(child)...)
+		}
+	}
+	return all
+}
+
+// shareMemory reports whether two processes have one address space. gVisor's workers do, and each of them shows
+// the whole of it as its own PSS.
+func shareMemory(b *testing.B, one, other int) bool {
+	const kcmpVM = 1
+	order, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(one), uintptr(other), kcmpVM, 0, 0, 0)
+	if errno != 0 {
+		b.Fatal("kcmp: ", errno)
+	}
+	return order == 0
+}
+
+func BenchmarkMemory(b *testing.B) {
+	s := serve(b)
+	for range 10 {
+		run(b, s.User, "", printWork)
+		settle()
+	}
+	time.Sleep(5 * time.Second)
+	var (
+		counted []int
+		total   float64
+	)
+	for _, pid := range descendants(s.Cmd.Process.Pid) {
+		if !slices.ContainsFunc(counted, func(other int) bool { return shareMemory(b, pid, other) }) {
+			counted, total = append(counted, pid), total+megabytes(pid, "Pss")
+		}
+	}
+	idle, each := megabytes(s.Cmd.Process.Pid, "Rss"), total/s.Metrics()[`sandchain_pool_sandboxes{state="warm"}`]
+	row("Idle server (RSS)", fmt.Sprintf("%.0f MB", idle), "", "", "", "100 MB", idle > 0 && idle < 100)
+	row("Each warm sandbox (PSS)", fmt.Sprintf("%.0f MB", each), "", "", "", "120 MB", each > 0 && each < 120)
+}
