@@ -135,15 +135,19 @@ assert "mark" not in globals() and not any(map(os.path.exists, paths))
 mark = [open(p, "w").close() for p in paths]
 print(random.random(), numpy.random.rand(), numpy.random.default_rng().random(), os.urandom(8).hex())
 `
-	b := runsctest.OpenConfig(t, config(t))
-	seen := map[string]bool{}
-	for i := range 8 {
-		for value := range strings.FieldsSeq(run(t, b, fmt.Sprint("box-", i), code)) {
-			seen[value] = true
+	for _, warm := range []int{2, 0} { // With none warm, each is made in a hurry.
+		cfg := config(t)
+		cfg.PoolSize = warm
+		b := runsctest.OpenConfig(t, cfg)
+		seen := map[string]bool{}
+		for i := range 8 {
+			for value := range strings.FieldsSeq(run(t, b, fmt.Sprint("box-", i), code)) {
+				seen[value] = true
+			}
 		}
-	}
-	if len(seen) != 8*4 || b.Features().Restore != nil {
-		t.Errorf("%d different values of 32; restore: %v", len(seen), b.Features().Restore)
+		if len(seen) != 8*4 || b.Features().Restore != nil {
+			t.Errorf("%d warm: %d different values of 32; restore: %v", warm, len(seen), b.Features().Restore)
+		}
 	}
 }
 

@@ -137,6 +137,13 @@ var pictures = []step{
 	{name: "an upload is not overwritten", put: map[string]string{"figure-8.png": "mine"}, code: "Image.new('CMYK', (2, 2))", changed: []string{"figure-9.png"}},
 	{name: "Image.show", code: "Image.new('RGB', (2, 2)).show()", changed: []string{"figure-10.png"}},
 	{name: "SVG", code: "class Dot:\n    def _repr_svg_(self): return '<svg/>'\nDot()", changed: []string{"figure-11.svg"}},
+	{
+		name: "fonts are in memory, and still go into a PDF",
+		code: "import io, os\nplt.title('b', weight='bold')\nplt.savefig(out := io.BytesIO(), format='pdf')\nplt.close()\n" +
+			"held = [os.path.realpath(f.path) for f in os.scandir('/proc/self/fd')]\n" +
+			"b'DejaVuSans-Bold' in out.getvalue(), [f for f in held if 'DejaVu' in f], io.open is open",
+		out: "(True, [], True)\n",
+	},
 	{name: "before an error", code: "plt.plot([1])\n1 / 0", status: event.StatusError, err: "…ZeroDivisionError…", changed: []string{"figure-12.png"}},
 	{name: "one that cannot be drawn", code: "plt.title(r'$\\nonesuch$');", status: event.StatusError, err: "…nonesuch…"},
 	{name: "is not tried again", code: "1", out: "1\n"},

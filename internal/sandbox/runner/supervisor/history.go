@@ -80,6 +80,9 @@ func (h *history) dropOldest() {
 }
 
 func writeArtifact(root, name string, data []byte) (string, error) {
+	if path := filepath.Join(root, sandbox.HistoryDir, name); writeNew(path, data) {
+		return path, nil
+	}
 	file, err := createBelow(root, sandbox.HistoryDir+"/"+name)
 	if err != nil {
 		return "", err
@@ -89,4 +92,18 @@ func writeArtifact(root, name string, data []byte) (string, error) {
 		_ = os.Remove(file.Name())
 	}
 	return file.Name(), err
+}
+
+// writeNew is the usual case in the fewest system calls: the folder is sound, and the name is free.
+func writeNew(path string, data []byte) bool {
+	var folder unix.Stat_t
+	if unix.Lstat(filepath.Dir(path), &folder) != nil || folder.Mode&(unix.S_IFMT|0o700) != unix.S_IFDIR|0o700 {
+		return false
+	}
+	fd, err := unix.Open(path, createFlags, 0o644)
+	if err != nil {
+		return false
+	}
+	n, _ := unix.Write(fd, data)
+	return unix.Close(fd) == nil && n == len(data)
 }

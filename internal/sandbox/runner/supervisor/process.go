@@ -24,6 +24,7 @@ type process struct {
 
 // processes lists all but the supervisor, and but the given pids.
 func processes(except ...int) []process {
+	// Without O_NONBLOCK, Go spends four system calls on setting it and taking it back.
 	folder, err := os.OpenFile("/proc", os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil

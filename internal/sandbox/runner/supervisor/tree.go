@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const createFlags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
+
 // createBelow makes a new file, and the folders above it. Whatever is in the way, a link above all, is replaced
 // and never followed.
 func createBelow(root, name string) (*os.File, error) {
@@ -24,11 +26,10 @@ func createBelow(root, name string) (*os.File, error) {
 		}
 		full = filepath.Join(full, part)
 	}
-	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
-	fd, err := unix.Open(full, flags, 0o644)
+	fd, err := unix.Open(full, createFlags, 0o644)
 	if errors.Is(err, unix.EEXIST) {
 		if err = os.RemoveAll(full); err == nil {
-			fd, err = unix.Open(full, flags, 0o644)
+			fd, err = unix.Open(full, createFlags, 0o644)
 		}
 	}
 	if err != nil {
@@ -90,7 +91,7 @@ func stampOf(st *unix.Stat_t) stamp {
 // outwait returns once the clock that stamps files has moved past changed. Any later write then gives a new stamp,
 // however coarse that clock is.
 func outwait(changed int64) {
-	for range 50 {
+	for i := 0; i < 50 && changed > 0; i++ {
 		var now unix.Timespec
 		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > changed {
 			return

@@ -18,11 +18,13 @@ def _open_in_memory(file: Any, *args: Any, **kwargs: Any) -> Any:
     if not is_font or getsize(file) > _LARGEST:
         return _open(file, *args, **kwargs)
     with _open(file, "rb") as font:
-        return io.BytesIO(font.read())
+        copy = io.BytesIO(font.read())
+    copy.name = file  # A PDF embeds the font from there.
+    return copy
 
 
 def adopt_font_manager(manager: Any) -> None:
-    """A font that is given as a stream loses its file name, which PDF needs. So the opening itself is replaced."""
+    """Replace `io.open` for as long as a font is loaded: that is how Matplotlib's native code opens it."""
     load = getattr(getattr(manager, "_get_font", None), "__wrapped__", None)
     if load is None:  # An image may have another Matplotlib.
         return
