@@ -157,7 +157,8 @@ func TestSettingsReachTheManifests(t *testing.T) {
 		}
 	}
 
-	s, m := deployWith(t, "SANDBOX_POOL_SIZE=9\nSANDCHAIN_RUNTIME_CLASSES=kata-vm\nOPENAI_API_KEY=hunter2\nSANDCHAIN_API_KEY=mine\nSANDCHAIN_SPECIALISTS=internal/chain/specialists.yaml",
+	s, m := deployWith(t, "SANDBOX_POOL_SIZE=9\nSANDCHAIN_RUNTIME_CLASSES=kata-vm\nOPENAI_API_KEY=hunter2\nSANDCHAIN_API_KEY=mine\nSANDCHAIN_SPECIALISTS=internal/chain/specialists.yaml"+
+		"\nSANDCHAIN_LOCAL_EMBEDDING_MODEL=o/r",
 		"existing-cluster", "serving-alone", "test/cluster/overlay")
 	m.checkRoles(t)
 	interpreter := m[roleKind][function.Interpreter]
@@ -170,7 +171,7 @@ func TestSettingsReachTheManifests(t *testing.T) {
 	if critic := m[roleKind][function.Critic]; critic == plain[roleKind][function.Critic] || strings.Contains(critic, "hunter2") {
 		t.Errorf("new settings must restart a role, and not show in it:\n%s", critic)
 	}
-	if s.env["OPENAI_API_KEY"] != "hunter2" || s.env["SANDCHAIN_API_KEY"] != "" || !strings.Contains(s.files[filepath.Base(s.env["SANDCHAIN_SPECIALISTS"])], "finance") {
+	if s.env["OPENAI_API_KEY"] != "hunter2" || s.env["SANDCHAIN_API_KEY"]+s.env["SANDCHAIN_LOCAL_EMBEDDING_MODEL"] != "" || !strings.Contains(s.files[filepath.Base(s.env["SANDCHAIN_SPECIALISTS"])], "finance") {
 		t.Errorf("the roles get %v", s.env)
 	}
 }

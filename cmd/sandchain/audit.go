@@ -71,6 +71,8 @@ func (t trust) load(s app.Settings) (key string, heads []audit.Head, err error) 
 		}
 	} else if content, err := os.ReadFile(key); err == nil {
 		key = strings.TrimSpace(string(content))
+	} else if !strings.Contains(key, "+") { // Every key has one.
+		return "", nil, fmt.Errorf("--public-key takes a key or its file, which is record.pub in the data folder: %w", err)
 	}
 	for _, path := range t.headFiles {
 		signed, err := os.ReadFile(path)

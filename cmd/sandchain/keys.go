@@ -32,6 +32,10 @@ func createKeyCommand() *cobra.Command {
 			if err = errors.Join(err, app.CheckTenant(tenant)); err != nil {
 				return err
 			}
+			if s.LacksStore() {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Note: %s holds no database, so one is made. If the server's data is elsewhere, "+
+					"this key will not protect it: name its folder with --data-dir.\n", s.DataDir)
+			}
 			st, err := s.OpenStore(cmd.Context())
 			if err != nil {
 				return err

@@ -32,10 +32,16 @@ func (s Settings) OpenStore(ctx context.Context) (*store.Store, error) {
 
 // OpenExistingStore is OpenStore for commands to which a mistyped folder must not look like an empty one.
 func (s Settings) OpenExistingStore(ctx context.Context) (*store.Store, error) {
-	if _, err := os.Stat(filepath.Join(s.DataDir, databaseFile)); s.DatabaseURL == "" && errors.Is(err, fs.ErrNotExist) {
+	if s.LacksStore() {
 		return nil, fmt.Errorf("%s holds no %s: name the server's folder with --data-dir, or its database with --database-url", s.DataDir, databaseFile)
 	}
 	return s.OpenStore(ctx)
+}
+
+// LacksStore reports whether OpenStore would make a new database.
+func (s Settings) LacksStore() bool {
+	_, err := os.Stat(filepath.Join(s.DataDir, databaseFile))
+	return s.DatabaseURL == "" && errors.Is(err, fs.ErrNotExist)
 }
 
 // makeDataDir refuses a folder from a later release before anything is written in it.

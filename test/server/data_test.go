@@ -60,6 +60,7 @@ func TestABackupRestoresAndASavedHeadShowsTheRollback(t *testing.T) {
 	prints(t, servertest.Run(t, nil, "audit", "verify", in("new.zip"), "--public-key", key, "--head", in("head")), 0, "executions: 3")
 	prints(t, servertest.Run(t, nil, "audit", "verify", in("old.zip"), "--public-key", key, "--head", in("head")), 1, "rolled back")
 	prints(t, servertest.Run(t, nil, "audit", "verify", in("new.zip")), 1, "--public-key")
+	prints(t, servertest.Run(t, nil, "audit", "verify", in("new.zip"), "--public-key", "absent.pub"), 1, "no such file")
 
 	restored := servertest.StartIn(t, in("restored"))
 	defer restored.Verify()
@@ -85,6 +86,15 @@ func contents(t *testing.T, dir string) map[string]string {
 		t.Fatal(err)
 	}
 	return found
+}
+
+func TestAKeyForANewFolderComesWithAWarning(t *testing.T) {
+	dir := t.TempDir()
+	for _, isNew := range []bool{true, false} {
+		if out := servertest.Run(t, nil, "keys", "create", "--data-dir", dir); out.Code != 0 || strings.Contains(out.Stderr, "holds no database") != isNew {
+			t.Errorf("new: %t: %+v", isNew, out)
+		}
+	}
 }
 
 func TestAFolderFromALaterReleaseIsRefusedUntouched(t *testing.T) {
