@@ -66,11 +66,14 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e cloudevents.Event)
 	if g.Draining.Err() != nil {
 		return store.Admission{}, errClosing
 	}
-	if err := g.checkRate(key.Tenant); err != nil {
-		return store.Admission{}, err
+	refund, tooFast := g.spendRate(key.Tenant)
+	if request.Refusal = tooFast; tooFast == nil {
+		request.Refusal = g.checkStorage(ctx, key.Tenant)
 	}
-	request.Refusal = g.checkStorage(ctx, key.Tenant)
 	admitted, err := g.Store.Admit(ctx, request)
+	if err != nil || admitted.Replayed {
+		refund()
+	}
 	switch {
 	case errors.Is(err, store.ErrConflict):
 		return admitted, problemf(http.StatusConflict, `an event with "source" %.100q and "id" %.100q was accepted before, with other data: give this one a new id`, e.Source(), e.ID())

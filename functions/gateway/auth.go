@@ -29,19 +29,22 @@ func tenant(c *gin.Context) string { return caller(c).Tenant }
 
 // authenticate may be called again during a long request, to see that its key still holds.
 func (g *Gateway) authenticate(c *gin.Context) error {
-	var (
-		key store.Key
-		err error
-	)
-	if token := c.Query("token"); token == "" || c.GetHeader("Authorization") != "" {
-		key, err = g.identify(c.Request)
-	} else if key, err = g.identifyToken(c.Request, token, time.Now()); err == nil {
-		c.Set(byTokenKey, true)
-	}
+	key, byToken, err := g.identifyEither(c.Request, time.Now())
 	if err == nil {
 		c.Set(callerKey, key)
+		c.Set(byTokenKey, byToken)
 	}
 	return err
+}
+
+// identifyEither goes by the request's key, or else by the token in its URL.
+func (g *Gateway) identifyEither(r *http.Request, now time.Time) (key store.Key, byToken bool, err error) {
+	if token := r.URL.Query().Get("token"); token != "" && r.Header.Get("Authorization") == "" {
+		key, err = g.identifyToken(r, token, now)
+		return key, true, err
+	}
+	key, err = g.identify(r)
+	return key, false, err
 }
 
 func (g *Gateway) identify(r *http.Request) (store.Key, error) {

@@ -16,7 +16,7 @@ func (g *Gateway) routeClients(router *gin.Engine, v1 *gin.RouterGroup) {
 	router.GET("/", g.handle(servePage))
 	router.GET("/assets/:asset", g.handle(servePage))
 	router.GET("/openapi.json", g.handle(serveOpenAPI))
-	router.POST("/mcp", g.handle(g.authenticate), g.handle(g.mcpHandler()))
+	router.POST("/mcp", g.handle(g.authenticate), g.endOnRevocation, g.handle(g.mcpHandler()))
 
 	v1.GET("/me", g.handle(g.getCaller))
 	v1.POST("/tokens", g.handle(g.postToken))
@@ -24,7 +24,7 @@ func (g *Gateway) routeClients(router *gin.Engine, v1 *gin.RouterGroup) {
 	v1.PUT("/conversations/:conversation", g.handle(g.openConversation))
 	v1.GET("/record", g.handle((&verifier{g: g}).serve))
 
-	openAI := router.Group("/v1", speakOpenAI, g.handle(g.authenticate))
+	openAI := router.Group("/v1", speakOpenAI, g.handle(g.authenticate), g.endOnRevocation)
 	openAI.GET("/models", g.handle(listModels))
 	openAI.GET("/models/:model", g.handle(getModel))
 	openAI.POST("/chat/completions", g.handle(g.complete))

@@ -71,6 +71,13 @@ func (g *Gateway) putDocument(c *gin.Context, shelf store.Shelf) error {
 	if err != nil {
 		return err
 	}
+	places := g.quota(tenant(c)).ingesting
+	select {
+	case places <- struct{}{}:
+		defer func() { <-places }()
+	case <-c.Request.Context().Done():
+		return c.Request.Context().Err()
+	}
 	if err := g.checkStorage(c.Request.Context(), tenant(c)); err != nil {
 		return err
 	}

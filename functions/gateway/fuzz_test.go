@@ -15,6 +15,7 @@ import (
 
 	"sandchain/internal/broker"
 	"sandchain/internal/function"
+	"sandchain/internal/knowledge"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store/storetest"
 )
@@ -31,6 +32,10 @@ func FuzzRequest(f *testing.F) {
 		{"GET /v1/executions?since=2026-01-31&until=20270101T000000&status=ok&limit=5&cursor=x", "Authorization: Bearer x", ""},
 		{"GET /v1/runs/r/events?after=1&token=a.1.b", "Last-Event-ID: 2", ""},
 		{"PATCH /v1/conversations/c", asJSON, `{"title": "T"}`},
+		{"PUT /v1/collections/legal/documents/a/b.csv", "Accept: application/x-ndjson", "Rents\nitem;price\nlamp;5"},
+		{"GET /v1/collections/legal_docs/documents?limit=1&cursor=a", "Accept: */*", ""},
+		{"GET /v1/collections/legal_docs/search?q=lamp&limit=2", "Accept: */*", ""},
+		{"DELETE /v1/collections/legal_docs/documents/a/b.csv", "Accept: */*", ""},
 		{"POST /v1/tokens", asJSON, `{"url": "/v1/workspaces/w/files/a"}`},
 		{"POST /v1/chat/completions", asJSON, `{"model": "sandchain", "messages": [{"role": "user", "content": [{"type": "text", "text": "?"}]}]}`},
 		{"POST /mcp", asJSON, `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "read_file", "arguments": {"workspace": "w", "name": "a"}}}`},
@@ -42,6 +47,7 @@ func FuzzRequest(f *testing.F) {
 	stop() // No role is there, so nothing may wait for one.
 	handler := New(Config{
 		Store: st, Loopback: true, Sandbox: sandbox.DefaultLimits(), Draining: f.Context(), Closing: closed, Logger: logger,
+		Library: &knowledge.Library{Store: st, Index: knowledge.NewSQLIndex(st), MaxBytes: 1 << 10},
 		Runtime: &function.Runtime{Store: st, Logger: logger, Sink: broker.NewEmbedded(func(context.Context, string, cloudevents.Event) error { return nil }, logger)},
 		Limits:  Limits{CodeBytes: 1 << 10, MessageBytes: 1 << 10, MaxTimeout: time.Minute, RunTimeout: time.Hour, OpenRuns: 1000},
 		Ready:   func(context.Context) error { return nil },

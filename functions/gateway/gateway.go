@@ -84,7 +84,7 @@ func (g *Gateway) Handler() http.Handler {
 	router.GET("/readyz", g.handle(g.ready))
 	g.routeMetrics(router)
 
-	v1 := router.Group("/v1", g.handle(g.authenticate), g.remeasureAfterDelete)
+	v1 := router.Group("/v1", g.handle(g.authenticate), g.endOnRevocation, g.remeasureAfterDelete)
 	v1.POST("/events", g.handle(g.postEvent))
 
 	v1.GET("/runs/:run", g.handle(g.getRun))

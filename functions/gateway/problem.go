@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -70,7 +71,7 @@ func (g *Gateway) handle(fn func(*gin.Context) error) gin.HandlerFunc {
 
 // explain keeps the text of an unexpected error, which may name the database, for the log alone.
 func (g *Gateway) explain(c *gin.Context, err error) *problem {
-	if p, ok := errors.AsType[*problem](err); ok {
+	if p, ok := errors.AsType[*problem](errors.Join(context.Cause(c.Request.Context()), err)); ok {
 		return p
 	}
 	if c.Request.Context().Err() == nil {

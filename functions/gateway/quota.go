@@ -13,9 +13,14 @@ import (
 	"golang.org/x/time/rate"
 )
 
+const maxIngestions = 2
+
 // quota holds one tenant to its limits on rate and storage. It costs nothing while they are unset.
 type quota struct {
 	runs *rate.Limiter
+	// ingesting has a place for each document being read. The rest wait unread, so that they hold no memory, and are
+	// not ahead of other tenants' documents.
+	ingesting chan struct{}
 	// stored is the last measure, and the bytes uploaded since.
 	stored atomic.Int64
 
@@ -27,23 +32,23 @@ func (g *Gateway) quota(tenant string) *quota {
 	q, ok := g.quotas.Load(tenant)
 	if !ok {
 		perMinute := g.Limits.RunsPerMinute
-		q, _ = g.quotas.LoadOrStore(tenant, &quota{runs: rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)})
+		q, _ = g.quotas.LoadOrStore(tenant, &quota{runs: rate.NewLimiter(rate.Limit(perMinute)/60, perMinute), ingesting: make(chan struct{}, maxIngestions)})
 	}
 	return q.(*quota)
 }
 
-// checkRate counts one more run, unless it is one too many.
-func (g *Gateway) checkRate(tenant string) error {
+// spendRate counts one more run, unless it is one too many. refund takes that back, if no run came of it.
+func (g *Gateway) spendRate(tenant string) (refund func(), err error) {
 	if g.Limits.RunsPerMinute == 0 {
-		return nil
+		return func() {}, nil
 	}
 	runs := g.quota(tenant).runs
 	if runs.Allow() {
-		return nil
+		return func() { runs.AllowN(time.Now(), -1) }, nil
 	}
 	refusal := problemf(http.StatusTooManyRequests, "this tenant may start %d runs a minute (SANDCHAIN_TENANT_RATE): send the event again after the time in Retry-After", g.Limits.RunsPerMinute)
 	refusal.retryAfter = int((1-runs.Tokens())/float64(runs.Limit())) + 1
-	return refusal
+	return func() {}, refusal
 }
 
 // checkStorage refuses a tenant that has no room left, and everyone if the disk has none.

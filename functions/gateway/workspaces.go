@@ -95,7 +95,7 @@ func (g *Gateway) storeFile(ctx context.Context, tenant, workspace, name string,
 		return event.File{}, problemf(http.StatusConflict, "%v: choose another name, or delete that file", clash)
 	}
 	if errors.Is(err, store.ErrWorkspaceFull) {
-		return event.File{}, problemf(http.StatusRequestEntityTooLarge, "the workspace would pass its limit of %d bytes (SANDCHAIN_MAX_WORKSPACE) or %d files: delete some",
+		return event.File{}, problemf(http.StatusRequestEntityTooLarge, "the workspace would pass its limit of %d bytes (SANDCHAIN_MAX_WORKSPACE), with each file rounded up to 4 KiB, or %d files: delete some",
 			g.Sandbox.DiskBytes, g.Sandbox.Files)
 	}
 	return record.WorkspaceLinks(workspace, f)[0], err

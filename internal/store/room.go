@@ -21,6 +21,9 @@ func (s *Store) CheckRoom() error {
 	return nil
 }
 
+// passageBytes is what a passage is charged for its text, keywords and vector. A small file can unpack to many.
+const passageBytes int64 = 2 << 10
+
 // Usage is what a tenant stores, in bytes.
 type Usage struct {
 	Kept int64
@@ -33,9 +36,9 @@ func (s *Store) Usage(ctx context.Context, tenant string) (u Usage, err error) {
 	err = scanOne(ctx, s.db, `SELECT
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs WHERE tenant = $1) +
 		(SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM runs WHERE tenant = $1) +
-		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM documents WHERE tenant = $1 AND state <> 'dead'),
+		(SELECT CAST(coalesce(sum(size + passages * $2), 0) AS BIGINT) FROM documents WHERE tenant = $1 AND state <> 'dead'),
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs b WHERE tenant = $1 AND check_at IS NOT NULL
-			AND sha256 IS NOT NULL AND `+unreferenced+`)`, args{tenant}, &u.Kept, &u.Loose)
+			AND sha256 IS NOT NULL AND `+unreferenced+`)`, args{tenant, passageBytes}, &u.Kept, &u.Loose)
 	u.Kept -= u.Loose
 	return u, err
 }

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
@@ -71,5 +73,54 @@ func TestTenantsAndTheirKeys(t *testing.T) {
 	}
 	if !strings.Contains(stored, "theirs") || strings.Contains(stored, theirs.Key) {
 		t.Error("a key's secret was kept, or its tenant was not")
+	}
+}
+
+func TestARevokedKeyEndsTransfersUnderWay(t *testing.T) {
+	s := servertest.Start(t)
+	leaver, stayer := s.Tenant("team"), s.Tenant("team")
+	const size = 64 << 20 // more than the sockets between hold
+	put(t, leaver, "/v1/workspaces/w/files/big", size)
+	download, err := leaver.Open(http.MethodGet, "/v1/workspaces/w/files/big", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer download.Body.Close()
+
+	revoked := make(chan struct{})
+	var begun, slow sync.WaitGroup
+	for route, method := range map[string]string{
+		"/v1/events": http.MethodPost, "/v1/workspaces/w/files/late": http.MethodPut, "/v1/collections/legal/documents/late.txt": http.MethodPut,
+	} {
+		body, sender := io.Pipe()
+		begun.Add(1)
+		go func() {
+			_, _ = io.WriteString(sender, `{"code": `)
+			begun.Done()
+			<-revoked
+			_, _ = io.WriteString(sender, `"1"}`)
+			_ = sender.Close()
+		}()
+		slow.Go(func() {
+			reply, err := leaver.Open(method, route, body, servertest.EventHeaders(event.CodeRequested)...)
+			if err != nil || reply.Body.Close() != nil || reply.StatusCode != http.StatusUnauthorized {
+				t.Errorf("%s: %v %+v", route, err, reply)
+			}
+		})
+	}
+	begun.Wait()
+	prints(t, s.Run("keys", "revoke", leaver.Key), 0, "Revoked")
+	close(revoked)
+	slow.Wait()
+	if left := stayer.Get("/v1/workspaces/w/files") + stayer.Get("/v1/collections/legal/documents"); strings.Contains(left, "late") {
+		t.Error(left)
+	}
+	for got := int64(0); ; time.Sleep(100 * time.Millisecond) {
+		n, err := io.CopyN(io.Discard, download.Body, 256<<10)
+		if got += n; got == size {
+			t.Fatal("the download went on to its end")
+		} else if err != nil {
+			return
+		}
 	}
 }

@@ -74,8 +74,12 @@ func TestATenantsLimitsBindItAlone(t *testing.T) {
 		fast, accepted := s.Tenant("fast"), 0
 		var reply servertest.Reply
 		for ; accepted < 100; accepted++ {
-			if reply = fast.Post(event.CodeRequested, event.CodeRequest{Code: "1", Workspace: "w"}); reply.Status != http.StatusAccepted {
+			if reply = fast.Post(event.CodeRequested, event.CodeRequest{Code: "1", Workspace: "w"}, fmt.Sprint("Ce-Id: ", accepted)); reply.Status != http.StatusAccepted {
 				break
+			}
+			// A repeat is neither counted nor refused.
+			if again := fast.Post(event.CodeRequested, event.CodeRequest{Code: "1", Workspace: "w"}, fmt.Sprint("Ce-Id: ", accepted)); again.RunID() != reply.RunID() {
+				t.Errorf("event %d again: %+v", accepted, again)
 			}
 		}
 		refused(t, "one too many", reply, http.StatusTooManyRequests, "SANDCHAIN_TENANT_RATE")
@@ -83,6 +87,13 @@ func TestATenantsLimitsBindItAlone(t *testing.T) {
 			t.Errorf("%d were accepted, and Retry-After is %d", accepted, wait)
 		}
 		other.Exec("w", "1")
+	})
+	t.Run("passages", func(t *testing.T) {
+		wordy := s.Tenant("wordy")
+		if reply := wordy.Do(http.MethodPut, "/v1/collections/legal_docs/documents/a.md", strings.Repeat("## a\nb\n", storage/2048)); reply.Status != http.StatusCreated {
+			t.Error(reply.Body)
+		}
+		refused(t, "after a small file of many passages", wordy.Post(event.CodeRequested, one), http.StatusInsufficientStorage, "SANDCHAIN_TENANT_STORAGE")
 	})
 	t.Run("storage", func(t *testing.T) {
 		large := s.Tenant("large")
