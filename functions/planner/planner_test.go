@@ -33,16 +33,17 @@ func TestPlans(t *testing.T) {
 		replies []string
 		want    string
 	}{
-		"two tasks":        {[]string{plan("legal:A", "Finance:B*")}, "legal:A finance:B*"},
-		"in prose":         {[]string{"Sure {thing}:\n```json\n" + plan("legal:A") + "\n```\nDone."}, "legal:A"},
-		"after thoughts":   {[]string{"<think>" + plan("research:X") + "</think>" + plan("legal:A")}, "legal:A"},
-		"unknown name":     {[]string{plan("wizard:A")}, "general:A"},
-		"cannot run code":  {[]string{plan("legal:A*")}, "general:A*"},
-		"mathematics":      {[]string{plan("legal:Find clause 4 of 2019", "legal:Find 3 to the power of 9")}, "legal:Find clause 4 of 2019 general:Find 3 to the power of 9*"},
-		"steps of one job": {[]string{plan("general:A*", "general:B*", "general:C")}, "general:A\nB\nC*"},
-		"too many":         {[]string{plan("legal:A", "legal:B", "legal:C", "legal:D", "legal:E")}, "legal:A legal:B legal:C legal:D\nE"},
-		"repaired":         {[]string{`{"tasks":"A"}`, plan("legal:A")}, "legal:A"},
-		"never JSON":       {[]string{"I would rather not.", `{"tasks":[]}`}, "general:Why?"},
+		"two tasks":           {[]string{plan("legal:A", "Finance:B*")}, "legal:A finance:B*"},
+		"in prose":            {[]string{"Sure {thing}:\n```json\n" + plan("legal:A") + "\n```\nDone."}, "legal:A"},
+		"after thoughts":      {[]string{"<think>" + plan("research:X") + "</think>" + plan("legal:A")}, "legal:A"},
+		"unknown name":        {[]string{plan("wizard:A")}, "general:A"},
+		"cannot run code":     {[]string{plan("legal:A*")}, "general:A*"},
+		"mathematics":         {[]string{plan("legal:Find clause 4 of 2019", "legal:Find 3 to the power of 9")}, "legal:Find clause 4 of 2019 general:Find 3 to the power of 9*"},
+		"figures in a clause": {[]string{plan("legal:Find the rent of the 20 × 40 m shed", "legal:Find 3 times 9 in clause 2")}, "legal:Find the rent of the 20 × 40 m shed legal:Find 3 times 9 in clause 2"},
+		"steps of one job":    {[]string{plan("general:A*", "general:B*", "general:C")}, "general:A\nB\nC*"},
+		"too many":            {[]string{plan("legal:A", "legal:B", "legal:C", "legal:D", "legal:E")}, "legal:A legal:B legal:C legal:D\nE"},
+		"repaired":            {[]string{`{"tasks":"A"}`, plan("legal:A")}, "legal:A"},
+		"never JSON":          {[]string{"I would rather not.", `{"tasks":[]}`}, "general:Why?"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var replies []llmtest.Reply

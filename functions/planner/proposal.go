@@ -17,9 +17,10 @@ const maxInstructionBytes = 2000
 
 var (
 	calculation = regexp.MustCompile(`(?i)^(calculate|compute)\b`)
-	// operation finds mathematics on figures that the task itself gives, so that no document is needed for it.
-	operation = regexp.MustCompile(`(?i)\b(factorial|root|square|cube|logarithm|sum|product) of \d|\d (squared|cubed|factorial)\b|` +
-		`\d (times|multiplied by|divided by|to the power( of)?|[*×^]) \d`)
+	// operation matches a task that is only mathematics on figures which it gives, so that no document is needed for it.
+	operation = regexp.MustCompile(`(?i)^(find|calculate|compute|determine|work out|what is)( the)?( value of| result of)? ` +
+		`((factorial|(square|cube)( root)?|logarithm) of \d[\d,.]*|` +
+		`\d[\d,.]* (squared|cubed|factorial|(times|multiplied by|divided by|(raised )?to the power( of)?|[*×^]) \d[\d,.]*))[.?]?$`)
 )
 
 // proposal is a plan as the model wrote it.

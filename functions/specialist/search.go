@@ -17,18 +17,18 @@ func (w *work) consult(ctx context.Context) {
 	if w.hasShare() {
 		query = w.task.Instruction + "\n" + query
 	}
-	if o := w.cfg.Search(ctx, tool, w.step.Run.Tenant, query); len(o.Passages) > 0 || o.Warning != "" {
-		w.step.Emit(chain.PassagesFound, w.task.Subject(), o)
-		w.consulted, w.unnumbered = &o, len(o.Passages) > 0
-	}
+	// Even a search that finds nothing is logged, since citations are checked only after a search.
+	o := w.cfg.Search(ctx, tool, w.step.Run.Tenant, query)
+	w.step.Emit(chain.PassagesFound, w.task.Subject(), o)
+	w.consulted, w.unnumbered = o, len(o.Passages) > 0
 }
 
 // hasShare is false for a lone task, which is the question itself: the planner's rewording can only blur that.
 func (w *work) hasShare() bool { return len(w.log.Plans[w.task.Plan-1].Tasks) > 1 || w.task.Plan > 1 }
 
 func (w *work) opening() string {
-	if w.consulted == nil {
+	if len(w.consulted.Passages) == 0 && w.consulted.Warning == "" {
 		return ""
 	}
-	return w.report(*w.consulted)
+	return w.report(w.consulted)
 }

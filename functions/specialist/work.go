@@ -25,8 +25,8 @@ type work struct {
 	rounds []round
 	// outcomes answer the rounds' calls, in order.
 	outcomes []chain.Outcome
-	// consulted is the search that opened the task, if that found anything or failed.
-	consulted *chain.Outcome
+	// consulted is the search that opened the task.
+	consulted chain.Outcome
 	// unnumbered is set when this step has found passages. They get their numbers once they are in the log.
 	unnumbered bool
 	// pressed is the step's own event, if that is a task.continued.

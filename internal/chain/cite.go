@@ -77,6 +77,12 @@ type citer struct {
 	sources []event.Source
 }
 
+// quotes reports whether a mark is copied from the question or from output, as a list or an index is. It is a
+// citation all the same if the sentence plainly comes from the passage that it names.
+func (c *citer) quotes(sentence, mark string) bool {
+	return strings.Contains(c.given, mark) && !slices.Equal(c.weigh(strings.ReplaceAll(sentence, mark, ""), nil), numbers(mark))
+}
+
 // check moves a sentence's citations, once checked, to its end.
 func (c *citer) check(s string) string {
 	var cited []int
@@ -87,7 +93,7 @@ func (c *citer) check(s string) string {
 			return p.URL != "" && strings.TrimSuffix(p.URL, "/") == strings.TrimSuffix(address, "/")
 		})
 		switch {
-		case mark != "" && !strings.Contains(c.given, mark):
+		case mark != "" && !c.quotes(s, mark):
 			cited = append(cited, numbers(mark)...)
 			return ""
 		case page >= 0:

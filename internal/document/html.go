@@ -1,22 +1,26 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 	"golang.org/x/net/html/charset"
+
+	"sandchain/internal/textfile"
 )
 
 // readHTML does without langchaingo's loader, which keeps scripts, and runs the words of neighbouring blocks together.
 func readHTML(_ context.Context, data []byte, _ int64) (Document, error) {
 	text, err := decode(data)
 	// A page that is not Unicode may name its encoding, which beats a guess.
-	if declared, name, _ := charset.DetermineEncoding(data, ""); err == nil && !utf8.Valid(data) && utf8.RuneCountInString(text) == len(data) && name != "utf-8" {
+	guess, _ := textfile.Detect(bytes.NewReader(data))
+	declared, name, _ := charset.DetermineEncoding(data, "")
+	if (guess == textfile.Windows1252 || guess == textfile.Latin1) && name != "utf-8" && err == nil {
 		text, err = declared.NewDecoder().String(string(data))
 	}
 	if err != nil {

@@ -76,6 +76,8 @@ func TestSketchesKeepTheNearestPassages(t *testing.T) {
 // BenchmarkSearch searches documents of 100 passages. Each passage has 60 words, drawn from 50,000 by Zipf's law,
 // and each query has 6, so it usually has a word that most passages have.
 func BenchmarkSearch(b *testing.B) {
+	const mostRatio = 12
+	small := map[string]float64{}
 	for _, size := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			st := storetest.SQLite(b).Store
@@ -106,6 +108,14 @@ func BenchmarkSearch(b *testing.B) {
 					for query := writer(2); b.Loop(); {
 						if found, err := library.Search(b.Context(), shelf, query(6), 5); err != nil || len(found.Passages) != 5 {
 							b.Fatal(found, err)
+						}
+					}
+					each := b.Elapsed().Seconds() / float64(b.N)
+					if size == 10_000 {
+						small[mode] = each
+					} else if small[mode] > 0 {
+						if b.ReportMetric(each/small[mode], "ratio"); each > mostRatio*small[mode] {
+							b.Errorf("ten times the passages cost %.1f times as much", each/small[mode])
 						}
 					}
 				})

@@ -136,6 +136,21 @@ func TestWebSearchIsCitedOrSaidToHaveFailed(t *testing.T) {
 	}
 }
 
+func TestNothingIsCitedFromAnEmptyCollection(t *testing.T) {
+	s, _ := startWith(t, func(r llmtest.Request) llmtest.Reply {
+		switch r.Role {
+		case "planner":
+			return llmtest.Reply{Text: `{"tasks": [{"specialist": "legal", "instruction": "Find the notice."}]}`}
+		case "synthesizer":
+			return llmtest.Reply{Text: "It is 30 days [1], says [the lease](https://example.org/lease)."}
+		}
+		return llmtest.Chain{}.Model()(r)
+	})
+	if answer := s.Ask("", "What is the notice?"); answer.Answer != "It is 30 days, says the lease." || len(answer.Sources) > 0 {
+		t.Errorf("%+v", answer)
+	}
+}
+
 func TestEvalScoresBothSides(t *testing.T) {
 	s, _ := startWith(t, clerk)
 	file := filepath.Join(folderOf(t, map[string]string{"a.csv": "n\n1\n", "q.jsonl": fmt.Sprintf(
