@@ -13,6 +13,14 @@ type Limits struct {
 	OutputBytes int
 }
 
+// Pages is how much of the working folder a file takes, which is whole pages of memory.
+func Pages(size int64) int64 { return (size + 4095) / 4096 }
+
+// Holds reports whether the working folder has room for files of so many bytes and Pages in all.
+func (l Limits) Holds(bytes, pages int64) bool {
+	return bytes <= l.DiskBytes && pages <= Pages(l.DiskBytes)
+}
+
 // MemoryWall is the memory at which a back end kills the whole sandbox. It leaves the runner room to act first.
 func (l Limits) MemoryWall() int64 { return l.MemoryBytes + l.MemoryBytes/2 + l.DiskBytes + 512<<20 }
 

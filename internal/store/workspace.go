@@ -88,16 +88,16 @@ func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io
 }
 
 func checkRoom(files []sandbox.File, f sandbox.File, limits sandbox.Limits) error {
-	count, bytes := 1, f.Size
+	count, bytes, pages := 1, f.Size, sandbox.Pages(f.Size)
 	for _, other := range files {
 		if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
 			return &NameClashError{other.Name}
 		}
 		if other.Name != f.Name {
-			count, bytes = count+1, bytes+other.Size
+			count, bytes, pages = count+1, bytes+other.Size, pages+sandbox.Pages(other.Size)
 		}
 	}
-	if count > limits.Files || bytes > limits.DiskBytes {
+	if count > limits.Files || !limits.Holds(bytes, pages) {
 		return ErrWorkspaceFull
 	}
 	return nil

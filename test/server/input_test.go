@@ -119,8 +119,11 @@ func TestEachLimitOnInputHoldsAtItsEdge(t *testing.T) {
 	}
 
 	for size, cut := range map[int]bool{1 << 20: false, 1<<20 + 1: true} {
-		if result := s.Exec("", fmt.Sprintf("print('x' * %d)", size-1)); result.Truncated != cut || len(result.Stdout) > 1<<20 {
-			t.Errorf("%d bytes of output came back as %d, truncated %t", size, len(result.Stdout), result.Truncated)
+		for _, stream := range []string{"stdout", "stderr"} {
+			result := s.Exec("", fmt.Sprintf("import sys; print('x' * %d, file=sys.%s)", size-1, stream))
+			if kept := len(result.Stdout + result.Stderr); result.Truncated != cut || kept > 1<<20 || !cut && kept != size {
+				t.Errorf("%d bytes of %s came back as %d, truncated %t", size, stream, kept, result.Truncated)
+			}
 		}
 	}
 }
@@ -147,4 +150,13 @@ func TestFileNames(t *testing.T) {
 		t.Error(reply.Body)
 	}
 	refused(t, "a full workspace", put(t, s.User, "/v1/workspaces/full/files/b", 1), http.StatusRequestEntityTooLarge, "SANDCHAIN_MAX_WORKSPACE")
+
+	s.Put("odd", "a", "x")
+	refused(t, "a page too many", put(t, s.User, "/v1/workspaces/odd/files/b", 1<<20-1), http.StatusRequestEntityTooLarge, "4 KiB")
+	s.Put("odd", "b", strings.Repeat("x", 1<<20-4096))
+	for workspace, want := range map[string]string{"full": "1048576\n", "odd": "1\n"} {
+		if result := s.Exec(workspace, "len(open('a').read())"); result.Stdout != want {
+			t.Errorf("code in the workspace %s: %+v", workspace, result)
+		}
+	}
 }

@@ -18,7 +18,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-var smallLimits = sandbox.Limits{MemoryBytes: 1, CPUs: 1, Processes: 1, DiskBytes: 100, Files: 4, FileBytes: 40, OutputBytes: 200}
+var smallLimits = sandbox.Limits{MemoryBytes: 1, CPUs: 1, Processes: 1, DiskBytes: 3 << 12, Files: 4, FileBytes: 40, OutputBytes: 200}
 
 // fake is a runner that says what a test tells it to.
 type fake struct {

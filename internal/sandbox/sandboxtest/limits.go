@@ -16,7 +16,10 @@ var tightLimits = sandbox.Limits{
 const outOfMemory = "The code needed more than the memory limit of 320 MiB."
 
 var memoryLimit = []step{
-	{name: "within it", code: "import os, subprocess, time\nkept = b'k' * 80_000_000\nlen(kept)", out: "80000000\n"},
+	// Python and its libraries take about 85 MiB of the 320.
+	{name: "just under it", code: "import time\nnear = b'n' * (200 << 20)\ntime.sleep(.1)\ndel near"},
+	{name: "just past it", code: "near = b'n' * (270 << 20)\ntime.sleep(900)", status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory + "…", err: "…"},
+	{name: "within it", restarted: true, code: "import os, subprocess, time\nkept = b'k' * 80_000_000\nlen(kept)", out: "80000000\n"},
 	{
 		// gVisor copies 2 MiB at a write, so each fork costs tens of MiB of its own. Three whole copies would not fit.
 		name: "pages shared by forks count once", out: "shared\n",
@@ -43,6 +46,12 @@ const tooManyProcesses = "The code was stopped at the limit of 16 processes and 
 
 var processLimit = []step{
 	{name: "many, one after another", code: "import os, threading, time\nkept = 1\nfor _ in range(30): os.system('true')"},
+	{
+		name: "all that it allows",
+		code: "from subprocess import Popen\nroom = 16 - len(os.listdir('/proc/self/task'))\n" +
+			"for p in [Popen(['sleep', '900']) for _ in range(room)]:\n    time.sleep(.02), p.kill(), p.wait()",
+	},
+	{name: "one more", code: "for _ in range(room + 1): Popen(['sleep', '900'])\ntime.sleep(900)", status: event.StatusError, limit: "processes", reason: tooManyProcesses, err: "…"},
 	{name: "a shell's fork loop", code: "!f() { f | f & }; f; sleep 900\ntime.sleep(900)", status: event.StatusError, limit: "processes", reason: tooManyProcesses, err: "…"},
 	{name: "Python's fork loop", code: "while True:\n    try: os.fork()\n    except OSError: pass", status: event.StatusError, limit: "processes", reason: tooManyProcesses, err: "…"},
 	{name: "there is room again", code: "os.system('true'), kept", out: "(0, 1)\n"},

@@ -18,6 +18,7 @@ type Ledger struct {
 	sizes   map[string]int64
 	folders map[string]int // how many files are below each
 	total   int64
+	pages   int64
 }
 
 // NewLedger returns a ledger of the files already saved.
@@ -34,7 +35,7 @@ func (l *Ledger) Remove(name string) bool {
 	size, ok := l.sizes[name]
 	if ok {
 		delete(l.sizes, name)
-		l.total -= size
+		l.total, l.pages = l.total-size, l.pages-sandbox.Pages(size)
 		l.count(name, -1)
 	}
 	return ok
@@ -53,7 +54,7 @@ func (l *Ledger) Admit(name string, size int64) error {
 		return fmt.Errorf("it is %w of %s for one file", ErrOverLimit, Size(l.limits.FileBytes))
 	case !known && len(l.sizes) >= l.limits.Files:
 		return fmt.Errorf("it is %w of %d files", ErrOverLimit, l.limits.Files)
-	case size > before && l.total-before+size > l.limits.DiskBytes:
+	case size > before && !l.limits.Holds(l.total-before+size, l.pages-sandbox.Pages(before)+sandbox.Pages(size)):
 		return fmt.Errorf("it is %w of %s for all files", ErrOverLimit, Size(l.limits.DiskBytes))
 	case l.folders[name] > 0:
 		return errors.New("a folder has the same name")
@@ -70,7 +71,7 @@ func (l *Ledger) Admit(name string, size int64) error {
 func (l *Ledger) add(name string, size int64) {
 	l.Remove(name)
 	l.sizes[name] = size
-	l.total += size
+	l.total, l.pages = l.total+size, l.pages+sandbox.Pages(size)
 	l.count(name, 1)
 }
 

@@ -1,0 +1,55 @@
+package codeinterpreter
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"sandchain/internal/function"
+	"sandchain/internal/sandbox"
+	"sandchain/internal/store"
+	"sandchain/internal/store/storetest"
+	"sandchain/pkg/event"
+)
+
+type oneClaim struct {
+	sandbox.Backend
+	name     string
+	released bool
+}
+
+func (b *oneClaim) Claims(context.Context) ([]string, error) { return []string{b.name}, nil }
+
+func (b *oneClaim) Release(_ context.Context, name string) error {
+	b.released = name == b.name
+	return nil
+}
+
+func TestAWorkspaceKeepsItsSandboxUntilJustPastTheIdleLimit(t *testing.T) {
+	ctx, st := t.Context(), storetest.SQLite(t).Store
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	admitted, err := st.Admit(ctx, store.Request{
+		Tenant: "t", Source: "/s", ID: "1", Workspace: "w", Timeout: time.Hour, MaxOpen: 1,
+		Event: store.Event{Type: event.CodeRequested, Role: function.Interpreter, Data: []byte("{}")},
+	})
+	must(err)
+	lease, err := st.Acquire(ctx, admitted.Ready[0])
+	must(err)
+	_, err = st.Commit(ctx, lease, store.Commit{})
+	must(err)
+	workspace, err := st.Workspace(ctx, "t", "w")
+	must(err)
+
+	backend := &oneClaim{name: workspace.Claim}
+	for _, past := range []time.Duration{0, time.Millisecond} {
+		must(ReleaseIdle(ctx, st, backend, admitted.Run.CreatedAt.Add(past)))
+		if backend.released != (past > 0) {
+			t.Errorf("%s past the limit, released: %t", past, backend.released)
+		}
+	}
+}
