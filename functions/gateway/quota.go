@@ -44,7 +44,7 @@ func (g *Gateway) spendRate(tenant string) (refund func(), err error) {
 	}
 	runs := g.quota(tenant).runs
 	if runs.Allow() {
-		return func() { runs.AllowN(time.Now(), -1) }, nil
+		return func() { runs.AllowN(time.Now(), -1) }, nil // Taking minus one puts it back.
 	}
 	refusal := problemf(http.StatusTooManyRequests, "this tenant may start %d runs a minute (SANDCHAIN_TENANT_RATE): send the event again after the time in Retry-After", g.Limits.RunsPerMinute)
 	refusal.retryAfter = int((1-runs.Tokens())/float64(runs.Limit())) + 1

@@ -16,13 +16,7 @@ import (
 
 // readHTML does without langchaingo's loader, which keeps scripts, and runs the words of neighbouring blocks together.
 func readHTML(_ context.Context, data []byte, _ int64) (Document, error) {
-	text, err := decode(data)
-	// A page that is not Unicode may name its encoding, which beats a guess.
-	guess, _ := textfile.Detect(bytes.NewReader(data))
-	declared, name, _ := charset.DetermineEncoding(data, "")
-	if (guess == textfile.Windows1252 || guess == textfile.Latin1) && name != "utf-8" && err == nil {
-		text, err = declared.NewDecoder().String(string(data))
-	}
+	text, err := decodePage(data)
 	if err != nil {
 		return Document{}, err
 	}
@@ -37,6 +31,23 @@ func readHTML(_ context.Context, data []byte, _ int64) (Document, error) {
 	d := o.document()
 	d.Title = cmp.Or(d.Title, title)
 	return d, nil
+}
+
+// decodePage is decode, but a page that is not Unicode may name its encoding, which beats a guess.
+func decodePage(data []byte) (text string, err error) {
+	guess, err := textfile.Detect(bytes.NewReader(data))
+	if err == nil {
+		text, err = guess.Decode(data)
+	}
+	if err != nil {
+		return "", Error(err.Error())
+	}
+	if guess == textfile.Windows1252 || guess == textfile.Latin1 {
+		if declared, name, _ := charset.DetermineEncoding(data, ""); name != "utf-8" {
+			return declared.NewDecoder().String(string(data))
+		}
+	}
+	return text, nil
 }
 
 func walk(o *outline, n *html.Node, verbatim bool) {
