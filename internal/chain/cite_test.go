@@ -10,7 +10,7 @@ import (
 func TestCite(t *testing.T) {
 	log := Log{
 		Searched: true, Question: "What are the rent and the deposit?",
-		Executions: []Execution{{Result: event.Result{Stdout: "[2, 3]\n[2]\n"}}},
+		Executions: []Execution{{Result: event.Result{Stdout: "[2, 3]\n"}}},
 		Passages: []event.Source{
 			{Title: "rent", Text: "The rent is 7,400 euros a month. Pay at https://example.org/pay."},
 			{Title: "deposit", Text: "The tenant lodges a deposit of 22,200 euros."},
@@ -18,19 +18,18 @@ func TestCite(t *testing.T) {
 		},
 	}
 	for name, c := range map[string]struct{ draft, want, sources string }{
-		"renumbered":         {"The deposit is 22,200 euros [2]. Rent is 7,400.[1]", "The deposit is 22,200 euros [1]. Rent is 7,400 [2].", "deposit rent"},
-		"several":            {"It is 7,400 and 22,200 [1, 2][1]", "It is 7,400 and 22,200 [1] [2]", "rent deposit"},
-		"never retrieved":    {"Pets are banned [9]. So is fire [0].", "Pets are banned. So is fire.", ""},
-		"wrong passage":      {"The deposit is 22,200 euros [1].", "The deposit is 22,200 euros [1].", "deposit"},
-		"uncited":            {"The rent is 7,400 euros. Have a good day!", "The rent is 7,400 euros [1]. Have a good day!", "rent"},
-		"invented figure":    {"The rent is 9,999 euros a month.", "The rent is 9,999 euros a month.", ""},
-		"translated":         {"Die Miete ist hoch [1].", "Die Miete ist hoch [1].", "rent"},
-		"code is not text":   {"It printed [2, 3], and `x[7]`.\n```js\na[9]\n```", "It printed [2, 3], and `x[7]`.\n```js\na[9]\n```", ""},
-		"output like a mark": {"The list is [2].", "The list is [2].", ""},
-		"retrieved link":     {"See [this](https://example.org/a_(b)).", "See [this](https://example.org/a_(b)) [1].", "web"},
-		"invented link":      {"See [this](https://example.org/x), https://example.org/y.", "See this, (an address that no search returned).", ""},
-		"quoted address":     {"Use <https://example.org/pay>", "Use <https://example.org/pay>", ""},
-		"table":              {"| deposit | 22,200 [2] |\n|---|---|", "| deposit | 22,200 [1] |\n|---|---|", "deposit"},
+		"renumbered":       {"The deposit is 22,200 euros [2]. Rent is 7,400.[1]", "The deposit is 22,200 euros [1]. Rent is 7,400 [2].", "deposit rent"},
+		"several":          {"It is 7,400 and 22,200 [1, 2][1]", "It is 7,400 and 22,200 [1] [2]", "rent deposit"},
+		"never retrieved":  {"Pets are banned [9]. So is fire [0].", "Pets are banned. So is fire.", ""},
+		"wrong passage":    {"The deposit is 22,200 euros [1].", "The deposit is 22,200 euros [1].", "deposit"},
+		"uncited":          {"The rent is 7,400 euros. Have a good day!", "The rent is 7,400 euros [1]. Have a good day!", "rent"},
+		"invented figure":  {"The rent is 9,999 euros a month.", "The rent is 9,999 euros a month.", ""},
+		"translated":       {"Die Kaution ist hoch [2].", "Die Kaution ist hoch [1].", "deposit"},
+		"code is not text": {"It printed [2, 3], and `x[7]`.\n```js\na[9]\n```", "It printed [2, 3], and `x[7]`.\n```js\na[9]\n```", ""},
+		"retrieved link":   {"See [this](https://example.org/a_(b)).", "See [this](https://example.org/a_(b)) [1].", "web"},
+		"invented link":    {"See [this](https://example.org/x), https://example.org/y.", "See this, (an address that no search returned).", ""},
+		"quoted address":   {"Use <https://example.org/pay>", "Use <https://example.org/pay>", ""},
+		"table":            {"| deposit | 22,200 [2] |\n|---|---|", "| deposit | 22,200 [1] |\n|---|---|", "deposit"},
 	} {
 		got, sources := log.Cite(c.draft)
 		var titles []string
@@ -42,6 +41,11 @@ func TestCite(t *testing.T) {
 		if got != c.want || strings.Join(titles, " ") != c.sources {
 			t.Errorf("%s: got %q citing %q", name, got, titles)
 		}
+	}
+	printed := log
+	printed.Executions = []Execution{{Result: event.Result{Stdout: "[2]\n"}}}
+	if got, sources := printed.Cite("The list is [2]."); got != "The list is [2]." || len(sources) != 0 {
+		t.Errorf("with output like a mark, got %q and %v", got, sources)
 	}
 	log.Question += " See row[2]."
 	if got, sources := log.Cite("The deposit is 22,200 euros [2]."); got != "The deposit is 22,200 euros [1]." || len(sources) != 1 {

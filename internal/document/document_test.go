@@ -42,7 +42,7 @@ func TestTextIsReadHoweverItWasSaved(t *testing.T) {
 			want(t, name, []byte(saved), c.want)
 		}
 	}
-	russian, _ := charmap.Windows1251.NewEncoder().String("<meta charset=windows-1251>\r\n<p>Аренда\r\n")
+	russian, _ := charmap.Windows1251.NewEncoder().String("<meta charset=\"windows-1251\">\r\n<p>Аренда\r\n")
 	want(t, "a.htm", []byte(russian), Document{Title: "a", Passages: []Passage{{"", "Аренда"}}})
 	rent, _ := japanese.ShiftJIS.NewEncoder().String("<meta charset=shift_jis>\r\n<p>家賃の支払い\r\n")
 	want(t, "a.htm", []byte(rent), Document{Title: "a", Passages: []Passage{{"", "家賃の支払い"}}})

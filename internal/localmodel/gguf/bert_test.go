@@ -2,7 +2,6 @@ package gguf
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +32,8 @@ func TestABERTKeepsItsValues(t *testing.T) {
 			t.Errorf("the output lacks %q", want)
 		}
 	}
-	if write("tokenizer.json", strings.Replace(tokenizer, "true", "false", 1)); Convert(t.Context(), dir, io.Discard) == nil {
+	write("tokenizer.json", strings.Replace(tokenizer, "true", "false", 1))
+	if _, err := Check(dir); err == nil {
 		t.Error("a cased model was taken")
 	}
 }

@@ -61,7 +61,7 @@ func FuzzReply(f *testing.F) {
 		}
 		var total int64
 		for _, file := range o.Changed {
-			total += file.Size
+			total += sandbox.Pages(file.Size) << 12
 			if sandbox.CheckName(file.Name) != nil || file.Size > smallLimits.FileBytes || total > smallLimits.DiskBytes ||
 				int64(len(blobs.Bytes(file))) != file.Size {
 				t.Errorf("file %+v", file)
