@@ -22,6 +22,8 @@ func TestOnlyAStrongLeadAddsATask(t *testing.T) {
 		{"How large is the harbour deposit?", "general", "general legal", nil},
 		{"How large is the harbour deposit?", "legal", "legal", nil},
 		{"And the deposit?", "general", "general legal", earlier},
+		{"What must we put down before we may move our goods into the Harbour shed?", "general", "general legal", nil},
+		{"what must we put down before we may move our goods into the harbour shed?", "general", "general", nil},
 		{"Now double it.", "general", "general", earlier},
 		{"What is 500 times 12?", "general", "general", nil},
 		{"Plot a compound interest curve in euros over many days, with a grid and a legend.", "general", "general", nil},
@@ -34,6 +36,54 @@ func TestOnlyAStrongLeadAddsATask(t *testing.T) {
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%q went to %q, want %q", c.question, got, c.want)
 		}
+	}
+}
+
+func TestANameTiesAQuestionToItsDocument(t *testing.T) {
+	for _, c := range []struct {
+		question, title string
+		want            strength
+	}{
+		{"How much vacation do people at Oxbury get?", "Oxbury handbook: Leave", named},
+		{"What is Oxbury's rule on vacation for people like me?", "Handbook of OXBURY", named},
+		{"Wie viele Tage Urlaub gibt es bei Ørsted im ersten Jahr?", "Ørsted handbook", named},
+		{"Сколько дней отпуска дают в компании Заря новым людям?", "Заря: правила", named},
+		{"how much vacation do people at oxbury get?", "Oxbury handbook: Leave", shown},
+		{"Oxbury gives its people how much vacation?", "Oxbury handbook: Leave", shown},
+		{"How much vacation do people at Oxbury get?", "scan0012: Oxbury", shown},
+		{"How much vacation do people in Leeds get?", "handbook", shown},
+		{"Load the table. Plot the second column against the third.", "Plot ratios", shown},
+		{"Do these steps in order, quickly:\n1. Plot the second column", "Plot ratios", shown},
+		{"Find the minimum of the second column in the table.", "Oxbury fund: Minimum", dropped},
+		{"Solve the two equations for X and print the roots.", "Project X", dropped},
+		{"How much vacation do people at Oxford get?", "Oxbury handbook", dropped},
+		{"How many days of leave?", "handbook", matched},
+	} {
+		if _, got := newClues(c.question, false).weigh(event.Source{Title: c.title, Text: "Staff in Leeds have 28 days of leave."}); got != c.want {
+			t.Errorf("%q and %q: strength %d, want %d", c.question, c.title, got, c.want)
+		}
+	}
+}
+
+func TestANamedDocumentOutranksSharedWords(t *testing.T) {
+	holding := func(passages ...event.Source) chain.Search {
+		return chain.Search{Documents: true, Find: func(context.Context, string, string) (event.Found, error) {
+			return event.Found{Passages: passages}, nil
+		}}
+	}
+	cfg := chain.Config{Searches: map[string]chain.Search{
+		"research_search": holding(event.Source{Title: "Barley", Text: "The trial ran for a long period."}),
+		"finance_search":  holding(event.Source{Title: "Fees", Text: "None."}),
+		"legal_search": holding(event.Source{Title: "Lease", Text: "The period is a year."},
+			event.Source{Title: "Oxbury handbook: Probation", Text: "Four months."},
+			event.Source{Title: "Oxbury handbook: Notice", Text: "The period is a month."}),
+	}}
+	var got []string
+	for _, l := range findLeads(t.Context(), cfg, "t", "How long is the trial period at Oxbury?", nil) {
+		got = append(got, l.specialist+" "+l.title)
+	}
+	if want := "legal Oxbury handbook: Probation|research Barley"; strings.Join(got, "|") != want {
+		t.Errorf("leads = %q, want %q", got, want)
 	}
 }
 

@@ -52,7 +52,8 @@ func (w *work) request(ctx context.Context) (llm.Request, error) {
 		w.opening(),
 		w.log.Objection(),
 		"Question: "+w.log.Question,
-		share)}
+		share,
+		w.openingNudge())}
 
 	req.Messages = append(req.Messages, w.transcript()...)
 	say := func(text string) { req.Messages = append(req.Messages, llm.Message{From: llm.User, Text: text}) }

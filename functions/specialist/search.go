@@ -32,3 +32,11 @@ func (w *work) opening() string {
 	}
 	return w.report(w.consulted)
 }
+
+// openingNudge keeps a small model from searching again for what it has been given, or from printing it with code.
+func (w *work) openingNudge() string {
+	if len(w.consulted.Passages) == 0 || w.task.NeedsCode {
+		return ""
+	}
+	return "If a passage above answers this, state the answer in one or two sentences, with the passage's number and no code."
+}

@@ -150,3 +150,18 @@ func TestOnlyToolsThatAreSetUpAreOffered(t *testing.T) {
 		t.Errorf("legal was offered %q, and ran %q", o.requests[0].ToolNames(), o.ran)
 	}
 }
+
+func TestOnlyALookUpIsToldToAnswerFromItsPassages(t *testing.T) {
+	for _, c := range []struct {
+		passages        []event.Source
+		needsCode, told bool
+	}{{[]event.Source{{Text: "Seven."}}, false, true}, {[]event.Source{{Text: "Seven."}}, true, false}, {nil, false, false}} {
+		cfg := chain.Config{Searches: map[string]chain.Search{"finance_search": {Documents: true, Find: func(context.Context, string, string) (event.Found, error) {
+			return event.Found{Passages: c.passages}, nil
+		}}}}
+		o := work(t, cfg, chain.Task{Task: event.Task{Specialist: "finance"}, NeedsCode: c.needsCode}, llmtest.Script(llmtest.RunCode("print(1)"), say("Done.")))
+		if prompt := o.requests[0].Prompt(); strings.Contains(prompt, "If a passage above") != c.told {
+			t.Errorf("%+v: prompt = %s", c, prompt)
+		}
+	}
+}
