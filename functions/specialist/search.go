@@ -34,9 +34,10 @@ func (w *work) opening() string {
 }
 
 // openingNudge keeps a small model from searching again for what it has been given, or from printing it with code.
+// It must not ask for the passage's number: such a model then writes a number first, and copies whatever stands there.
 func (w *work) openingNudge() string {
 	if len(w.consulted.Passages) == 0 || w.task.NeedsCode {
 		return ""
 	}
-	return "If a passage above answers this, state the answer in one or two sentences, with the passage's number and no code."
+	return "If a passage above answers this, state the answer in one or two sentences, with no code."
 }

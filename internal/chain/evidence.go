@@ -53,7 +53,10 @@ func (e evidence) weigh(sentence string, cited []int) []int {
 	origin, best := 0, 0
 	for i, terms := range e.terms {
 		shared, added := words.Shared(all, terms), words.Shared(news, terms)
-		if score := shared + added; bears(i+1) && shared >= 2 && 3*shared >= len(all) && 2*added >= len(news) && score > best {
+		worded := shared >= 2 && 3*shared >= len(all) && 2*added >= len(news)
+		// However it is padded, a sentence is the passage's if that has its subject, all its figures and a word beside them.
+		figured := len(figures) > 0 && words.Shared(figures, terms) == len(figures) && added > len(figures) && shared > added
+		if score := shared + added; bears(i+1) && (worded || figured) && score > best {
 			origin, best = i+1, score
 		}
 	}
