@@ -2,8 +2,10 @@ package server
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -62,6 +64,46 @@ func TestAFolderIsIngestedAroundItsBadFiles(t *testing.T) {
 func TestAnEmbeddingModelThatIsDownStopsTheIngestion(t *testing.T) {
 	s := servertest.Start(t, "SANDCHAIN_EMBEDDING_MODEL=any", "SANDCHAIN_EMBEDDING_API_BASE=http://127.0.0.1:1/v1")
 	wantOutput(t, s.Run("ingest", "--samples"), 1, "with 0 of", "cannot be reached", "SANDCHAIN_EMBEDDING_API_BASE")
+}
+
+func TestATenantIngestsTwoDocumentsAtATime(t *testing.T) {
+	s := servertest.Start(t)
+	busy := s.Tenant("busy")
+	// The server asks for a body only when it begins to read.
+	begun, ended := make(chan *io.PipeWriter, 3), make(chan int, 3)
+	for i := range 3 {
+		body, writer := io.Pipe()
+		t.Cleanup(func() { _ = writer.Close() })
+		trace := &httptrace.ClientTrace{Got100Continue: func() { begun <- writer }}
+		request, err := http.NewRequestWithContext(httptrace.WithClientTrace(t.Context(), trace),
+			http.MethodPut, fmt.Sprintf("%s/v1/collections/legal_docs/documents/%d.txt", s.URL, i), body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Header = http.Header{"Authorization": {"Bearer " + busy.Key}, "Expect": {"100-continue"}}
+		go func() {
+			response, err := new(http.Transport).RoundTrip(request)
+			if err != nil {
+				ended <- 0
+				return
+			}
+			_ = response.Body.Close()
+			ended <- response.StatusCode
+		}()
+	}
+	servertest.Eventually(t, "two are being read", func() bool { return len(begun) >= 2 })
+	if reply := s.Tenant("other").Do(http.MethodPut, "/v1/collections/legal_docs/documents/a.txt", "herons"); reply.Status != http.StatusCreated || len(begun) != 2 {
+		t.Fatalf("another tenant got %+v, while %d were being read", reply, len(begun))
+	}
+	for range 3 {
+		servertest.Eventually(t, "the next is being read", func() bool { return len(begun) > 0 })
+		writer := <-begun
+		_, _ = io.WriteString(writer, "egrets")
+		_ = writer.Close()
+		if status := <-ended; status != http.StatusCreated {
+			t.Errorf("HTTP %d", status)
+		}
+	}
 }
 
 var noticePassage = regexp.MustCompile(`(\[\d+\]) [^\n]*\n[^\n]*giving (\d+ days)`)
