@@ -29,8 +29,9 @@ const (
 	dropped strength = iota
 	// shown leaves the choice to the model.
 	shown
-	// matched has a good part of the question's terms, and named has one of its names. Both are always read.
+	// matched has a good part of the question's terms, or one of its names.
 	matched
+	// named has the name in its document's title.
 	named
 )
 
