@@ -35,10 +35,6 @@ const (
 	named
 )
 
-func (l lead) compare(other lead) int {
-	return cmp.Or(cmp.Compare(l.strength, other.strength), cmp.Compare(l.shared, other.shared))
-}
-
 // findLeads searches each specialist's documents, and returns the best lead of each, best first.
 // A search that fails gives none: the specialist who repeats it reports the failure.
 func findLeads(ctx context.Context, cfg chain.Config, tenant, question string, memory chain.Memory) []lead {
@@ -55,21 +51,21 @@ func findLeads(ctx context.Context, cfg chain.Config, tenant, question string, m
 	var searches sync.WaitGroup
 	for i := range leads {
 		searches.Go(func() {
-			best := &leads[i]
-			for _, p := range cfg.Search(ctx, best.tool, tenant, query).Passages {
-				l := lead{specialist: best.specialist, tool: best.tool, title: p.Title}
-				if l.shared, l.strength = asked.weigh(p); l.compare(*best) > 0 {
-					// A passage further down may make the lead stronger, but the search knows best what is relevant.
-					if best.strength == l.strength {
-						l.title = cmp.Or(best.title, l.title)
-					}
-					*best = l
+			l := &leads[i]
+			for _, p := range cfg.Search(ctx, l.tool, tenant, query).Passages {
+				switch shared, strength := asked.weigh(p); {
+				case strength > l.strength:
+					l.title, l.shared, l.strength = p.Title, shared, strength
+				case strength == l.strength: // The earlier title stays: the search knows best what is relevant.
+					l.shared = max(l.shared, shared)
 				}
 			}
 		})
 	}
 	searches.Wait()
-	slices.SortStableFunc(leads, func(a, b lead) int { return b.compare(a) })
+	slices.SortStableFunc(leads, func(a, b lead) int {
+		return cmp.Or(cmp.Compare(b.strength, a.strength), cmp.Compare(b.shared, a.shared))
+	})
 	return slices.DeleteFunc(leads, func(l lead) bool { return l.strength == dropped })
 }
 
