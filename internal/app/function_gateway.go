@@ -25,14 +25,11 @@ const (
 // serveGateway serves users on listener, and the Broker and the roles on a second address.
 // With no K_SINK, the gateway is itself the broker.
 func (p *process) serveGateway(ctx context.Context, listener net.Listener) error {
-	drain := func(context.Context) {}
-	if p.Sink == "" {
-		if p.RoleURL == "" {
-			return errors.New("set K_SINK to a Broker's URL, or SANDCHAIN_ROLE_URL to where the roles are, as in http://{role}.agentic-chain.svc.cluster.local")
-		}
-		dispatcher := p.dispatcher()
-		p.runtime.Sink, drain = dispatcher, dispatcher.Drain
+	sink, err := p.gatewaySink()
+	if err != nil {
+		return err
 	}
+	p.runtime.Sink = sink
 	gateway, closeStreams, err := p.openGateway(ctx, listener)
 	if err != nil {
 		return err
@@ -55,19 +52,27 @@ func (p *process) serveGateway(ctx context.Context, listener net.Listener) error
 	}
 	p.serve(listener, gateway.Handler(), failed)
 	p.logger.Info("serving", "role", p.Role, "address", listener.Addr().String())
-	return p.runUntil(ctx, failed, drain)
+	return p.runUntil(ctx, failed, sink.Drain)
 }
 
 func (s Settings) roleURL(role string) string { return strings.ReplaceAll(s.RoleURL, "{role}", role) }
 
-func (p *process) dispatcher() *broker.Embedded {
+// gatewaySink returns where the gateway publishes. It sends in the background, so that a broker that hangs holds up
+// neither a user's request nor the sweeper.
+func (p *process) gatewaySink() (*broker.Background, error) {
+	if p.Sink != "" {
+		return broker.NewBackground(p.runtime.Sink.Send, p.logger), nil
+	}
+	if p.RoleURL == "" {
+		return nil, errors.New("set K_SINK to a Broker's URL, or SANDCHAIN_ROLE_URL to where the roles are, as in http://{role}.agentic-chain.svc.cluster.local")
+	}
 	roles := map[string]*broker.Remote{}
 	for _, role := range function.Routes {
 		roles[role] = broker.NewRemote(p.roleURL(role), deliveryTimeout)
 	}
 	return broker.NewEmbedded(func(ctx context.Context, role string, e cloudevents.Event) error {
 		return roles[role].Send(ctx, e)
-	}, p.logger)
+	}, p.logger), nil
 }
 
 // waker returns a function that calls on the roles that come after the planner, so that their cold starts

@@ -33,6 +33,13 @@ func (r *Runtime) Cancel(ctx context.Context, run store.Run) error {
 	return r.closeStranded(ctx, run.ID)
 }
 
+// AfterDelete follows the deletion of a workspace. It ends the runs that the deletion cancelled, and gives the
+// workspace's sandbox to queued code. A failure is left to the sweeper.
+func (r *Runtime) AfterDelete(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	_ = errors.Join(r.closeStranded(ctx, ""), r.dispatch(ctx))
+}
+
 func (r *Runtime) closeStranded(ctx context.Context, runID string) error {
 	ids, err := r.Store.Stranded(ctx, runID)
 	for _, id := range ids {

@@ -166,13 +166,14 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 	for begun, pause := time.Now(), retryBase; ; pause = min(2*pause, 2*time.Second) {
 		publish, err := r.Store.Commit(detached, step.lease, step.commit)
 		if err == nil {
+			if step.commit.Finish != nil {
+				// This comes first, or a workspace's next execution would keep a sandbox that another tenant is owed.
+				_ = r.dispatch(detached) // The sweeper tries again.
+			}
 			r.Publish(detached, step.Run, publish)
 			r.observeCommit(detached, step, publish)
 			for _, fn := range step.after {
 				fn()
-			}
-			if step.commit.Finish != nil {
-				_ = r.dispatch(detached) // The sweeper tries again.
 			}
 			return nil
 		}

@@ -38,22 +38,23 @@ const (
 
 func (t *tx) lockSeats() error { return t.conn.lock(t.ctx, "seats") }
 
-// takeSeat seats a step that is ready, if that passes nobody over, and otherwise queues it.
+// takeSeat seats a step that is ready, if that passes nobody over, and otherwise queues it. A workspace that
+// holds a seat never queues: if another tenant is owed that seat, Dispatch takes it between two executions.
 func (t *tx) takeSeat(eventID string, shares Shares) (queued bool, err error) {
 	var (
-		tenant, workspace    string
-		seat, seated, others int
+		tenant, workspace string
+		seat, seated      int
 	)
-	err = t.scan(`SELECT s.tenant, coalesce(w.id, ''), s.seat, coalesce(w.seated, 0), `+anyQueued+`
+	err = t.scan(`SELECT s.tenant, coalesce(w.id, ''), s.seat, coalesce(w.seated, 0)
 		FROM steps s LEFT JOIN workspaces w ON w.id = s.workspace_id WHERE event_id = $1 AND due_at IS NOT NULL`,
-		args{eventID}, &tenant, &workspace, &seat, &seated, &others)
-	if err != nil || seat == seatHeld || seated == 1 && others == 0 {
+		args{eventID}, &tenant, &workspace, &seat, &seated)
+	if err != nil || seat == seatHeld || seated == 1 {
 		return false, ignoreNotFound(err)
 	}
 	if err := t.lockSeats(); err != nil {
 		return false, err
 	}
-	var total, own int
+	var total, own, others int
 	err = t.scan(`SELECT count(*), count(*) FILTER (WHERE tenant = $1), `+anyQueued+` FROM `+allSeats, args{tenant}, &total, &own, &others)
 	switch {
 	case err != nil:
