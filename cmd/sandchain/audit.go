@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -56,6 +57,9 @@ func (t trust) verify(cmd *cobra.Command, s app.Settings, check func(key string,
 		return err
 	}
 	report, err := check(key, heads)
+	if errors.Is(err, store.ErrUnreadable) {
+		return fmt.Errorf("%w; nothing is known to be wrong with it, so check again once the database answers", err)
+	}
 	if err != nil {
 		return fmt.Errorf("the record does not verify: %w", err)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"time"
 
@@ -73,12 +72,17 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if err != nil {
 		return err
 	}
-	job := in.job(s, x)
+	job := in.job(ctx, s, x)
 	job.Meta = start.Meta
 	job.Output = func(stream, text string) { s.Output(start.ID, stream, text) }
 	session := in.Egress.NewSession()
 	if in.Egress != nil {
 		job.Dial = session.Dial
+		session.Observe = func(n int, c event.Connection) {
+			if err := s.SaveConnection(ctx, n, c); err != nil {
+				in.Logger.Warn("a connection would not be on record after a crash", "run", s.Run.ID, "execution", start.ID, "error", err)
+			}
+		}
 	}
 	outcome, err := box.Run(ctx, job)
 	x.Meta.Connections = session.Close()
@@ -97,9 +101,10 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 	return workspace, err
 }
 
-func (in *interpreter) job(s *function.Step, x *record.Execution) sandbox.Execution {
+func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Execution) sandbox.Execution {
 	return sandbox.Execution{
-		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(), Blobs: blobs{in.Store, s.Run.Tenant},
+		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(),
+		Blobs:   blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.NewBlobWriter(s.Run.Tenant), step: ctx},
 		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
 	}
 }
@@ -114,7 +119,7 @@ func (in *interpreter) recall(ctx context.Context, s *function.Step, x *record.E
 		return fmt.Errorf("reach the sandbox: %w", err)
 	}
 	defer func() { _ = box.Close() }()
-	outcome, err := box.Recall(ctx, in.job(s, x))
+	outcome, err := box.Recall(ctx, in.job(ctx, s, x))
 	return in.complete(ctx, s, x, workspace, attempt{box, outcome, err})
 }
 
@@ -159,25 +164,4 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 		}
 	}
 	return nil
-}
-
-// blobs confines a sandbox to its own tenant's bytes.
-type blobs struct {
-	store  *store.Store
-	tenant string
-}
-
-// Open waits out an outage, for as long as the sandbox would be waited for.
-func (b blobs) Open(ctx context.Context, digest string) (blob io.ReadCloser, err error) {
-	patient, stop := context.WithTimeout(ctx, time.Minute)
-	defer stop()
-	err = b.store.Outlast(patient, func() (err error) {
-		blob, err = b.store.OpenBlob(ctx, b.tenant, digest)
-		return err
-	})
-	return blob, err
-}
-
-func (b blobs) Save(ctx context.Context, r io.Reader) (string, int64, error) {
-	return b.store.SaveBlob(ctx, b.tenant, r)
 }

@@ -48,17 +48,19 @@ func (g *Gateway) submit(c *gin.Context, source, eventType string, data any) (st
 func (g *Gateway) attend(c *gin.Context, run store.Run, observe func([]store.Event) error) (result store.Event, err error) {
 	ctx := context.WithoutCancel(c.Request.Context())
 	left := false
-	err = g.follow(c, run, 0, func(events []store.Event) error {
-		if len(events) > 0 {
-			result = events[len(events)-1]
+	var last store.EventHead
+	err = g.follow(c, run, 0, func(heads []store.EventHead) error {
+		var events []store.Event
+		for _, last = range heads {
+			events = append(events, last.Event)
 		}
 		err := observe(events)
 		left = err != nil
 		return err
 	})
 	switch {
-	case result.Terminal:
-		return result, nil
+	case last.Terminal:
+		return g.Store.Whole(ctx, last)
 	case g.Closing.Err() != nil:
 		return result, problemf(http.StatusServiceUnavailable, "the server is shutting down, and will finish the run when it is back: read it at /v1/runs/%s", run.ID)
 	case left || c.Request.Context().Err() != nil:

@@ -2,15 +2,17 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
+	"sandchain/internal/jsontext"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -22,21 +24,21 @@ const (
 )
 
 type conversationView struct {
-	ID        string         `json:"id"`
-	Title     string         `json:"title"`
-	CreatedAt time.Time      `json:"created_at"`
-	UpdatedAt time.Time      `json:"updated_at"`
-	Exchanges []exchangeView `json:"exchanges,omitempty"`
+	ID        string    `json:"id"`
+	Title     string    `json:"title"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+	// NextCursor is set on a page of one conversation that has earlier exchanges.
+	NextCursor string `json:"next_cursor,omitempty"`
 }
 
 // exchangeView is a question and its run, with the fields of runView.
 type exchangeView struct {
-	Run     string          `json:"run"`
-	Message string          `json:"message"`
-	AskedAt time.Time       `json:"asked_at"`
-	Status  string          `json:"status"`
-	Type    string          `json:"type,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
+	Run     string    `json:"run"`
+	Message string    `json:"message"`
+	AskedAt time.Time `json:"asked_at"`
+	Status  string    `json:"status"`
+	Type    string    `json:"type,omitempty"`
 }
 
 func viewConversation(c store.Conversation) conversationView {
@@ -67,29 +69,68 @@ func badCursor(err error) error {
 	return err
 }
 
+// getConversation reads one exchange at a time, as the client takes them: together they can be gigabytes.
 func (g *Gateway) getConversation(c *gin.Context) error {
 	ctx, name := c.Request.Context(), c.Param("conversation")
+	limit, err := pageSize(c)
+	if err != nil {
+		return err
+	}
+	if c.Query("limit") == "" {
+		limit = maxExchanges
+	}
 	conversation, err := g.Store.Conversation(ctx, tenant(c), name)
 	if err != nil {
 		return missing(err, "conversation", name, conversationRemedy)
 	}
-	exchanges, err := g.Store.Exchanges(ctx, conversation, maxExchanges)
+	runs, err := g.Store.Questions(ctx, conversation, c.Query("cursor"), limit+1)
 	if err != nil {
-		return missing(err, "conversation", name, conversationRemedy)
+		return badCursor(err)
 	}
 	view := viewConversation(conversation)
-	for _, x := range exchanges {
-		var question event.ChatRequest
-		if err := x.Question.Decode(&question); err != nil {
-			return err
-		}
-		shown := exchangeView{Run: x.RunID, Message: question.Message, AskedAt: x.Question.Time, Status: "running"}
-		if x.Reply != nil {
-			shown.Status, shown.Type, shown.Result = "done", x.Reply.Type, x.Reply.Data
-		}
-		view.Exchanges = append(view.Exchanges, shown)
+	if runs, view.NextCursor = paged(runs, limit, func(last store.Run) string { return last.ID }); len(runs) == 0 {
+		return writeJSON(c, http.StatusOK, view)
 	}
-	return writeJSON(c, http.StatusOK, view)
+	err = streamJSON(c, http.StatusOK, func(w io.Writer) error {
+		return writeWithMember(w, view, "exchanges", func() error {
+			separator := "["
+			for _, run := range slices.Backward(runs) {
+				_, _ = io.WriteString(w, separator)
+				if err := g.writeExchange(ctx, w, run); err != nil {
+					return err
+				}
+				separator = ","
+			}
+			_, err := io.WriteString(w, "]")
+			return err
+		})
+	})
+	return missing(err, "conversation", name, conversationRemedy)
+}
+
+func (g *Gateway) writeExchange(ctx context.Context, w io.Writer, run store.Run) error {
+	var question event.ChatRequest
+	asked, err := g.Store.Request(ctx, run)
+	if err == nil {
+		err = asked.Decode(&question)
+	}
+	if err != nil {
+		return err
+	}
+	view := exchangeView{Run: run.ID, Message: question.Message, AskedAt: asked.Time, Status: "running"}
+	if !run.Done() {
+		encoded, err := jsontext.Marshal(view)
+		if err == nil {
+			_, err = w.Write(encoded)
+		}
+		return err
+	}
+	result, err := g.Store.ResultHead(ctx, run)
+	if err != nil {
+		return err
+	}
+	view.Status, view.Type = "done", result.Type
+	return g.writeWithResult(ctx, w, view, result)
 }
 
 func (g *Gateway) renameConversation(c *gin.Context) error {
@@ -127,5 +168,6 @@ func (g *Gateway) titleConversation(c *gin.Context, save func(ctx context.Contex
 func (g *Gateway) deleteConversation(c *gin.Context) error {
 	name := c.Param("conversation")
 	c.Status(http.StatusNoContent)
+	defer g.Runtime.AfterDelete(c.Request.Context())
 	return missing(g.Store.DeleteConversation(c.Request.Context(), tenant(c), name), "conversation", name, conversationRemedy)
 }

@@ -119,7 +119,7 @@ func (g *Gateway) ready(c *gin.Context) error {
 	if g.Draining.Err() != nil {
 		return errClosing
 	}
-	if err := errors.Join(g.Store.Ping(ctx), g.Store.CheckRoom()); err != nil {
+	if err := errors.Join(g.Store.Ping(ctx), g.Store.CheckDiskSpace(ctx)); err != nil {
 		return err
 	}
 	if err := g.Ready(ctx); err != nil {

@@ -155,6 +155,10 @@ paths:
     get:
       operationId: getConversation
       summary: Read a conversation's questions and answers
+      description: A page holds the latest exchanges, in the order in which they were asked. Its next_cursor, if it has one, names the page of earlier ones.
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+        - {name: cursor, in: query, schema: {type: string}}
       responses: &conversation
         "200": {description: The conversation, content: {application/json: {schema: {$ref: "#/components/schemas/Conversation"}}}}
         default: *problem
@@ -652,6 +656,7 @@ components:
         title: {type: string}
         created_at: *time
         updated_at: *time
+        next_cursor: {type: string}
         exchanges:
           type: array
           items:

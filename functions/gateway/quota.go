@@ -53,7 +53,7 @@ func (g *Gateway) spendRate(tenant string) (refund func(), err error) {
 
 // checkStorage refuses a tenant that has no room left, and everyone if the disk has none.
 func (g *Gateway) checkStorage(ctx context.Context, tenant string) error {
-	if err := g.Store.CheckRoom(); err != nil || g.Limits.StorageBytes == 0 {
+	if err := g.Store.CheckDiskSpace(ctx); err != nil || g.Limits.StorageBytes == 0 {
 		return err
 	}
 	q := g.quota(tenant)
@@ -104,9 +104,6 @@ type meteredUpload struct {
 }
 
 func (m meteredUpload) Read(p []byte) (int, error) {
-	if err := m.g.Store.CheckRoom(); err != nil {
-		return 0, err
-	}
 	n, err := m.Reader.Read(p)
 	if limit := m.g.Limits.StorageBytes; limit > 0 && m.g.quota(m.tenant).stored.Add(int64(n)) > limit {
 		return 0, m.g.overQuota()

@@ -2,9 +2,10 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -12,15 +13,15 @@ import (
 	"sandchain/internal/store"
 )
 
+// runView is followed by the member "result" once the run is done.
 type runView struct {
-	ID           string          `json:"id"`
-	Status       string          `json:"status"`
-	Conversation string          `json:"conversation,omitempty"`
-	Workspace    string          `json:"workspace,omitempty"`
-	CreatedAt    time.Time       `json:"created_at"`
-	EventsURL    string          `json:"events_url"`
-	Type         string          `json:"type,omitempty"`
-	Result       json.RawMessage `json:"result,omitempty"`
+	ID           string    `json:"id"`
+	Status       string    `json:"status"`
+	Conversation string    `json:"conversation,omitempty"`
+	Workspace    string    `json:"workspace,omitempty"`
+	CreatedAt    time.Time `json:"created_at"`
+	EventsURL    string    `json:"events_url"`
+	Type         string    `json:"type,omitempty"`
 }
 
 func (g *Gateway) run(c *gin.Context) (store.Run, error) {
@@ -33,12 +34,20 @@ func (g *Gateway) writeRun(c *gin.Context, status int, run store.Run) error {
 	if run.IsChat() {
 		view.Conversation = run.Workspace
 	}
-	if result, err := g.Store.Result(c.Request.Context(), run); err == nil {
-		view.Status, view.Type, view.Result = "done", result.Type, result.Data
-	} else if !errors.Is(err, store.ErrNotFound) {
+	result, err := g.Store.ResultHead(c.Request.Context(), run)
+	if errors.Is(err, store.ErrNotFound) {
+		return writeJSON(c, status, view)
+	}
+	if err != nil {
 		return err
 	}
-	return writeJSON(c, status, view)
+	view.Status, view.Type = "done", result.Type
+	return streamJSON(c, status, func(w io.Writer) error { return g.writeWithResult(c.Request.Context(), w, view, result) })
+}
+
+// writeWithResult writes view as a JSON object whose last member, "result", is the data of a run's terminal event.
+func (g *Gateway) writeWithResult(ctx context.Context, w io.Writer, view any, result store.EventHead) error {
+	return writeWithMember(w, view, "result", func() error { return g.Store.WriteData(ctx, w, result) })
 }
 
 func (g *Gateway) getRun(c *gin.Context) error {
@@ -66,12 +75,16 @@ func (g *Gateway) cancelRun(c *gin.Context) error {
 
 // getEventData serves the target of a dataref.
 func (g *Gateway) getEventData(c *gin.Context) error {
-	e, run, err := g.Store.Event(c.Request.Context(), c.Param("event"))
-	if err == nil && (run.Tenant != tenant(c) || run.ID != c.Param("run")) {
-		err = store.ErrNotFound
-	}
+	ctx := c.Request.Context()
+	var e store.EventHead
+	run, err := g.Store.Run(ctx, tenant(c), c.Param("run"))
 	if err == nil {
-		c.Data(http.StatusOK, "application/json", e.Data)
+		e, err = g.Store.EventHead(ctx, run, c.Param("event"))
 	}
-	return missing(err, "event", c.Param("event"), "use the dataref of a published event as it is")
+	if err != nil {
+		return missing(err, "event", c.Param("event"), "use the dataref of a published event as it is")
+	}
+	c.Header("Content-Type", "application/json")
+	c.Header("Content-Length", strconv.FormatInt(e.Size, 10))
+	return g.Store.WriteData(ctx, c.Writer, e)
 }

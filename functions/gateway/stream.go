@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -19,7 +20,6 @@ const (
 	heartbeatEvery = 15 * time.Second
 	// writePause is how long a client may leave its stream unread.
 	writePause = time.Minute
-	eventPage  = 32
 )
 
 func (g *Gateway) streamRun(c *gin.Context) error {
@@ -37,24 +37,31 @@ func (g *Gateway) streamRun(c *gin.Context) error {
 	}
 	stream := openStream(c)
 	defer stream.close()
-	return g.follow(c, run, after, func(events []store.Event) error {
-		var text strings.Builder
-		for _, e := range events {
-			fmt.Fprintf(&text, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, strings.TrimPrefix(e.Type, event.Prefix), e.Data)
+	out := bufio.NewWriter(stream)
+	return g.follow(c, run, after, func(events []store.EventHead) error {
+		if len(events) == 0 {
+			return stream.send("")
 		}
-		return stream.send(text.String())
+		for _, e := range events {
+			fmt.Fprintf(out, "id: %d\nevent: %s\ndata: ", e.Seq, strings.TrimPrefix(e.Type, event.Prefix))
+			if err := g.Store.WriteData(c.Request.Context(), out, e); err != nil {
+				return err
+			}
+			_, _ = out.WriteString("\n\n")
+		}
+		return out.Flush()
 	})
 }
 
 // follow hands fn a run's events after seq, up to the terminal one. It calls fn at least once a second, with no
 // events if there are none, and stops early if the client leaves, its key is revoked, or the server stops.
-func (g *Gateway) follow(c *gin.Context, run store.Run, seq int64, fn func([]store.Event) error) error {
+func (g *Gateway) follow(c *gin.Context, run store.Run, seq int64, fn func([]store.EventHead) error) error {
 	ctx, stop := g.untilClosing(c.Request.Context())
 	defer stop()
 	watch := g.Store.WatchLog(run.ID)
 	defer watch.Close()
 	for {
-		events, err := g.Store.Events(ctx, run, seq, eventPage)
+		events, err := g.Store.EventPage(ctx, run, seq)
 		if err == nil {
 			err = g.stillFollowing(ctx, c, run, len(events))
 		}
@@ -64,7 +71,7 @@ func (g *Gateway) follow(c *gin.Context, run store.Run, seq int64, fn func([]sto
 		if err != nil || len(events) > 0 && events[len(events)-1].Terminal {
 			return err
 		}
-		if seq += int64(len(events)); len(events) < eventPage {
+		if seq += int64(len(events)); len(events) < store.EventPageSize {
 			if err := watch.Wait(ctx); err != nil {
 				return err
 			}
@@ -102,11 +109,16 @@ func (s *eventStream) send(text string) error {
 	if text == "" && time.Since(s.lastWrite) < heartbeatEvery {
 		return nil
 	}
+	_, err := s.Write([]byte(cmp.Or(text, ": still running\n\n")))
+	return err
+}
+
+// Write sends p at once.
+func (s *eventStream) Write(p []byte) (int, error) {
 	s.lastWrite = time.Now()
 	_ = s.controller.SetWriteDeadline(s.lastWrite.Add(writePause))
-	_, err := s.writer.WriteString(cmp.Or(text, ": still running\n\n"))
-	s.writer.Flush()
-	return err
+	defer s.writer.Flush()
+	return s.writer.Write(p)
 }
 
 func (s *eventStream) close() { _ = s.controller.SetWriteDeadline(time.Time{}) }

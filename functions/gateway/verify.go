@@ -11,6 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/record"
+	"sandchain/internal/store"
 	"sandchain/pkg/audit"
 )
 
@@ -58,10 +59,10 @@ func (v *verifier) current() *check {
 
 func (v *verifier) run(ctx context.Context, k *check) {
 	defer close(k.done)
-	if _, k.fault = record.Verify(ctx, v.g.Store, v.g.PublicKey); k.fault != nil {
-		if k.failure = errors.Join(ctx.Err(), v.g.Store.Ping(ctx)); k.failure != nil {
-			return
-		}
+	if _, err := record.Verify(ctx, v.g.Store, v.g.PublicKey); errors.Is(err, store.ErrUnreadable) {
+		k.failure = err
+		return
+	} else if k.fault = err; err != nil {
 		v.g.Logger.Error("the record does not verify", "error", k.fault)
 	}
 	k.stale = time.Now().Add(max(leastRest, restFactor*time.Since(k.began)))

@@ -91,8 +91,15 @@ func (g *Gateway) storeFile(ctx context.Context, tenant, workspace, name string,
 	}
 	defer g.remeasure(tenant)
 	f, err := g.Store.Upload(ctx, tenant, workspace, name, meteredUpload{content, g, tenant}, g.Sandbox)
+	if err != nil {
+		// A client that is still sending would see its connection reset, and never the reason.
+		_, _ = io.Copy(io.Discard, content)
+	}
 	if clash, ok := errors.AsType[*store.NameClashError](err); ok {
 		return event.File{}, problemf(http.StatusConflict, "%v: choose another name, or delete that file", clash)
+	}
+	if errors.Is(err, store.ErrTooLarge) {
+		return event.File{}, problemf(http.StatusInsufficientStorage, "the file was not stored, because %v: send a smaller one, or ask the operator to free some space", err)
 	}
 	if errors.Is(err, store.ErrWorkspaceFull) {
 		return event.File{}, problemf(http.StatusRequestEntityTooLarge, "the workspace would pass its limit of %d bytes (SANDCHAIN_MAX_WORKSPACE), with each file rounded up to 4 KiB, or %d files: delete some",
@@ -113,5 +120,6 @@ func (g *Gateway) deleteFile(c *gin.Context) error {
 func (g *Gateway) deleteWorkspace(c *gin.Context) error {
 	name := c.Param("workspace")
 	c.Status(http.StatusNoContent)
+	defer g.Runtime.AfterDelete(c.Request.Context())
 	return missing(g.Store.DeleteWorkspace(c.Request.Context(), tenant(c), name), "workspace", name, workspaceRemedy)
 }

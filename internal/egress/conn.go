@@ -10,7 +10,8 @@ import (
 // meteredConn counts the bytes that cross a connection, those of a call that Close interrupts included.
 type meteredConn struct {
 	net.Conn
-	release        func()
+	release        func()       // frees its place among the open connections
+	closed         func()       // calls finish, and reports the counts
 	busy           sync.RWMutex // read-locked during each Read and Write
 	sent, received atomic.Int64
 }
@@ -40,13 +41,15 @@ func (c *meteredConn) CloseWrite() error {
 }
 
 func (c *meteredConn) Close() error {
-	defer c.release()
-	return c.Conn.Close()
+	err := c.Conn.Close()
+	c.closed()
+	return err
 }
 
 // finish closes the connection and returns its final counts.
 func (c *meteredConn) finish() (sent, received int64) {
-	_ = c.Close() // its user may have closed it already
+	_ = c.Conn.Close() // its user may have closed it already
+	c.release()
 	c.busy.Lock()
 	defer c.busy.Unlock()
 	return c.sent.Load(), c.received.Load()

@@ -28,6 +28,10 @@ const (
 // Session is one execution's use of the network. Every connection that it makes is in the list that Close
 // returns, and none outlives Close. It may be used from many goroutines.
 type Session struct {
+	// Observe may be replaced before the first Dial. It is told of attempt n as it would stand if this process died at that
+	// moment: once before any byte can cross, and again when its user closes it.
+	Observe func(n int, c event.Connection)
+
 	policy  *Policy
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
@@ -45,6 +49,7 @@ type Session struct {
 // attempt belongs to the Dial that made it until that returns.
 type attempt struct {
 	event.Connection
+	n    int
 	conn *meteredConn
 }
 
@@ -54,6 +59,7 @@ func (p *Policy) NewSession() *Session {
 		p = &Policy{}
 	}
 	s := &Session{
+		Observe: func(int, event.Connection) {},
 		policy:  p,
 		resolve: net.DefaultResolver.LookupNetIP,
 		dial:    (&net.Dialer{Timeout: addressTimeout}).DialContext,
@@ -77,8 +83,16 @@ func (s *Session) Dial(ctx context.Context, host string, port int) (net.Conn, er
 
 	if err := s.connect(ctx, a, host); err != nil {
 		a.Error = err.Error()
+		s.Observe(a.n, a.Connection)
 		return nil, fmt.Errorf("%s: %w", net.JoinHostPort(a.Host, strconv.Itoa(port)), err)
 	}
+	open, closed := a.Connection, a.Connection
+	open.Error = "the server stopped while this connection was open, so its bytes were not counted"
+	s.Observe(a.n, open)
+	a.conn.closed = sync.OnceFunc(func() {
+		closed.BytesSent, closed.BytesReceived = a.conn.finish()
+		s.Observe(a.n, closed)
+	})
 	return a.conn, nil
 }
 
@@ -93,7 +107,7 @@ func (s *Session) begin(host string, port int) (*attempt, error) {
 		return nil, fmt.Errorf("%w: an execution may make %d attempts to connect", ErrDenied, maxAttempts)
 	}
 	quoted := strconv.QuoteToGraphic(host[:min(len(host), maxHostBytes)])
-	a := &attempt{Connection: event.Connection{Host: quoted[1 : len(quoted)-1], Port: port}}
+	a := &attempt{n: len(s.attempts), Connection: event.Connection{Host: quoted[1 : len(quoted)-1], Port: port}}
 	s.attempts = append(s.attempts, a)
 	s.dialing.Add(1)
 	return a, nil

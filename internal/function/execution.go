@@ -31,6 +31,12 @@ func (s *Step) Output(executionID, stream, text string) {
 	s.progress.add(piece{eventType: event.CodeOutput, subject: s.Event.Subject, execution: executionID, stream: stream, text: []byte(text)})
 }
 
+// SaveConnection keeps the execution's nth attempt to use the network, in case this process dies before the commit.
+// It may be called from other goroutines.
+func (s *Step) SaveConnection(ctx context.Context, n int, c event.Connection) error {
+	return s.store.SaveConnection(context.WithoutCancel(ctx), s.lease, n, c)
+}
+
 // Complete has the commit record the execution's end and emit its code.completed.
 func (s *Step) Complete(end record.Ending) {
 	s.commit.Finish = &end.Finish

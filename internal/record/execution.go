@@ -78,7 +78,11 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		if err != nil {
 			return nil, err
 		}
-		return x, json.NewDecoder(meta).Decode(&x.Meta)
+		if err := json.NewDecoder(meta).Decode(&x.Meta); err != nil {
+			return nil, err
+		}
+		x.Meta.Connections, err = st.Connections(ctx, e)
+		return x, err
 	}
 	if !errors.Is(err, store.ErrNotFound) {
 		return nil, err
@@ -153,12 +157,14 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, lastSandbox string) 
 	for _, f := range out.Changed {
 		result.Files = append(result.Files, Link("/v1/executions/"+id, f))
 	}
+	removed := slices.Sorted(slices.Values(out.Removed))
 	for _, f := range x.Inputs() {
-		if slices.Contains(out.Removed, f.Name) {
+		if _, found := slices.BinarySearch(removed, f.Name); found {
 			end.Removed = append(end.Removed, f)
 		}
 	}
 	end.ID, end.Status, end.DurationMS, end.Changed = id, out.Status, result.DurationMS, out.Changed
+	end.Connected = len(x.Meta.Connections) > 0
 	final := x.Meta
 	final.Status, final.FinishedAt = out.Status, now.UTC().Truncate(time.Millisecond)
 	if end.Meta, err = jsontext.Indent(final); err != nil {

@@ -33,7 +33,7 @@ func write(t *testing.T, st storetest.Store, from, to int) {
 		_, err = s.Begin(ctx, x)
 		check(t, err)
 		n := strings.TrimPrefix(string(x.Code), "code-")
-		digest, size, err := st.SaveBlob(ctx, functiontest.Tenant, strings.NewReader("file-"+n))
+		digest, size, err := st.NewBlobWriter(functiontest.Tenant).Save(ctx, strings.NewReader("file-"+n))
 		check(t, err)
 		end, err := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: "out-" + n, Changed: []sandbox.File{{Name: "f", Size: size, SHA256: digest}}}, "")
 		s.Complete(end)

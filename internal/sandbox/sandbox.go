@@ -20,6 +20,8 @@ var (
 	ErrGone = errors.New("the sandbox is gone")
 	// ErrNotStarted marks a failure of Run from before the code was sent: the code certainly did not run.
 	ErrNotStarted = errors.New("the code was not started")
+	// ErrNoSpace, from Blobs.Save, means that the host has no space for one file. The execution goes on without it.
+	ErrNoSpace = errors.New("the server's disk has no space for it")
 )
 
 // Backend hands out sandboxes. Its methods may be called at once from many goroutines.

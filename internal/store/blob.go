@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"sandchain/pkg/audit"
@@ -21,51 +22,82 @@ const (
 		AND NOT EXISTS (SELECT 1 FROM workspace_files WHERE tenant = b.tenant AND sha256 = b.sha256)`
 )
 
-// SaveBlob stores all that r gives, a chunk at a time, and returns its digest and size. If it fails, nothing
-// is left. The blob is collected unless a file or an execution comes to refer to it. It waits out an
-// outage, since what code has made cannot be had again.
-func (s *Store) SaveBlob(ctx context.Context, tenant string, r io.Reader) (digest string, size int64, err error) {
-	write := func(ctx context.Context, _ durability, fn func(*tx) error) error {
-		return s.Outlast(ctx, func() error { return s.db.write(ctx, lazy, fn) })
-	}
-	return s.saveBlob(ctx, tenant, r, write, func(*tx, string, int64) error { return nil })
+// BlobWriter stores the files of one execution, or one upload. It counts their bytes together, so that many files
+// cannot fill the disk where one could not. It serves one goroutine.
+type BlobWriter struct {
+	store   *Store
+	tenant  string
+	written int64
 }
 
-type writer = func(context.Context, durability, func(*tx) error) error
+// NewBlobWriter returns a writer of a tenant's blobs.
+func (s *Store) NewBlobWriter(tenant string) *BlobWriter {
+	return &BlobWriter{store: s, tenant: tenant}
+}
 
-// saveBlob calls use in the write that completes the blob, which it asks to be durable.
-func (s *Store) saveBlob(ctx context.Context, tenant string, r io.Reader, write writer, use func(t *tx, digest string, size int64) error) (digest string, size int64, err error) {
-	id, hash, buffer := newID(), sha256.New(), make([]byte, chunkSize)
+// Save stores all that r gives, a chunk at a time, and returns its digest and size. If it fails, nothing is left.
+// The blob is collected unless a file or an execution comes to refer to it.
+//
+// What code has made cannot be had again, so Save waits out an outage. The end of ctx ends only that wait.
+func (w *BlobWriter) Save(ctx context.Context, r io.Reader) (digest string, size int64, err error) {
+	detached := context.WithoutCancel(ctx)
+	return w.save(ctx, r, func(_ bool, length int, fn func(*tx) error) error {
+		return w.store.Outlast(ctx, func() error { return w.write(detached, lazy, length, fn) })
+	}, func(*tx, string, int64) error { return nil })
+}
+
+// write runs fn, which adds length bytes, if the disk has space for them.
+func (w *BlobWriter) write(ctx context.Context, d durability, length int, fn func(*tx) error) error {
+	disk, err := w.store.diskSpace(ctx)
+	if err == nil {
+		err = disk.allows(w.written, int64(length))
+	}
+	if err == nil {
+		err = w.store.db.write(ctx, d, fn)
+	}
+	if err == nil {
+		w.written += int64(length)
+	}
+	return err
+}
+
+// save calls write once for each chunk, and use in the transaction of the last.
+func (w *BlobWriter) save(ctx context.Context, r io.Reader, write func(last bool, length int, fn func(*tx) error) error,
+	use func(t *tx, digest string, size int64) error) (digest string, size int64, err error) {
+	id, hash, before := newID(), sha256.New(), w.written
+	buffer := chunkBuffers.Get().(*[chunkSize]byte)
+	defer chunkBuffers.Put(buffer)
 	for n := 0; err == nil; n++ {
 		var length int
-		if length, err = fill(r, buffer); err != nil {
+		if length, err = fill(r, buffer[:]); err != nil {
 			break
 		}
 		chunk, last := buffer[:length], length < chunkSize
 		hash.Write(chunk)
 		size += int64(length)
-		err = write(ctx, durability(last), func(t *tx) error {
-			if err := t.exec(`INSERT INTO blobs (id, tenant, size, check_at) VALUES ($1, $2, $3, $4)
-				ON CONFLICT (id) DO UPDATE SET size = $3, check_at = $4`, id, tenant, size, t.after(blobGrace)); err != nil {
-				return err
+		digest = hex.EncodeToString(hash.Sum(nil))
+		err = write(last, length, func(t *tx) error {
+			if !last {
+				return t.extendBlob(id, w.tenant, n, chunk)
 			}
-			if err := t.addChunk(id, tenant, n, chunk); err != nil || !last {
-				return err
-			}
-			digest = hex.EncodeToString(hash.Sum(nil))
 			if err := use(t, digest, size); err != nil {
 				return err
 			}
-			return t.seal(id, tenant, digest, size)
+			return t.completeBlob(id, w.tenant, n, chunk, digest)
 		})
 		if err == nil && last {
 			return digest, size, nil
 		}
 	}
-	// If this fails too, the collector finds the pieces.
-	_ = s.db.write(context.WithoutCancel(ctx), lazy, func(t *tx) error { return t.deleteBlob(id) })
+	if w.written > before {
+		w.written = before
+		// If this fails too, the collector finds the pieces.
+		_ = w.store.db.write(context.WithoutCancel(ctx), lazy, func(t *tx) error { return t.deleteBlob(id) })
+	}
 	return "", 0, err
 }
+
+var chunkBuffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // fill is io.ReadFull, except that only a true end of input counts as the end.
 func fill(r io.Reader, buffer []byte) (n int, err error) {
@@ -87,21 +119,36 @@ func (t *tx) addChunk(id, tenant string, n int, data []byte) error {
 	return t.exec(`INSERT INTO chunks (blob_id, n, tenant, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, id, n, tenant, data)
 }
 
-// seal gives a written blob its digest, or drops it in favour of an earlier one with the same bytes.
-func (t *tx) seal(id, tenant, digest string, size int64) error {
-	var stored int64
-	if err := t.scan(`SELECT coalesce(sum(length(data)), 0) FROM chunks WHERE blob_id = $1`, args{id}, &stored); err != nil {
+// extendBlob adds a whole chunk to a blob that is still being written.
+func (t *tx) extendBlob(id, tenant string, n int, chunk []byte) error {
+	if err := t.exec(`INSERT INTO blobs (id, tenant, size, check_at) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (id) DO UPDATE SET size = $3, check_at = $4`, id, tenant, int64(n+1)*chunkSize, t.after(blobGrace)); err != nil {
 		return err
 	}
-	if stored != size {
-		return errors.New("the upload paused for so long that its start was discarded")
+	return t.addChunk(id, tenant, n, chunk)
+}
+
+// completeBlob adds a blob's last chunk and gives it its digest, or drops it in favour of an earlier blob with the same bytes.
+func (t *tx) completeBlob(id, tenant string, n int, chunk []byte, digest string) error {
+	if n > 0 {
+		// Deleting the row first waits for the collector, if that is at work on it.
+		if err := t.exec(`DELETE FROM blobs WHERE id = $1`, id); err != nil {
+			return err
+		}
+		var stored int
+		if err := t.scan(`SELECT count(*) FROM chunks WHERE blob_id = $1 AND n < $2`, args{id, n}, &stored); err != nil {
+			return err
+		}
+		if stored != n {
+			return errors.New("the upload paused for so long that its start was discarded")
+		}
 	}
-	if err := t.exec(`DELETE FROM blobs WHERE id = $1`, id); err != nil {
+	kept, err := t.nameBlob(id, tenant, digest, int64(n)*chunkSize+int64(len(chunk)), t.after(blobGrace))
+	switch {
+	case err != nil:
 		return err
-	}
-	kept, err := t.nameBlob(id, tenant, digest, size, t.after(blobGrace))
-	if err != nil || kept {
-		return err
+	case kept:
+		return t.addChunk(id, tenant, n, chunk)
 	}
 	return t.deleteBlob(id)
 }

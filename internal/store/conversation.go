@@ -64,9 +64,20 @@ func (s *Store) Conversations(ctx context.Context, tenant, after string, limit i
 		ORDER BY updated_at DESC, id DESC LIMIT $4`, tenant, before, id, limit)
 }
 
-// Exchanges returns the last limit exchanges of a conversation, oldest first.
-func (s *Store) Exchanges(ctx context.Context, c Conversation, limit int) ([]Exchange, error) {
-	return s.exchanges(ctx, c.id, math.MaxInt64, limit)
+// Questions returns the runs of a conversation's last limit questions, newest first. If before names one of its runs,
+// they are the last before that one.
+func (s *Store) Questions(ctx context.Context, c Conversation, before string, limit int) ([]Run, error) {
+	turn := int64(math.MaxInt64)
+	if before != "" {
+		if err := scanOne(ctx, s.db, `SELECT turn FROM runs WHERE id = $1 AND conversation_id = $2`, args{before, c.id}, &turn); err != nil {
+			return nil, err
+		}
+	}
+	return s.questions(ctx, c.id, turn, limit)
+}
+
+func (s *Store) questions(ctx context.Context, conversationID string, before int64, limit int) ([]Run, error) {
+	return scanAll(ctx, s.db, runFields, selectRun+`WHERE conversation_id = $1 AND turn < $2 ORDER BY turn DESC LIMIT $3`, conversationID, before, limit)
 }
 
 // History returns the last limit exchanges that came before a run, oldest first.
@@ -74,12 +85,7 @@ func (s *Store) History(ctx context.Context, run Run, limit int) ([]Exchange, er
 	if run.turn <= 1 {
 		return nil, nil
 	}
-	return s.exchanges(ctx, run.conversationID, run.turn, limit)
-}
-
-func (s *Store) exchanges(ctx context.Context, conversationID string, before int64, limit int) ([]Exchange, error) {
-	runs, err := scanAll(ctx, s.db, runFields, selectRun+`WHERE conversation_id = $1 AND turn < $2 ORDER BY turn DESC LIMIT $3`,
-		conversationID, before, limit)
+	runs, err := s.questions(ctx, run.conversationID, run.turn, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,11 @@ func DeriveID(runID, key string) string {
 	return runID + "-" + audit.Digest([]byte(key))[:16]
 }
 
-const selectEvent = `SELECT e.id, e.run_id, e.seq, e.parent_id, e.type, e.subject, e.role, e.terminal, e.created_at, e.data FROM events e `
+const (
+	eventColumns  = `e.id, e.run_id, e.seq, e.parent_id, e.type, e.subject, e.role, e.terminal, e.created_at`
+	selectEvent   = `SELECT ` + eventColumns + `, e.data FROM events e `
+	whereTerminal = `JOIN runs r ON r.id = e.run_id AND r.last_seq = e.seq WHERE r.id = $1 AND r.ended_at IS NOT NULL`
+)
 
 func eventFields(e *Event) []any {
 	return []any{&e.ID, &e.RunID, &e.Seq, &e.ParentID, &e.Type, &e.Subject, &e.Role, &e.Terminal, millis{&e.Time}, &e.Data}
@@ -79,8 +83,7 @@ func (s *Store) Request(ctx context.Context, run Run) (Event, error) {
 
 // Result returns the run's terminal event, or ErrNotFound while it has none.
 func (s *Store) Result(ctx context.Context, run Run) (e Event, err error) {
-	err = scanOne(ctx, s.db, selectEvent+`JOIN runs r ON r.id = e.run_id AND r.last_seq = e.seq WHERE r.id = $1 AND r.ended_at IS NOT NULL`,
-		args{run.ID}, eventFields(&e)...)
+	err = scanOne(ctx, s.db, selectEvent+whereTerminal, args{run.ID}, eventFields(&e)...)
 	return e, err
 }
 

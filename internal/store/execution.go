@@ -48,6 +48,8 @@ type Finish struct {
 	// The blobs of Changed are already saved.
 	Changed []sandbox.File
 	Removed []sandbox.File
+	// Connected is set if the code used the network. What SaveConnection kept is then deleted, as Result holds it.
+	Connected bool
 }
 
 const selectExecution = `SELECT id, tenant, run_id, workspace, status, started_at, duration_ms, pruned, entry, event_id FROM executions `
@@ -64,18 +66,22 @@ func (s *Store) Begin(ctx context.Context, l *Lease, start Start, progress ...Ev
 		if err != nil {
 			return err
 		}
-		return t.start(s.signer, run, l.Event, start)
+		entry, err := t.storeStart(run, start)
+		if err != nil {
+			return err
+		}
+		return t.recordStart(s.signer, run, l.Event, start, entry)
 	})
 }
 
-func (t *tx) start(signer *recordSigner, run Run, request Event, start Start) error {
-	if err := t.lockRecord(); err != nil {
-		return err
-	}
+// storeStart saves the bodies of an execution's start, and returns its entry. Like storeFinish, it runs before the
+// record's lock is taken, because every tenant waits for that lock.
+func (t *tx) storeStart(run Run, start Start) (audit.Entry, error) {
 	entry := audit.Entry{Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}}
-	if err := t.addBodies(&entry, map[string][]byte{audit.Code: start.Code, audit.PendingMeta: start.Meta}); err != nil {
-		return err
-	}
+	return entry, t.addBodies(&entry, map[string][]byte{audit.Code: start.Code, audit.PendingMeta: start.Meta})
+}
+
+func (t *tx) recordStart(signer *recordSigner, run Run, request Event, start Start, entry audit.Entry) error {
 	if err := t.appendEntry(signer, &entry); err != nil {
 		return err
 	}
@@ -84,13 +90,18 @@ func (t *tx) start(signer *recordSigner, run Run, request Event, start Start) er
 }
 
 func (t *tx) finish(signer *recordSigner, run Run, request Event, f Finish) error {
+	entry, err := t.storeFinish(run, request, f)
+	if err != nil {
+		return err
+	}
 	if f.Start != nil {
-		if err := t.start(signer, run, request, *f.Start); err != nil {
+		start, err := t.storeStart(run, *f.Start)
+		if err == nil {
+			err = t.recordStart(signer, run, request, *f.Start, start)
+		}
+		if err != nil {
 			return err
 		}
-	}
-	if err := t.lockRecord(); err != nil {
-		return err
 	}
 	pending, err := t.changes(`UPDATE executions SET status = $1, duration_ms = $2 WHERE id = $3 AND event_id = $4 AND status = $5`,
 		string(f.Status), f.DurationMS, f.ID, request.ID, string(event.StatusPending))
@@ -100,37 +111,41 @@ func (t *tx) finish(signer *recordSigner, run Run, request Event, f Finish) erro
 	if !pending {
 		return fmt.Errorf("execution %s is not pending for this event", f.ID)
 	}
+	return t.appendEntry(signer, &entry)
+}
+
+// storeFinish saves the bodies of an execution's end, updates its workspace, and returns its entry.
+func (t *tx) storeFinish(run Run, request Event, f Finish) (audit.Entry, error) {
 	entry := audit.Entry{Kind: audit.Finish, Execution: f.ID, Tenant: run.Tenant, Status: string(f.Status), Bodies: map[string]string{}}
 	if err := t.addBodies(&entry, map[string][]byte{audit.Meta: f.Meta, audit.Result: f.Result}); err != nil {
-		return err
+		return entry, err
 	}
 	for _, file := range f.Changed {
-		if err := t.addArtifact(&entry, audit.FilePrefix+file.Name, file.SHA256); err != nil {
-			return err
-		}
+		entry.Bodies[audit.FilePrefix+file.Name] = file.SHA256
 	}
-	if err := t.appendEntry(signer, &entry); err != nil || run.WorkspaceID == "" {
-		return err
+	err := t.execFiles(f.Changed, `INSERT INTO artifacts (execution_id, name, tenant, sha256) SELECT $2, $3 || name, $4, sha256 FROM given`,
+		f.ID, audit.FilePrefix, run.Tenant)
+	if err == nil && f.Connected {
+		err = t.exec(`DELETE FROM connections WHERE event_id = $1`, request.ID)
 	}
-	return t.applyFiles(run, f)
+	if err == nil && run.WorkspaceID != "" {
+		err = t.applyFiles(run, f)
+	}
+	return entry, err
 }
 
 func (t *tx) addBodies(entry *audit.Entry, bodies map[string][]byte) error {
 	for name, data := range bodies {
 		digest, err := t.putBlob(entry.Tenant, data)
 		if err == nil {
-			err = t.addArtifact(entry, name, digest)
+			err = t.exec(`INSERT INTO artifacts (execution_id, name, tenant, sha256) VALUES ($1, $2, $3, $4)`, entry.Execution, name, entry.Tenant, digest)
 		}
 		if err != nil {
 			return err
 		}
+		entry.Bodies[name] = digest
 	}
 	return nil
-}
-
-func (t *tx) addArtifact(entry *audit.Entry, name, digest string) error {
-	entry.Bodies[name] = digest
-	return t.exec(`INSERT INTO artifacts (execution_id, name, tenant, sha256) VALUES ($1, $2, $3, $4)`, entry.Execution, name, entry.Tenant, digest)
 }
 
 // Execution returns one of a tenant's executions.

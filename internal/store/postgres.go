@@ -153,3 +153,5 @@ func (t postgresTx) lock(ctx context.Context, name string) error {
 	_, err := t.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, name)
 	return err
 }
+
+func (postgresTx) jsonElements() string { return `json_array_elements(CAST($1 AS json))` }

@@ -73,20 +73,15 @@ func (t *tx) pruneRun(row pruneRow) error {
 }
 
 func (t *tx) pruneExecution(signer *recordSigner, row pruneRow) error {
-	if err := t.lockRecord(); err != nil {
+	if err := t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 IN (SELECT sha256 FROM artifacts WHERE execution_id = $3)`,
+		t.after(blobGrace), row.tenant, row.id); err != nil {
 		return err
 	}
-	if err := t.appendEntry(signer, &audit.Entry{Kind: audit.Prune, Execution: row.id, Tenant: row.tenant}); err != nil {
+	if err := t.exec(`DELETE FROM artifacts WHERE execution_id = $1`, row.id); err != nil {
 		return err
 	}
-	digests, err := scanAll(t.ctx, t.conn, column[string], `DELETE FROM artifacts WHERE execution_id = $1 RETURNING sha256`, row.id)
-	for _, digest := range digests {
-		if err == nil {
-			err = t.loosen(row.tenant, digest)
-		}
-	}
-	if err != nil {
+	if err := t.exec(`UPDATE executions SET pruned = 1 WHERE id = $1`, row.id); err != nil {
 		return err
 	}
-	return t.exec(`UPDATE executions SET pruned = 1 WHERE id = $1`, row.id)
+	return t.appendEntry(signer, &audit.Entry{Kind: audit.Prune, Execution: row.id, Tenant: row.tenant})
 }

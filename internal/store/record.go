@@ -57,9 +57,11 @@ func hasRecord(ctx context.Context, q querier) (bool, error) {
 
 func (t *tx) lockRecord() error { return t.conn.lock(t.ctx, "record") }
 
+var errNoHead = errors.New("the record has no signed head")
+
 func readSignedHead(ctx context.Context, q querier) (signed []byte, err error) {
 	if err = scanOne(ctx, q, `SELECT signed FROM record_head`, nil, &signed); errors.Is(err, ErrNotFound) {
-		err = errors.New("the record has no signed head")
+		err = errNoHead
 	}
 	return signed, err
 }
@@ -91,10 +93,14 @@ func (t *tx) writeHead(signer *recordSigner, head audit.Head) error {
 	return t.exec(`INSERT INTO record_head (id, signed) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET signed = $1`, signed)
 }
 
-// appendEntry completes entry and makes it the record's last. The caller holds the record's lock.
+// appendEntry completes entry and makes it the record's last. It takes the record's lock, which all tenants share,
+// so a write calls it as late as it can.
 func (t *tx) appendEntry(signer *recordSigner, entry *audit.Entry) error {
 	if signer == nil {
 		return errors.New("this process has no key to sign the record with: set SANDCHAIN_SIGNING_KEY")
+	}
+	if err := t.lockRecord(); err != nil {
+		return err
 	}
 	head, err := t.readHead(signer)
 	if err != nil {

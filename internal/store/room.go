@@ -1,25 +1,6 @@
 package store
 
-import (
-	"context"
-
-	"golang.org/x/sys/unix"
-)
-
-// maxReserve caps the space that is kept for work already accepted. A small disk keeps a twentieth.
-const maxReserve = 256 << 20
-
-// CheckRoom returns an error for which IsFull holds if the disk is too full for new work. Only SQLite's disk
-// can be seen from here: PostgreSQL tells when a write fails.
-func (s *Store) CheckRoom() error {
-	var disk unix.Statfs_t
-	if db, ok := s.db.(*sqlite); ok && unix.Statfs(db.folder, &disk) == nil {
-		if block := uint64(disk.Bsize); disk.Bavail*block < min(disk.Blocks*block/20, maxReserve) {
-			return errFull
-		}
-	}
-	return nil
-}
+import "context"
 
 // passageBytes is what a passage is charged for its text, keywords and vector. A small file can unpack to many.
 const passageBytes int64 = 2 << 10

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"sandchain/pkg/event"
@@ -52,16 +51,9 @@ const selectRun = `SELECT id, tenant, key_id, request_type, request_source, requ
 func runFields(r *Run) []any {
 	return []any{
 		&r.ID, &r.Tenant, &r.KeyID, &r.RequestType, &r.RequestSource, &r.RequestID, &r.Workspace, &r.WorkspaceID,
-		millis{&r.CreatedAt}, millis{&r.Deadline}, millis{&r.EndedAt}, &r.Cancelled, &r.Hops, spent{&r.Spent},
+		millis{&r.CreatedAt}, millis{&r.Deadline}, millis{&r.EndedAt}, &r.Cancelled, &r.Hops, jsonColumn{&r.Spent},
 		&r.requestDigest, &r.conversationID, &r.turn, &r.lastSeq,
 	}
-}
-
-type spent struct{ into *map[string]event.Tokens }
-
-func (s spent) Scan(value any) error {
-	text, _ := value.(string)
-	return json.Unmarshal([]byte(text), s.into)
 }
 
 func readRun(ctx context.Context, q querier, id string) (run Run, err error) {

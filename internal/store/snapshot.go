@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -11,6 +13,9 @@ import (
 	"sandchain/pkg/audit"
 )
 
+// ErrUnreadable marks a failure of the database while a Snapshot was read. It says nothing of what the record holds.
+var ErrUnreadable = errors.New("the record could not be read")
+
 // Snapshot is the record, and the rows that serve it to users, at one moment. It is an audit.Source.
 type Snapshot struct {
 	ctx context.Context
@@ -18,12 +23,27 @@ type Snapshot struct {
 }
 
 // Snapshot calls fn with a view that writes do not disturb.
-func (s *Store) Snapshot(ctx context.Context, fn func(*Snapshot) error) error {
-	return s.db.snapshot(ctx, func(q querier) error { return fn(&Snapshot{ctx, q}) })
+func (s *Store) Snapshot(ctx context.Context, fn func(*Snapshot) error) (result error) {
+	err := s.db.snapshot(ctx, func(q querier) error {
+		result = fn(&Snapshot{ctx, q})
+		return nil
+	})
+	return cmp.Or(result, unreadable(err))
+}
+
+// unreadable marks every error but those that say that something is missing.
+func unreadable(err error) error {
+	if err == nil || err == io.EOF || errors.Is(err, ErrNotFound) || errors.Is(err, errNoHead) { //nolint:errorlint // A wrapped EOF is a broken connection.
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnreadable, err)
 }
 
 // Head returns the signed head.
-func (s *Snapshot) Head() ([]byte, error) { return readSignedHead(s.ctx, s.q) }
+func (s *Snapshot) Head() ([]byte, error) {
+	signed, err := readSignedHead(s.ctx, s.q)
+	return signed, unreadable(err)
+}
 
 // Lines yields the record's entries.
 func (s *Snapshot) Lines() iter.Seq2[[]byte, error] {
@@ -36,7 +56,7 @@ func (s *Snapshot) Lines() iter.Seq2[[]byte, error] {
 			page, err := scanAll(s.ctx, s.q, func(r *row) []any { return []any{&r.n, &r.line} },
 				`SELECT n, line FROM record_entries WHERE n > $1 ORDER BY n LIMIT 500`, after)
 			if err != nil {
-				yield(nil, err)
+				yield(nil, unreadable(err))
 			}
 			if err != nil || len(page) == 0 {
 				return
@@ -74,7 +94,7 @@ func notExist(err error) error {
 	if errors.Is(err, ErrNotFound) {
 		return fs.ErrNotExist
 	}
-	return err
+	return unreadable(err)
 }
 
 // Listed is an execution as users are shown it.
@@ -89,26 +109,26 @@ type Listed struct {
 // Execution returns what the index and the event log hold for an execution.
 func (s *Snapshot) Execution(id string) (x Listed, err error) {
 	if err := scanOne(s.ctx, s.q, selectExecution+`WHERE id = $1`, args{id}, executionFields(&x.Execution)...); err != nil {
-		return x, err
+		return x, unreadable(err)
 	}
 	if err := scanOne(s.ctx, s.q, `SELECT count(*) FROM artifacts WHERE execution_id = $1`, args{id}, &x.Artifacts); err != nil {
-		return x, err
+		return x, unreadable(err)
 	}
 	x.Events, err = scanAll(s.ctx, s.q, eventFields, selectEvent+`WHERE run_id = $1 AND (id = $2 OR parent_id = $2) ORDER BY seq`, x.RunID, x.eventID)
-	return x, err
+	return x, unreadable(err)
 }
 
 // CountExecutions returns the number of rows in the index.
 func (s *Snapshot) CountExecutions() (n int64, err error) {
 	err = scanOne(s.ctx, s.q, `SELECT count(*) FROM executions`, nil, &n)
-	return n, err
+	return n, unreadable(err)
 }
 
 // DamagedEvent returns the first logged event whose data does not match its digest, or ErrNotFound.
 func (s *Snapshot) DamagedEvent() (Event, error) {
 	rows, err := s.q.query(s.ctx, `SELECT run_id, seq, type, data, digest FROM events`)
 	if err != nil {
-		return Event{}, err
+		return Event{}, unreadable(err)
 	}
 	defer func() { _ = rows.Close() }()
 	for rows.Next() {
@@ -117,11 +137,11 @@ func (s *Snapshot) DamagedEvent() (Event, error) {
 			digest string
 		)
 		if err := rows.Scan(&e.RunID, &e.Seq, &e.Type, &e.Data, &digest); err != nil || audit.Digest(e.Data) != digest {
-			return e, err
+			return e, unreadable(err)
 		}
 	}
 	if err := rows.Err(); err != nil {
-		return Event{}, err
+		return Event{}, unreadable(err)
 	}
 	return Event{}, ErrNotFound
 }

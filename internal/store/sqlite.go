@@ -18,7 +18,7 @@ import (
 // sqlite reads through a small pool of connections, and writes through one.
 type sqlite struct {
 	pool       *sql.DB
-	folder     string
+	path       string
 	statements sync.Map // text to *sql.Stmt
 	*sqliteWriter
 }
@@ -48,7 +48,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), pool.Close())
 	}
-	return &Store{db: &sqlite{pool: pool, folder: filepath.Dir(path), sqliteWriter: writer}, watches: watches, shares: unlimited}, nil
+	return &Store{db: &sqlite{pool: pool, path: path, sqliteWriter: writer}, watches: watches, shares: unlimited}, nil
 }
 
 func prepareSQLite(ctx context.Context, pool *sql.DB, path string) error {

@@ -185,6 +185,8 @@ func (w *sqliteWriter) query(ctx context.Context, statement string, args ...any)
 // lock has nothing to do: a write holds the whole database.
 func (*sqliteWriter) lock(context.Context, string) error { return nil }
 
+func (*sqliteWriter) jsonElements() string { return `json_each($1)` }
+
 func (w *sqliteWriter) stop() error {
 	close(w.quit)
 	<-w.stopped

@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -49,6 +50,8 @@ type Store struct {
 	watches *hub
 	signer  *recordSigner
 	shares  Shares
+
+	largeRead sync.Mutex
 }
 
 // Close waits for the writes under way, and closes the database.

@@ -23,7 +23,7 @@ func TestContract(t *testing.T) {
 	storetest.Each(t, map[string]func(*testing.T, storetest.Store){
 		"admission": testAdmission, "leases": testLeases, "joins and endings": testJoinsAndEndings, "turns": testTurns,
 		"pending once": testPendingOnce, "blobs": testBlobs, "claims": testClaims, "deletion": testDeletion, "later format": testLaterFormat,
-		"seats": testSeats, "pruning": testPruning,
+		"seats": testSeats, "pruning": testPruning, "changed files": testChangedFiles, "large events": testLargeEvents,
 	})
 }
 

@@ -3,8 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"time"
+
+	"sandchain/internal/sandbox"
 )
 
 // args is a statement's arguments, where a function needs its variadic place for something else.
@@ -16,6 +19,8 @@ type conn interface {
 	exec(ctx context.Context, statement string, args ...any) (sql.Result, error)
 	// lock holds the named lock until the transaction ends.
 	lock(ctx context.Context, name string) error
+	// jsonElements is a table of the elements of the JSON array in parameter $1, in a column named value.
+	jsonElements() string
 }
 
 // tx is one write.
@@ -41,6 +46,24 @@ func (t *tx) changes(statement string, args ...any) (bool, error) {
 	}
 	n, err := result.RowsAffected()
 	return n > 0, err
+}
+
+// execFiles runs one statement for any number of files. In it, they are the table given(name, sha256, size), and its own
+// arguments begin at $2.
+func (t *tx) execFiles(files []sandbox.File, statement string, own ...any) error {
+	if len(files) == 0 {
+		return nil
+	}
+	rows := make([][3]any, len(files))
+	for i, f := range files {
+		rows[i] = [3]any{f.Name, f.SHA256, f.Size}
+	}
+	list, err := json.Marshal(rows)
+	if err != nil {
+		return err
+	}
+	return t.exec(`WITH given AS MATERIALIZED (SELECT value ->> 0 AS name, value ->> 1 AS sha256, CAST(value ->> 2 AS BIGINT) AS size FROM `+
+		t.conn.jsonElements()+`) `+statement, append(args{string(list)}, own...)...)
 }
 
 func (t *tx) scan(statement string, args args, into ...any) error {
@@ -108,6 +131,14 @@ func (m millis) Scan(value any) error {
 		*m.into = time.UnixMilli(n.Int64).UTC()
 	}
 	return nil
+}
+
+// jsonColumn scans a column of JSON text into the value that it points at.
+type jsonColumn struct{ into any }
+
+func (j jsonColumn) Scan(value any) error {
+	text, _ := value.(string)
+	return json.Unmarshal([]byte(text), j.into)
 }
 
 func flag(b bool) int64 {

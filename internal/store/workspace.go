@@ -66,7 +66,11 @@ func (t *tx) openWorkspace(tenant, name string) (id string, err error) {
 
 // Upload streams a file into a workspace, which is made if it is new. If it fails, nothing is left.
 func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io.Reader, limits sandbox.Limits) (f sandbox.File, err error) {
-	_, _, err = s.saveBlob(ctx, tenant, r, s.db.write, func(t *tx, digest string, size int64) error {
+	w := s.NewBlobWriter(tenant)
+	write := func(last bool, length int, fn func(*tx) error) error {
+		return w.write(ctx, durability(last), length, fn)
+	}
+	_, _, err = w.save(ctx, r, write, func(t *tx, digest string, size int64) error {
 		f = sandbox.File{Name: name, Size: size, SHA256: digest}
 		id, err := t.openWorkspace(tenant, workspace)
 		if err != nil {
@@ -82,7 +86,7 @@ func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io
 		if err := t.exec(`UPDATE workspaces SET used_at = $1 WHERE id = $2`, t.now, id); err != nil {
 			return err
 		}
-		return t.setFile(tenant, id, f)
+		return t.setFiles(tenant, id, []sandbox.File{f})
 	})
 	return f, err
 }
@@ -103,12 +107,19 @@ func checkRoom(files []sandbox.File, f sandbox.File, limits sandbox.Limits) erro
 	return nil
 }
 
-func (t *tx) setFile(tenant, workspaceID string, f sandbox.File) error {
-	if err := ignoreNotFound(t.removeFile(tenant, workspaceID, f.Name)); err != nil {
+func (t *tx) setFiles(tenant, workspaceID string, files []sandbox.File) error {
+	if err := t.markReplaced(tenant, workspaceID, files); err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO workspace_files (workspace_id, name, tenant, sha256, size) VALUES ($1, $2, $3, $4, $5)`,
-		workspaceID, f.Name, tenant, f.SHA256, f.Size)
+	// Without a WHERE, SQLite would read ON as the start of a join's condition.
+	return t.execFiles(files, `INSERT INTO workspace_files (workspace_id, name, tenant, sha256, size) SELECT $2, name, $3, sha256, size FROM given WHERE true
+		ON CONFLICT (workspace_id, name) DO UPDATE SET sha256 = excluded.sha256, size = excluded.size`, workspaceID, tenant)
+}
+
+// markReplaced has the collector look at the blobs that a workspace now holds under the names of files.
+func (t *tx) markReplaced(tenant, workspaceID string, files []sandbox.File) error {
+	return t.execFiles(files, `UPDATE blobs SET check_at = $2 WHERE tenant = $3
+		AND sha256 IN (SELECT sha256 FROM workspace_files WHERE workspace_id = $4 AND name IN (SELECT name FROM given))`, t.after(blobGrace), tenant, workspaceID)
 }
 
 func (t *tx) removeFile(tenant, workspaceID, name string) error {
@@ -165,19 +176,12 @@ func (t *tx) applyFiles(run Run, f Finish) error {
 	if !exists {
 		return err
 	}
-	for _, gone := range f.Removed {
-		// A file that was uploaded again while the code ran stays.
-		if err := t.exec(`DELETE FROM workspace_files WHERE workspace_id = $1 AND name = $2 AND sha256 = $3`, run.WorkspaceID, gone.Name, gone.SHA256); err != nil {
-			return err
-		}
-		if err := t.loosen(run.Tenant, gone.SHA256); err != nil {
-			return err
-		}
+	if err := t.markReplaced(run.Tenant, run.WorkspaceID, f.Removed); err != nil {
+		return err
 	}
-	for _, file := range f.Changed {
-		if err := t.setFile(run.Tenant, run.WorkspaceID, file); err != nil {
-			return err
-		}
+	// A file that was uploaded again while the code ran stays.
+	if err := t.execFiles(f.Removed, `DELETE FROM workspace_files WHERE workspace_id = $2 AND (name, sha256) IN (SELECT name, sha256 FROM given)`, run.WorkspaceID); err != nil {
+		return err
 	}
-	return nil
+	return t.setFiles(run.Tenant, run.WorkspaceID, f.Changed)
 }

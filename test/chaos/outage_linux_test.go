@@ -67,20 +67,25 @@ func verify(t *testing.T, env ...string) string {
 	return out.Stdout
 }
 
-func TestAFullDiskRefusesNewWorkAndLosesNone(t *testing.T) {
-	t.Parallel()
-	const size = 24 << 20
-	w, dir := newWitness(t), t.TempDir()
-	cmd := servertest.Command(t, []string{w.Env}, "serve", "--addr", "127.0.0.1:0", "--data-dir", dir)
+// serveOnSmallDisk starts a server whose data folder is a file system of its own. inside is that folder, as seen from here.
+func serveOnSmallDisk(t *testing.T, size int, env ...string) (p *servertest.Process, inside string) {
+	dir := t.TempDir()
+	cmd := servertest.Command(t, env, "serve", "--addr", "127.0.0.1:0", "--data-dir", dir)
 	unshare := []string{"--mount", "sh", "-c", fmt.Sprintf(`mount -t tmpfs -o size=%d tmpfs "$0" && exec "$@"`, size), dir}
 	if os.Geteuid() != 0 {
 		unshare = append([]string{"--map-root-user"}, unshare...)
 	}
 	wrapped := exec.Command("unshare", append(unshare, cmd.Args...)...)
 	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
-	p := servertest.Launch(t, wrapped)
+	p = servertest.Launch(t, wrapped)
+	return p, fmt.Sprintf("/proc/%d/root%s", p.Cmd.Process.Pid, dir)
+}
 
-	inside := fmt.Sprintf("/proc/%d/root%s", p.Cmd.Process.Pid, dir)
+func TestAFullDiskRefusesNewWorkAndLosesNone(t *testing.T) {
+	t.Parallel()
+	const size = 24 << 20
+	w := newWitness(t)
+	p, inside := serveOnSmallDisk(t, size, w.Env)
 	filler := filepath.Join(inside, "filler")
 	outlast(t, p, w, "disk is full", func() {
 		if err := os.WriteFile(filler, make([]byte, size), 0o600); !errors.Is(err, syscall.ENOSPC) {

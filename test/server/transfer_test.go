@@ -1,11 +1,7 @@
 package server
 
 import (
-	"fmt"
 	"io"
-	"os"
-	"regexp"
-	"strconv"
 	"testing"
 
 	"sandchain/internal/servertest"
@@ -17,16 +13,8 @@ func BenchmarkLargeFile(b *testing.B) {
 	const size = 100 << 20
 	s := servertest.Start(b)
 	s.Exec("w", "import os")
-	proc := fmt.Sprint("/proc/", s.Cmd.Process.Pid)
-	mebibytes := func(field string) float64 {
-		status, _ := os.ReadFile(proc + "/status")
-		kibibytes, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
-		return kibibytes / 1024
-	}
-	if err := os.WriteFile(proc+"/clear_refs", []byte("5"), 0); err != nil { // resets the peak
-		b.Fatal(err)
-	}
-	before := mebibytes("VmRSS")
+	s.ResetPeakMemory()
+	before := s.PeakMemory()
 	for b.Loop() {
 		if _, err := s.Client.Upload(b.Context(), "w", "in", io.LimitReader(zeros{}, size), size); err != nil {
 			b.Fatal(err)
@@ -39,5 +27,5 @@ func BenchmarkLargeFile(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric(mebibytes("VmHWM")-before, "MiB-risen")
+	b.ReportMetric(float64(s.PeakMemory()-before)/(1<<20), "MiB-risen")
 }

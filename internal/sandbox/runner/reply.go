@@ -2,9 +2,11 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -36,6 +38,8 @@ type reply struct {
 	displayBytes   int
 
 	outcome sandbox.Outcome
+	// unsaved names the files that the runner sent, and that the host had no space for.
+	unsaved []string
 	gone    bool
 }
 
@@ -143,7 +147,13 @@ func (r *reply) file(frame wire.Frame) error {
 		return errors.New("the code made a file, and the execution has nowhere to keep it")
 	}
 	r.deadline.allowFile(file.Size)
-	digest, size, err := r.execution.Blobs.Save(r.ctx, r.conn.Body(file.Size))
+	body := r.conn.Body(file.Size)
+	digest, size, err := r.execution.Blobs.Save(r.ctx, body)
+	if errors.Is(err, sandbox.ErrNoSpace) {
+		r.unsaved = append(r.unsaved, file.Name)
+		_, err = io.Copy(io.Discard, body)
+		return err
+	}
 	if err == nil && size != file.Size {
 		err = fmt.Errorf("%d of its %d bytes were stored", size, file.Size)
 	}
@@ -172,6 +182,16 @@ func (r *reply) result(frame wire.Frame) error {
 	o.Status, o.Reason, o.Limit = result.Status, sentence(result.Reason), result.Limit
 	o.ExitCode, o.Fresh = result.ExitCode, result.Fresh
 	o.Duration = min(max(result.Duration, 0), r.execution.Timeout+patience)
+
+	if len(r.unsaved) > 0 {
+		others := ""
+		if len(r.unsaved) > 1 {
+			others = fmt.Sprintf(" Nor were %d more.", len(r.unsaved)-1)
+		}
+		o.Reason = strings.TrimSpace(fmt.Sprintf("%s The file %.80q was not saved: %v.%s Write less, or ask the operator to free some space.",
+			o.Reason, r.unsaved[0], sandbox.ErrNoSpace, others))
+		o.Limit = cmp.Or(o.Limit, wire.LimitDisk)
+	}
 
 	var cutOut, cutErr bool
 	o.Stdout, cutOut = r.stdout.finish()

@@ -91,5 +91,8 @@ func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, se
 	for _, file := range r.outcome.Changed {
 		c.held[file.Name] = file.SHA256
 	}
+	for _, name := range r.unsaved {
+		c.held[name] = "" // This matches no digest, so the next Run removes the file or puts its stored version back.
+	}
 	return r.outcome, nil
 }
