@@ -9,7 +9,7 @@ export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath -tags=nomsgpack
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help run build client runtime runner test postgres lint lock clean need-go
+.PHONY: help run build client runtime runner test packages postgres lint lock clean need-go
 .PHONY: install uninstall dist chaos overload
 
 help: ## List these targets
@@ -51,8 +51,11 @@ dist: build ## Pack the server, its runtime and the manual in dist/, to run wher
 		bin/sandchain bin/runtime docs README.md LICENSE .env.example
 	cd dist && mv unfinished "$(NAME).tar.gz" && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
 
-test: runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
+test: packages runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
 	go test -timeout 25m -vet off ./...
+
+packages: ## Install the system packages that the tests need and this machine lacks
+	@.ci/packages
 
 chaos: runtime runner postgres ## Send 1,000 runs through crashes and a faulty broker; SEED chooses them
 	go test ./test/chaos -count 1 -timeout 2h -v -parallel 3 -run TestChaos -runs 1000 -seed $(SEED)
