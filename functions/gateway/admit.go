@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -8,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/function"
@@ -46,8 +46,7 @@ func (g *Gateway) postEvent(c *gin.Context) error {
 			if err := g.authenticate(c); err != nil {
 				return err
 			}
-			c.Header("Content-Length", strconv.Itoa(len(result.Data)))
-			return writeEvent(ctx, c.Writer, function.Envelope(run, result))
+			return writeEvent(c, function.Envelope(run, result))
 		}
 	}
 	if err := g.Store.Flush(ctx, run); err != nil {
@@ -58,7 +57,7 @@ func (g *Gateway) postEvent(c *gin.Context) error {
 
 // admit checks an event, starts its run unless it has one, and publishes it. See store.Admit for when the
 // run is on disk.
-func (g *Gateway) admit(ctx context.Context, key store.Key, e cloudevents.Event) (store.Admission, error) {
+func (g *Gateway) admit(ctx context.Context, key store.Key, e received) (store.Admission, error) {
 	request, err := g.Limits.request(key, e)
 	if err != nil {
 		return store.Admission{}, err
@@ -67,7 +66,7 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e cloudevents.Event)
 		return store.Admission{}, errClosing
 	}
 	refund, tooFast := g.spendRate(key.Tenant)
-	if request.Refusal = tooFast; tooFast == nil {
+	if request.Refusal = cmp.Or(request.Refusal, tooFast); request.Refusal == nil {
 		request.Refusal = g.checkStorage(ctx, key.Tenant)
 	}
 	admitted, err := g.Store.Admit(ctx, request)

@@ -2,12 +2,12 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
 	"net/http"
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/gin-gonic/gin"
 
+	"sandchain/internal/jsontext"
 	"sandchain/internal/store"
 )
 
@@ -16,7 +16,9 @@ func (g *Gateway) routeClients(router *gin.Engine, v1 *gin.RouterGroup) {
 	router.GET("/", g.handle(servePage))
 	router.GET("/assets/:asset", g.handle(servePage))
 	router.GET("/openapi.json", g.handle(serveOpenAPI))
-	router.POST("/mcp", g.handle(g.authenticate), g.endOnRevocation, g.handle(g.mcpHandler()))
+	mcp := router.Group("/mcp", g.handle(g.authenticate), g.endOnRevocation, g.handle(g.mcpHandler()))
+	mcp.POST("")
+	mcp.POST("/")
 
 	v1.GET("/me", g.handle(g.getCaller))
 	v1.POST("/tokens", g.handle(g.postToken))
@@ -31,15 +33,16 @@ func (g *Gateway) routeClients(router *gin.Engine, v1 *gin.RouterGroup) {
 }
 
 // submit admits an event on behalf of a client that speaks another protocol.
-func (g *Gateway) submit(c *gin.Context, source, eventType string, data any) (store.Run, error) {
+func (g *Gateway) submit(c *gin.Context, source, id, eventType string, data any) (store.Run, error) {
 	e := cloudevents.New()
-	e.SetID(rand.Text())
+	e.SetID(id)
 	e.SetSource(source)
 	e.SetType(eventType)
-	if err := e.SetData(cloudevents.ApplicationJSON, data); err != nil {
+	var err error
+	if e.DataEncoded, err = jsontext.Marshal(data); err != nil {
 		return store.Run{}, err
 	}
-	admitted, err := g.admit(c.Request.Context(), caller(c), e)
+	admitted, err := g.admit(c.Request.Context(), caller(c), received{Event: e})
 	return admitted.Run, err
 }
 

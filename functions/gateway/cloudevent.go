@@ -2,44 +2,95 @@ package gateway
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
-	"io"
 	"mime"
 	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cloudevents/sdk-go/v2/binding"
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+	"github.com/gin-gonic/gin"
+
+	"sandchain/internal/httpbinding"
+	"sandchain/internal/store"
 )
 
 const maxAttributeBytes = 1024
 
+// received is an event from outside.
+type received struct {
+	cloudevents.Event
+	// undecoded lists what an earlier release, which did not decode headers, may have stored as its identity.
+	undecoded []store.Identity
+	// refusal, if set, is the answer unless that release accepted the event.
+	refusal error
+}
+
 // parseEvent reads a CloudEvent in binary or structured mode.
-func parseEvent(header http.Header, body []byte) (cloudevents.Event, error) {
+func parseEvent(header http.Header, body []byte) (received, error) {
 	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
 	switch mediaType {
 	case cloudevents.ApplicationCloudEventsBatchJSON:
-		return cloudevents.Event{}, problemf(http.StatusUnsupportedMediaType, "batches are not taken: post one event at a time")
+		return received{}, problemf(http.StatusUnsupportedMediaType, "batches are not taken: post one event at a time")
 	case cloudevents.ApplicationCloudEventsJSON:
 		if err := checkStructured(body); err != nil {
-			return cloudevents.Event{}, err
+			return received{}, err
 		}
-	default:
-		if err := checkBinary(header); err != nil {
-			return cloudevents.Event{}, err
+		e, err := readEvent(header, body)
+		if err != nil {
+			return received{}, err
 		}
+		return received{Event: e, undecoded: undecodedIdentities(e)}, nil
 	}
-	e, err := binding.ToEvent(context.Background(), cehttp.NewMessage(header, io.NopCloser(bytes.NewReader(body))))
+	e, err := readBinary(header, body)
 	if err == nil {
-		err = e.Validate()
+		return received{Event: e, undecoded: undecodedIdentities(e, store.Identity{Source: header.Get("Ce-Source"), ID: header.Get("Ce-Id")})}, nil
 	}
+	if asSent, invalid := readEvent(header, body); invalid == nil {
+		return received{Event: asSent, refusal: err}, nil
+	}
+	return received{}, err
+}
+
+func readBinary(header http.Header, body []byte) (e cloudevents.Event, err error) {
+	if header, err = httpbinding.Decode(header); err != nil {
+		return e, badRequest("%v", err)
+	}
+	if err = checkBinary(header); err != nil {
+		return e, err
+	}
+	if e, err = readEvent(header, body); err != nil {
+		return e, err
+	}
+	return e, checkEnvelope(e)
+}
+
+func readEvent(header http.Header, body []byte) (cloudevents.Event, error) {
+	e, err := httpbinding.Read(header, bytes.NewReader(body))
 	if err != nil {
-		return cloudevents.Event{}, badRequest("this is not a valid CloudEvent: %.300s", strings.Join(strings.Fields(err.Error()), " "))
+		return e, badRequest("this is not a valid CloudEvent: %.300s", strings.Join(strings.Fields(err.Error()), " "))
 	}
-	return *e, nil
+	return e, nil
+}
+
+// undecodedIdentities returns e's identity as it stood in headers, where that differs from its own: in those
+// that were sent, if any, and in those that the binding prescribes, since a retry may come in another mode.
+func undecodedIdentities(e cloudevents.Event, sent ...store.Identity) (identities []store.Identity) {
+	own, id := store.Identity{Source: e.Source(), ID: e.ID()}, httpbinding.Encode(e.ID())
+	for _, identity := range append(sent, store.Identity{Source: own.Source, ID: id}, store.Identity{Source: httpbinding.Encode(own.Source), ID: id}) {
+		source, err := url.Parse(identity.Source)
+		if err != nil {
+			continue
+		}
+		identity.Source = source.String() // The SDK normalises a source in this way.
+		if identity != own && isPlain(identity.Source+identity.ID) && !slices.Contains(identities, identity) {
+			identities = append(identities, identity)
+		}
+	}
+	return identities
 }
 
 var required = []string{"specversion", "id", "source", "type"}
@@ -58,6 +109,9 @@ func checkBinary(header http.Header) error {
 func checkStructured(body []byte) error {
 	if !utf8.Valid(body) {
 		return badRequest("the event is not UTF-8: convert it, for example with iconv")
+	}
+	if err := checkElements(body, maxElements); err != nil {
+		return err
 	}
 	var attributes map[string]json.RawMessage
 	if err := json.Unmarshal(body, &attributes); err != nil {
@@ -96,6 +150,15 @@ func checkEnvelope(e cloudevents.Event) error {
 }
 
 // writeEvent replies with e in binary mode.
-func writeEvent(ctx context.Context, w http.ResponseWriter, e cloudevents.Event) error {
-	return cehttp.WriteResponseWriter(ctx, binding.ToMessage(&e), http.StatusOK, w)
+func writeEvent(c *gin.Context, e cloudevents.Event) error {
+	header, err := httpbinding.Header(e)
+	if err != nil {
+		return err
+	}
+	for name := range header {
+		c.Header(name, header.Get(name))
+	}
+	c.Header("Content-Length", strconv.Itoa(len(e.Data())))
+	c.Data(http.StatusOK, e.DataContentType(), e.Data())
+	return nil
 }

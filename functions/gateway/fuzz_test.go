@@ -60,7 +60,7 @@ func FuzzRequest(f *testing.F) {
 		parsed.Body, parsed.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 		reply := httptest.NewRecorder()
 		handler.ServeHTTP(reply, parsed.WithContext(t.Context()))
-		if text := reply.Body.String(); reply.Code >= 500 && !strings.Contains(text, "shutting down") || strings.Contains(text, "cannot use its database") {
+		if text := reply.Body.String(); reply.Code >= 500 && !strings.Contains(text, "shutting down") || strings.Contains(text, "log has the cause") {
 			t.Errorf("%d %s", reply.Code, text)
 		}
 	})

@@ -22,6 +22,8 @@ const (
 	maxNameLength = 128
 	// bodyPause is how long a client may go silent in the middle of a body.
 	bodyPause = time.Minute
+	// maxElements bounds the JSON of any request but a chat completion.
+	maxElements = 2000
 )
 
 func isPlain(text string) bool {
@@ -93,12 +95,35 @@ func readBody(c *gin.Context, limit int64, tooLarge error) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
+// checkElements refuses JSON whose arrays and objects hold more than limit elements in all. Call it before
+// decoding, which takes about a hundred bytes for each element, however short its text. It allocates nothing,
+// and leaves errors of syntax to the decoder.
+func checkElements(data []byte, limit int) error {
+	count, inString := 0, false
+	for i := 0; i < len(data); i++ {
+		switch b := data[i]; {
+		case b == '"':
+			inString = !inString
+		case inString && b == '\\':
+			i++
+		case !inString && (b == ',' || b == '[' || b == '{'):
+			if count++; count > limit {
+				return problemf(http.StatusRequestEntityTooLarge, "the JSON has over %d elements: send fewer, and upload data as a workspace's file", limit)
+			}
+		}
+	}
+	return nil
+}
+
 // decodeFields reads a JSON object into the places that fields names, each a *string or a **float64.
 // Unlike a struct's decoding, it refuses an unknown name, and every error names the field.
 func decodeFields(data []byte, fields map[string]any) error {
 	known := `"` + strings.Join(slices.Sorted(maps.Keys(fields)), `", "`) + `"`
 	if !utf8.Valid(data) {
 		return badRequest("the data is not UTF-8: convert it, for example with iconv")
+	}
+	if err := checkElements(data, maxElements); err != nil {
+		return err
 	}
 	var object map[string]json.RawMessage
 	err := json.Unmarshal(data, &object)

@@ -3,19 +3,29 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
+	"maps"
+	"mime"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/gin-gonic/gin"
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 )
+
+// maxBatch bounds the messages in one request, as their calls run at once and their results are held in memory.
+const maxBatch = 32
 
 const mcpInstructions = "Runs Python in gVisor sandboxes, and keeps every execution on a tamper-evident record. " +
 	"Pass the same workspace name to keep variables and files between calls."
 
 type requestKey struct{}
 
-// mcpHandler keeps no sessions, so that any gateway can answer any request.
+// mcpHandler stores no sessions, so that any gateway can answer any request.
 func (g *Gateway) mcpHandler() func(*gin.Context) error {
 	server := mcp.NewServer(&mcp.Implementation{Name: "sandchain", Title: "Sandchain", Version: "1"}, &mcp.ServerOptions{
 		Instructions: mcpInstructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
@@ -30,22 +40,50 @@ func (g *Gateway) mcpHandler() func(*gin.Context) error {
 	addTool(g, server, g.findExecutions, mcp.Tool{Name: "list_executions", Annotations: reads, Description: "Lists the executions on record, newest first."})
 	addTool(g, server, g.readExecution, mcp.Tool{Name: "get_execution", Annotations: reads, Description: "Returns the code and the result of an execution on record."})
 
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
-		Stateless: true, MaxRequestBodyBytes: g.Limits.maxInlineBytes(),
-		// With no key, authenticate has checked the Host. With one, a proxy on loopback may pass on any.
-		DisableLocalhostProtection: true,
-	})
+	newHandler := func(asJSON bool) http.Handler {
+		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+			Stateless: true, JSONResponse: asJSON, MaxRequestBodyBytes: g.Limits.maxInlineBytes(),
+			// With no key, authenticate has checked the Host. With one, a proxy on loopback may pass on any.
+			DisableLocalhostProtection: true,
+		})
+	}
+	streaming, plain := newHandler(false), newHandler(true)
 	return func(c *gin.Context) error {
-		body, err := g.readInline(c)
+		body, err := g.readInline(c, maxElements)
 		if err != nil {
 			return err
 		}
+		message := gjson.ParseBytes(body)
+		if message.IsArray() && message.Get("#").Int() > maxBatch {
+			return problemf(http.StatusRequestEntityTooLarge, "a batch may have %d messages: send the rest in another request", maxBatch)
+		}
+		if err := g.trackCalls(c, message); err != nil {
+			return err
+		}
 		// Tools run on other goroutines, which may not share gin's own context.
-		request := c.Request.WithContext(context.WithValue(c.Request.Context(), requestKey{}, c.Copy()))
+		request := c.Request.Clone(context.WithValue(c.Request.Context(), requestKey{}, c.Copy()))
 		request.Body = io.NopCloser(bytes.NewReader(body))
-		handler.ServeHTTP(c.Writer, request)
+		request.Header.Set("Accept", "application/json, text/event-stream") // The SDK insists on both, whichever it sends.
+		if acceptsStream(c.Request.Header) {
+			streaming.ServeHTTP(c.Writer, request)
+		} else {
+			plain.ServeHTTP(c.Writer, request)
+		}
 		return nil
 	}
+}
+
+// acceptsStream reports whether the Accept header allows server-sent events. Its most specific range decides.
+func acceptsStream(header http.Header) bool {
+	for _, wanted := range []string{"text/event-stream", "text/*", "*/*"} {
+		for item := range strings.SplitSeq(strings.Join(header.Values("Accept"), ","), ",") {
+			if mediaType, parameters, _ := mime.ParseMediaType(item); mediaType == wanted {
+				weight, err := strconv.ParseFloat(parameters["q"], 64)
+				return err != nil || weight > 0
+			}
+		}
+	}
+	return false
 }
 
 // toolCall is one use of a tool, by the caller of an HTTP request.
@@ -55,8 +93,18 @@ type toolCall struct {
 	report func(message string)
 }
 
+// addTool offers fn as a tool, whose arguments are the fields of In.
 func addTool[In any](g *Gateway, server *mcp.Server, fn func(toolCall, In) (*mcp.CallToolResult, error), tool mcp.Tool) {
-	mcp.AddTool(server, &tool, func(ctx context.Context, request *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+	schema, err := jsonschema.For[In](nil)
+	if err != nil {
+		panic(err)
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		panic(err)
+	}
+	tool.InputSchema = schema
+	server.AddTool(&tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var steps float64
 		call := toolCall{Context: ctx.Value(requestKey{}).(*gin.Context), report: func(message string) {
 			if token := request.Params.GetProgressToken(); token != nil {
@@ -64,12 +112,41 @@ func addTool[In any](g *Gateway, server *mcp.Server, fn func(toolCall, In) (*mcp
 				_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: steps, Message: message})
 			}
 		}}
-		result, err := fn(call, in)
-		if err != nil {
-			return nil, nil, g.explain(call.Context, err)
+		var (
+			in     In
+			result *mcp.CallToolResult
+		)
+		err := decodeArguments(request.Params.Arguments, resolved, &in)
+		if err == nil {
+			result, err = fn(call, in)
 		}
-		return result, nil, nil
+		if err != nil {
+			result = &mcp.CallToolResult{}
+			result.SetError(g.explain(call.Context, err))
+		}
+		return result, nil
 	})
+}
+
+// decodeArguments takes null to mean that an argument is left out, as models and typed clients do. The SDK's
+// own decoding would refuse it.
+func decodeArguments(raw json.RawMessage, schema *jsonschema.Resolved, into any) error {
+	if len(raw) == 0 {
+		raw = json.RawMessage("{}")
+	}
+	var arguments map[string]any
+	if json.Unmarshal(raw, &arguments) != nil {
+		return badRequest(`"arguments" must be a JSON object`)
+	}
+	maps.DeleteFunc(arguments, func(_ string, value any) bool { return value == nil })
+	err := schema.Validate(arguments)
+	if err == nil {
+		err = json.Unmarshal(raw, into)
+	}
+	if err != nil {
+		return badRequest(`validating "arguments": %.500s`, err)
+	}
+	return nil
 }
 
 func textResult(text string) *mcp.CallToolResult {

@@ -10,6 +10,7 @@ import (
 
 	"sandchain/internal/llm"
 	"sandchain/internal/store"
+	"sandchain/internal/terminal"
 	"sandchain/pkg/event"
 )
 
@@ -27,7 +28,7 @@ type codeArguments struct {
 }
 
 func (g *Gateway) runPython(call toolCall, in codeArguments) (*mcp.CallToolResult, error) {
-	run, err := g.submit(call.Context, mcpSource, event.CodeRequested, event.CodeRequest(in))
+	run, err := g.submit(call.Context, mcpSource, call.eventID(), event.CodeRequested, event.CodeRequest(in))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ type questionArguments struct {
 }
 
 func (g *Gateway) ask(call toolCall, in questionArguments) (*mcp.CallToolResult, error) {
-	run, err := g.submit(call.Context, mcpSource, event.ChatRequested, event.ChatRequest(in))
+	run, err := g.submit(call.Context, mcpSource, call.eventID(), event.ChatRequested, event.ChatRequest(in))
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +103,7 @@ func (g *Gateway) showResult(call toolCall, r event.Result) (*mcp.CallToolResult
 			parts = append(parts, strings.TrimSuffix(text, "\n"))
 		}
 	}
+	r.Stdout, r.Stderr = terminal.CollapseRedraws(r.Stdout), terminal.CollapseRedraws(r.Stderr)
 	clipped := len(r.Stdout) > maxToolText || len(r.Stderr) > maxToolText || len(r.Files) > maxToolFiles
 	r.Stdout, r.Stderr, r.Files = llm.Clip(r.Stdout, maxToolText), llm.Clip(r.Stderr, maxToolText), r.Files[:min(len(r.Files), maxToolFiles)]
 	r.Truncated, r.Displays = r.Truncated || clipped, nil

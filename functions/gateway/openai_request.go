@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 	"github.com/tidwall/gjson"
 )
+
+// maxChatElements leaves room for thousands of messages, and for the schemas of the tools that clients send along.
+const maxChatElements = 100_000
 
 // completionRequest is the part of OpenAI's request that matters here. Sampling fields and tools are ignored.
 type completionRequest struct {
@@ -40,6 +44,21 @@ type turn struct {
 	files      []attachment
 }
 
+// question returns what a user's turn asks. A file that comes with no words is a request to look at it.
+func (t turn) question() string {
+	if strings.TrimSpace(t.text) != "" {
+		return t.text
+	}
+	if len(t.files) == 0 {
+		return ""
+	}
+	var names []string
+	for _, f := range t.files {
+		names = append(names, strconv.Quote(f.name))
+	}
+	return fmt.Sprintf("I have attached %s. Use what I attached for my last request, if there is one, or else describe it.", strings.Join(names, ", "))
+}
+
 type attachment struct {
 	name    string
 	content []byte
@@ -48,18 +67,22 @@ type attachment struct {
 // maxInlineBytes bounds a body that may carry files in base64. It is held in memory, unlike an upload.
 func (l Limits) maxInlineBytes() int64 { return max(l.maxEventBytes(), 16<<20) }
 
-func (g *Gateway) readInline(c *gin.Context) ([]byte, error) {
+// readInline reads a JSON body of at most so many elements.
+func (g *Gateway) readInline(c *gin.Context, elements int) ([]byte, error) {
 	limit := g.Limits.maxInlineBytes()
 	body, err := readBody(c, limit, problemf(http.StatusRequestEntityTooLarge,
 		"the body is over %d bytes: upload a large file with PUT /v1/workspaces/W/files/NAME", limit))
-	if err == nil && !utf8.Valid(body) {
-		err = badRequest("the body is not UTF-8: convert it, for example with iconv")
+	if err != nil {
+		return nil, err
 	}
-	return body, err
+	if !utf8.Valid(body) {
+		return nil, badRequest("the body is not UTF-8: convert it, for example with iconv")
+	}
+	return body, checkElements(body, elements)
 }
 
 func (g *Gateway) readCompletion(c *gin.Context) (r completionRequest, err error) {
-	body, err := g.readInline(c)
+	body, err := g.readInline(c, maxChatElements)
 	if err != nil {
 		return r, err
 	}
@@ -99,8 +122,8 @@ func (r *completionRequest) readMessages() error {
 			return badRequest("messages[%d].role must be system, developer, user, assistant or tool", i)
 		}
 	}
-	if last := len(r.turns) - 1; last < 0 || r.turns[last].role != "user" || strings.TrimSpace(r.turns[last].text) == "" {
-		return badRequest(`the field "messages" must end with a message whose role is user, with the question as its text`)
+	if last := len(r.turns) - 1; last < 0 || r.turns[last].role != "user" || r.turns[last].question() == "" {
+		return badRequest(`the field "messages" must end with a message whose role is user, with a question or a file in it`)
 	}
 	return nil
 }

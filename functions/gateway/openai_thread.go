@@ -44,7 +44,12 @@ var linkTarget = regexp.MustCompile(`\]\([^)\s]*\)`)
 
 // wording leaves out what may differ between an answer and a client's copy: links, which were signed, and spacing.
 func wording(answer string) string {
-	return strings.Join(strings.Fields(linkTarget.ReplaceAllString(answer, "]")), " ")
+	var words strings.Builder
+	for word := range strings.FieldsSeq(linkTarget.ReplaceAllString(answer, "]")) {
+		words.WriteString(word)
+		words.WriteByte(' ')
+	}
+	return words.String()
 }
 
 // findThread returns the conversation that holds exactly the earlier turns, or "" if none does.
@@ -94,12 +99,12 @@ func (g *Gateway) submitChat(c *gin.Context, r completionRequest) (run store.Run
 			}
 		}
 	}
-	message := r.turns[last].text
+	message := r.turns[last].question()
 	if instructions := strings.TrimSpace(strings.Join(r.instructions, "\n\n")); instructions != "" {
 		message += "\n\nStanding instructions:\n" + instructions
 	}
 	message += transcript(unseen[:len(unseen)-1], min(maxTranscriptBytes, g.Limits.MessageBytes-len(message)))
-	return g.submit(c, r.source(caller(c), r.turns), event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation})
+	return g.submit(c, r.source(caller(c), r.turns), rand.Text(), event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation})
 }
 
 // transcript quotes as many of the latest turns as fit in room.
@@ -107,7 +112,7 @@ func transcript(turns []turn, room int) string {
 	const heading = "\n\nThe chat before this question, for context:"
 	quoted := ""
 	for _, t := range slices.Backward(turns) {
-		next := "\n" + t.role + ":\n" + chain.Fence("", llm.Clip(linkTarget.ReplaceAllString(t.text, "]"), maxQuotedBytes))
+		next := "\n" + t.role + ":\n" + chain.Fence("", llm.Clip(linkTarget.ReplaceAllString(t.question(), "]"), maxQuotedBytes))
 		if len(heading)+len(next)+len(quoted) > room {
 			break
 		}

@@ -26,6 +26,9 @@ func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
 	}
 	parameter := regexp.MustCompile(`[:*](\w+)`)
 	for _, route := range New(Config{}).Handler().(*gin.Engine).Routes() {
+		if route.Path == "/mcp/" {
+			continue // It is another spelling of /mcp.
+		}
 		name := route.Method + " " + parameter.ReplaceAllString(route.Path, "{$1}")
 		if !described[name] {
 			t.Errorf("%s is not in openapi.yaml: describe it there, and give it a request in test/clients/routes_test.go", name)

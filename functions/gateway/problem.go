@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strconv"
 
@@ -74,13 +76,24 @@ func (g *Gateway) explain(c *gin.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](errors.Join(context.Cause(c.Request.Context()), err)); ok {
 		return p
 	}
-	if c.Request.Context().Err() == nil {
-		g.Logger.Error("a request failed", "method", c.Request.Method, "route", c.FullPath(), "error", err)
+	ctx := c.Request.Context()
+	if ctx.Err() != nil {
+		return problemf(http.StatusServiceUnavailable, "the request was cancelled before it was answered: send it again")
 	}
-	if store.IsFull(err) {
+	if errors.Is(err, context.Canceled) && g.Closing != nil && g.Closing.Err() != nil {
+		return errClosing
+	}
+	g.Logger.Error("a request failed", "method", c.Request.Method, "route", c.FullPath(), "error", err)
+	const retry = "send the request again shortly; the server's log has the cause"
+	switch {
+	case store.IsFull(err):
 		return problemf(http.StatusServiceUnavailable, "the server's disk is full: send the request again once its operator has freed some space")
+	case store.IsDatabaseError(err) || g.Store.IsOutage(ctx, err):
+		return problemf(http.StatusServiceUnavailable, "the server cannot use its database: "+retry)
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, new(*net.OpError)):
+		return problemf(http.StatusServiceUnavailable, "a service that the server depends on did not answer: "+retry)
 	}
-	return problemf(http.StatusServiceUnavailable, "the server cannot use its database: send the request again shortly; the server's log has the cause")
+	return problemf(http.StatusInternalServerError, "the server met an unexpected error: ask its operator, whose log has the cause under \"a request failed\"")
 }
 
 func writeJSON(c *gin.Context, status int, v any) error {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	cloudevents "github.com/cloudevents/sdk-go/v2/event"
-
 	"sandchain/internal/function"
 	"sandchain/internal/jsontext"
 	"sandchain/internal/store"
@@ -21,16 +19,16 @@ const titleLength = 80
 func (l Limits) maxEventBytes() int64 { return int64(6*max(l.CodeBytes, l.MessageBytes) + 64<<10) }
 
 // request checks an event from outside, and returns what to store for it.
-func (l Limits) request(key store.Key, e cloudevents.Event) (store.Request, error) {
+func (l Limits) request(key store.Key, e received) (store.Request, error) {
 	r := store.Request{
 		Tenant: key.Tenant, KeyID: key.ID, Source: e.Source(), ID: e.ID(), Timeout: l.RunTimeout, MaxOpen: l.OpenRuns,
-		Event: store.Event{Type: e.Type(), Role: function.Routes[e.Type()]},
+		Undecoded: e.undecoded, Refusal: e.refusal, Event: store.Event{Type: e.Type(), Role: function.Routes[e.Type()]},
 	}
 	read := map[string]func(*store.Request, []byte) error{event.CodeRequested: l.readCode, event.ChatRequested: l.readChat}[e.Type()]
 	if read == nil {
 		return r, badRequest("the type %.200q is not accepted from outside: send %s or %s", e.Type(), event.ChatRequested, event.CodeRequested)
 	}
-	if err := checkEnvelope(e); err != nil {
+	if err := checkEnvelope(e.Event); err != nil {
 		return r, err
 	}
 	err := read(&r, e.Data())

@@ -1,15 +1,16 @@
 package broker
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
 
-	"github.com/cloudevents/sdk-go/v2/binding"
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+
+	"sandchain/internal/httpbinding"
 )
 
 // Remote posts events to one URL: a Knative Broker, or a role.
@@ -26,11 +27,11 @@ func NewRemote(url string, timeout time.Duration) *Remote {
 
 // Send posts e in binary mode.
 func (r *Remote) Send(ctx context.Context, e cloudevents.Event) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(e.Data()))
 	if err != nil {
 		return err
 	}
-	if err := cehttp.WriteRequest(ctx, binding.ToMessage(&e), request); err != nil {
+	if request.Header, err = httpbinding.Header(e); err != nil {
 		return err
 	}
 	reply, err := r.client.Do(request)

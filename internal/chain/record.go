@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sandchain/internal/llm"
+	"sandchain/internal/terminal"
 	"sandchain/pkg/event"
 )
 
@@ -25,6 +26,7 @@ func Compose(prose string, executions []Execution) string {
 	b.WriteString(prose)
 	add := func(paragraph string) { b.WriteString("\n\n" + paragraph) }
 	for _, x := range executions {
+		x.Stdout, x.Stderr = terminal.CollapseRedraws(x.Stdout), terminal.CollapseRedraws(x.Stderr)
 		artifact := "/v1/executions/" + url.PathEscape(x.ExecutionID)
 		add(codeHeading)
 		add(Fence("python", x.Code))
@@ -104,6 +106,7 @@ func escape(text string) string {
 
 // Report tells a model how an execution ended. All that the code wrote is fenced, and so set apart as data.
 func (x Execution) Report() string {
+	x.Stdout, x.Stderr = terminal.CollapseRedraws(x.Stdout), terminal.CollapseRedraws(x.Stderr)
 	var lines []string
 	if x.Status != event.StatusOK {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Status: %s. %s", x.Status, escape(x.Reason))))

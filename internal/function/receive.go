@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/cloudevents/sdk-go/v2/binding"
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+
+	"sandchain/internal/httpbinding"
 )
 
 // maxDelivery leaves room for inline data that a broker has re-encoded.
@@ -36,14 +36,14 @@ func Receive(limit int64, fn func(context.Context, cloudevents.Event) error) htt
 			http.Error(w, "POST a CloudEvent here", http.StatusMethodNotAllowed)
 			return
 		}
-		request.Body = http.MaxBytesReader(w, request.Body, limit)
-		e, err := binding.ToEvent(request.Context(), cehttp.NewMessageFromHttpRequest(request))
+		var e cloudevents.Event
+		header, err := httpbinding.Decode(request.Header)
 		if err == nil {
-			err = e.Validate()
+			e, err = httpbinding.Read(header, http.MaxBytesReader(w, request.Body, limit))
 		}
 		if err != nil {
 			refuse(http.StatusBadRequest, fmt.Errorf("not a valid CloudEvent: %w", err))
-		} else if err := fn(request.Context(), *e); err != nil {
+		} else if err := fn(request.Context(), e); err != nil {
 			refuse(http.StatusServiceUnavailable, err)
 		} else {
 			w.WriteHeader(http.StatusAccepted)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"sandchain/pkg/event"
@@ -19,6 +20,8 @@ var (
 type Request struct {
 	Tenant, KeyID string
 	Source, ID    string
+	// Undecoded lists the identities under which a release that did not decode Ce- headers may have stored the event.
+	Undecoded []Identity
 	// Digest covers the type and the data as they were sent.
 	Digest string
 	// Event needs Type, Role and Data.
@@ -31,6 +34,20 @@ type Request struct {
 	MaxOpen int
 	// Refusal, if set, is the answer unless the event was accepted before.
 	Refusal error
+}
+
+// Identity names an event within its tenant.
+type Identity struct{ Source, ID string }
+
+// decodedMark ends the stored digest of a run whose identity looks encoded but is not, such as the id "a%20b" of a
+// structured event. It tells that run from one that an earlier release stored for the header of the id "a b".
+const decodedMark = "+decoded"
+
+func (r Request) storedDigest() string {
+	if strings.ContainsAny(r.Source+r.ID, `%"`) {
+		return r.Digest + decodedMark
+	}
+	return r.Digest
 }
 
 // Admission is the answer to a Request.
@@ -48,21 +65,44 @@ func (s *Store) Admit(ctx context.Context, r Request) (a Admission, err error) {
 		if err := t.conn.lock(t.ctx, "admit/"+r.Tenant); err != nil {
 			return err
 		}
-		err := t.scan(selectRun+`WHERE tenant = $1 AND request_source = $2 AND request_id = $3`,
-			args{r.Tenant, r.Source, r.ID}, runFields(&a.Run)...)
+		run, err := t.findAdmitted(r)
 		switch {
-		case errors.Is(err, ErrNotFound) && r.Refusal != nil:
+		case !errors.Is(err, ErrNotFound):
+			a = Admission{Run: run, Replayed: err == nil}
+		case r.Refusal != nil:
 			return r.Refusal
-		case errors.Is(err, ErrNotFound):
+		default:
 			a, err = t.admit(r)
-			return err
-		case err == nil && a.Run.requestDigest != r.Digest:
-			return ErrConflict
 		}
-		a.Replayed = true
 		return err
 	})
 	return a, err
+}
+
+// findAdmitted returns the run that the same event started, or else ErrConflict or ErrNotFound.
+func (t *tx) findAdmitted(r Request) (Run, error) {
+	failure := ErrNotFound
+	for i, identity := range append([]Identity{{r.Source, r.ID}}, r.Undecoded...) {
+		var run Run
+		err := t.scan(selectRun+`WHERE tenant = $1 AND request_source = $2 AND request_id = $3`,
+			args{r.Tenant, identity.Source, identity.ID}, runFields(&run)...)
+		digest, decoded := strings.CutSuffix(run.requestDigest, decodedMark)
+		if errors.Is(err, ErrNotFound) || decoded && i > 0 {
+			continue
+		}
+		if err != nil || digest == r.Digest {
+			return run, err
+		}
+		failure = ErrConflict
+	}
+	return Run{}, failure
+}
+
+// UnfinishedRuns returns a tenant's open runs whose event has the given source, and an id that begins with idPrefix.
+func (s *Store) UnfinishedRuns(ctx context.Context, tenant, source, idPrefix string) ([]Run, error) {
+	// The subquery keeps the search to the index of open runs, however many have ended.
+	return scanAll(ctx, s.db, runFields, selectRun+`WHERE id IN (SELECT id FROM runs WHERE tenant = $1 AND ended_at IS NULL)
+		AND request_source = $2 AND substr(request_id, 1, length($3)) = $3`, tenant, source, idPrefix)
 }
 
 // Flush returns once the run's admission is on disk.
@@ -115,6 +155,6 @@ func (t *tx) admit(r Request) (Admission, error) {
 	return Admission{Run: run, Ready: ready}, t.exec(`INSERT INTO runs (id, tenant, key_id, request_type, request_source,
 		request_id, request_digest, workspace, workspace_id, conversation_id, turn, created_at, deadline, last_seq, bytes)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
-		run.ID, run.Tenant, run.KeyID, run.RequestType, run.RequestSource, run.RequestID, r.Digest, run.Workspace,
+		run.ID, run.Tenant, run.KeyID, run.RequestType, run.RequestSource, run.RequestID, r.storedDigest(), run.Workspace,
 		run.WorkspaceID, orNull(run.conversationID), run.turn, t.now, run.Deadline.UnixMilli(), run.lastSeq, run.appended)
 }

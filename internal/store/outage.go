@@ -2,8 +2,27 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	sqlitedriver "modernc.org/sqlite"
 )
+
+// IsDatabaseError reports whether err came from the database or from the connection to it. Unlike IsOutage, it
+// holds even if the database is back by now.
+func IsDatabaseError(err error) bool {
+	// pgx marks its errors of connection with this method.
+	type connectionError interface {
+		error
+		SafeToRetry() bool
+	}
+	return errors.As(err, new(*sqlitedriver.Error)) || errors.As(err, new(*pgconn.PgError)) ||
+		errors.As(err, new(*pgconn.ConnectError)) || errors.As(err, new(connectionError)) ||
+		errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) || errors.Is(err, errClosed)
+}
 
 // IsOutage reports whether err came of a full disk or a lost database, and so says nothing of the work that met it.
 func (s *Store) IsOutage(ctx context.Context, err error) bool {

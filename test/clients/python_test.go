@@ -20,6 +20,15 @@ var doubling = llmtest.Chain{CodeFor: func(prompt string) string {
 	return "fib = lambda n: n if n < 2 else fib(n - 1) + fib(n - 2)\nresult = fib(15)\nprint(result)"
 }}
 
+// pythonPath returns the interpreter that has the packages of requirements.txt.
+func pythonPath(t *testing.T) string {
+	python := filepath.Join(filepath.Dir(servertest.Binary(t)), "clients", "bin", "python")
+	if _, err := os.Stat(python); err != nil {
+		t.Fatalf("run `make bin/clients/installed` first: %v", err)
+	}
+	return python
+}
+
 func TestTheManualsPythonSnippets(t *testing.T) {
 	s, _ := servertest.StartWithModel(t, doubling.Model())
 	defer s.Verify()
@@ -27,10 +36,7 @@ func TestTheManualsPythonSnippets(t *testing.T) {
 	if err := os.Symlink(servertest.Binary(t), filepath.Join(bin, "sandchain")); err != nil {
 		t.Fatal(err)
 	}
-	python := filepath.Join(filepath.Dir(servertest.Binary(t)), "clients", "bin", "python")
-	if _, err := os.Stat(python); err != nil {
-		t.Fatalf("run `make bin/clients/installed` first: %v", err)
-	}
+	python := pythonPath(t)
 	tests := []struct {
 		name   string
 		prints []string

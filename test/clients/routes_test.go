@@ -45,6 +45,22 @@ func newEstate(t *testing.T) estate {
 	return e
 }
 
+// routes returns every operation in the server's OpenAPI document.
+func (e estate) routes(t *testing.T) []*routers.Route {
+	document, err := openapi3.NewLoader().LoadFromData([]byte(e.Get("/openapi.json")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strictRoutes(document)
+}
+
+// path returns a route's path for the things that the owner has.
+func (e estate) path(route *routers.Route) string {
+	return strings.NewReplacer("{run}", e.run, "{event}", store.DeriveID(e.run, "request"), "{execution}", e.execution,
+		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js",
+		"{collection}", "legal_docs", "/search", "/search?q=secret").Replace(route.Path)
+}
+
 // leaks reports whether a stranger's reply holds anything of the owner's that the request did not.
 func (e estate) leaks(request, reply string) bool {
 	return slices.ContainsFunc([]string{private, e.run, e.execution, "research"}, func(s string) bool {
@@ -78,16 +94,9 @@ var public = []string{"/", "/assets/{asset}", "/openapi.json", "/healthz", "/rea
 
 func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 	e := newEstate(t)
-	document, err := openapi3.NewLoader().LoadFromData([]byte(e.Get("/openapi.json")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	routes := strictRoutes(document)
-	fill := strings.NewReplacer("{run}", e.run, "{event}", store.DeriveID(e.run, "request"), "{execution}", e.execution,
-		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js",
-		"{collection}", "legal_docs", "/search", "/search?q=secret")
+	routes := e.routes(t)
 	try := func(u *servertest.User, route *routers.Route) servertest.Reply {
-		path, s := fill.Replace(route.Path), samples[route.Operation.OperationID]
+		path, s := e.path(route), samples[route.Operation.OperationID]
 		headers := append([]string{"Content-Type: application/json"}, s.headers...)
 		reply := u.Do(route.Method, path, s.body, headers...)
 		conform(t, route, s.body, headers, reply)
@@ -110,7 +119,7 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 		}
 		reply := try(e.stranger, route)
 		owned := strings.Contains(route.Path, "{") && !strings.Contains(route.Path, "{model}") && !samples[route.Operation.OperationID].makes
-		if owned && reply.Status != http.StatusNotFound || !owned && reply.Status/100 != 2 || e.leaks(fill.Replace(route.Path), reply.Body) {
+		if owned && reply.Status != http.StatusNotFound || !owned && reply.Status/100 != 2 || e.leaks(e.path(route), reply.Body) {
 			t.Errorf("%s as another tenant: %d %s", name, reply.Status, reply.Body)
 		}
 		if samples[route.Operation.OperationID].makes {

@@ -1,0 +1,52 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/gin-gonic/gin"
+	"github.com/tidwall/gjson"
+)
+
+// A client cancels a tool call with notifications/cancelled, in a second request that may reach another gateway.
+// So the id of the call's event begins with a digest of the key, the session and the call's JSON-RPC id, by which
+// the store finds its run. A session is only a random name, which tells apart clients that share a key.
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	callPrefixKey = "MCP call prefix"
+	// sessionlessProtocol is the first version with no sessions, in which a client cancels by closing the request.
+	sessionlessProtocol = "2026-07-28"
+)
+
+// trackCalls does what the SDK's stateless handler leaves out: it names sessions, and obeys cancellations.
+func (g *Gateway) trackCalls(c *gin.Context, message gjson.Result) error {
+	if c.GetHeader("Mcp-Protocol-Version") >= sessionlessProtocol {
+		return nil
+	}
+	switch message.Get("method").Str {
+	case "initialize":
+		c.Header(sessionHeader, rand.Text())
+	case "tools/call":
+		c.Set(callPrefixKey, callPrefix(c, message.Get("id")))
+	case "notifications/cancelled":
+		ctx := context.WithoutCancel(c.Request.Context())
+		runs, err := g.Store.UnfinishedRuns(ctx, tenant(c), mcpSource, callPrefix(c, message.Get("params.requestId")))
+		// Several match only if clients send no session, and then it is not known whose call is meant.
+		if err != nil || len(runs) != 1 {
+			return err
+		}
+		return g.Runtime.Cancel(ctx, runs[0])
+	}
+	return nil
+}
+
+func callPrefix(c *gin.Context, id gjson.Result) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q%q%d%s", caller(c).ID, c.GetHeader(sessionHeader), id.Type, id.String()))
+	return fmt.Sprintf("%x-", digest[:16])
+}
+
+// eventID returns a new id for the event that a tool call sends.
+func (call toolCall) eventID() string { return call.GetString(callPrefixKey) + rand.Text() }
