@@ -6,9 +6,12 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"hash"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
@@ -28,16 +31,32 @@ const (
 
 func (r completionRequest) source(key store.Key, turns []turn) string {
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q%q", key.ID, r.User)
+	writeQuoted(digest, key.ID)
+	writeQuoted(digest, r.User)
 	for _, t := range turns {
 		if t.role == "user" {
-			fmt.Fprintf(digest, "%q", t.text)
+			writeQuoted(digest, t.text)
 			for _, f := range t.files {
 				fmt.Fprintf(digest, "%q%x", f.name, sha256.Sum256(f.content))
 			}
 		}
 	}
 	return fmt.Sprintf("/v1/chat/completions/%x", digest.Sum(nil)[:16])
+}
+
+// writeQuoted writes what strconv.Quote returns, in pieces, as the whole can be four times as long as text.
+func writeQuoted(digest hash.Hash, text string) {
+	var quoted []byte
+	digest.Write([]byte{'"'})
+	for text != "" {
+		end := min(len(text), 4096)
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		quoted, text = strconv.AppendQuote(quoted[:0], text[:end]), text[end:]
+		digest.Write(quoted[1 : len(quoted)-1])
+	}
+	digest.Write([]byte{'"'})
 }
 
 var linkTarget = regexp.MustCompile(`\]\([^)\s]*\)`)
