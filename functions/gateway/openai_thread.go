@@ -6,9 +6,12 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"hash"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
@@ -28,10 +31,11 @@ const (
 
 func (r completionRequest) source(key store.Key, turns []turn) string {
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q%q", key.ID, r.User)
+	writeQuoted(digest, key.ID)
+	writeQuoted(digest, r.User)
 	for _, t := range turns {
 		if t.role == "user" {
-			fmt.Fprintf(digest, "%q", t.text)
+			writeQuoted(digest, t.text)
 			for _, f := range t.files {
 				fmt.Fprintf(digest, "%q%x", f.name, sha256.Sum256(f.content))
 			}
@@ -40,11 +44,31 @@ func (r completionRequest) source(key store.Key, turns []turn) string {
 	return fmt.Sprintf("/v1/chat/completions/%x", digest.Sum(nil)[:16])
 }
 
+// writeQuoted writes what strconv.Quote returns, in pieces, as the whole can be four times as long as text.
+func writeQuoted(digest hash.Hash, text string) {
+	var quoted []byte
+	digest.Write([]byte{'"'})
+	for text != "" {
+		end := min(len(text), 4096)
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		quoted, text = strconv.AppendQuote(quoted[:0], text[:end]), text[end:]
+		digest.Write(quoted[1 : len(quoted)-1])
+	}
+	digest.Write([]byte{'"'})
+}
+
 var linkTarget = regexp.MustCompile(`\]\([^)\s]*\)`)
 
 // wording leaves out what may differ between an answer and a client's copy: links, which were signed, and spacing.
 func wording(answer string) string {
-	return strings.Join(strings.Fields(linkTarget.ReplaceAllString(answer, "]")), " ")
+	var words strings.Builder
+	for word := range strings.FieldsSeq(linkTarget.ReplaceAllString(answer, "]")) {
+		words.WriteString(word)
+		words.WriteByte(' ')
+	}
+	return words.String()
 }
 
 // findThread returns the conversation that holds exactly the earlier turns, or "" if none does.
@@ -94,12 +118,12 @@ func (g *Gateway) submitChat(c *gin.Context, r completionRequest) (run store.Run
 			}
 		}
 	}
-	message := r.turns[last].text
+	message := r.turns[last].question()
 	if instructions := strings.TrimSpace(strings.Join(r.instructions, "\n\n")); instructions != "" {
 		message += "\n\nStanding instructions:\n" + instructions
 	}
 	message += transcript(unseen[:len(unseen)-1], min(maxTranscriptBytes, g.Limits.MessageBytes-len(message)))
-	return g.submit(c, r.source(caller(c), r.turns), event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation})
+	return g.submit(c, r.source(caller(c), r.turns), rand.Text(), event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation})
 }
 
 // transcript quotes as many of the latest turns as fit in room.
@@ -107,7 +131,7 @@ func transcript(turns []turn, room int) string {
 	const heading = "\n\nThe chat before this question, for context:"
 	quoted := ""
 	for _, t := range slices.Backward(turns) {
-		next := "\n" + t.role + ":\n" + chain.Fence("", llm.Clip(linkTarget.ReplaceAllString(t.text, "]"), maxQuotedBytes))
+		next := "\n" + t.role + ":\n" + chain.Fence("", llm.Clip(linkTarget.ReplaceAllString(t.question(), "]"), maxQuotedBytes))
 		if len(heading)+len(next)+len(quoted) > room {
 			break
 		}
