@@ -11,7 +11,6 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"sandchain/internal/function"
 	"sandchain/internal/store"
 )
 
@@ -46,7 +45,7 @@ func (g *Gateway) postEvent(c *gin.Context) error {
 			if err := g.authenticate(c); err != nil {
 				return err
 			}
-			return writeEvent(c, function.Envelope(run, result))
+			return g.writeEvent(c, run, result)
 		}
 	}
 	if err := g.Store.Flush(ctx, run); err != nil {
@@ -89,18 +88,18 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e received) (store.A
 }
 
 // await returns a run's terminal event once it has one. It gives up when ctx ends or the server stops.
-func (g *Gateway) await(ctx context.Context, run store.Run) (store.Event, error) {
+func (g *Gateway) await(ctx context.Context, run store.Run) (store.EventHead, error) {
 	ctx, stop := g.untilClosing(ctx)
 	defer stop()
 	watch := g.Store.WatchStop(run.ID)
 	defer watch.Close()
 	for {
 		// Any other error may pass before the wait is over.
-		if result, err := g.Store.Result(ctx, run); err == nil {
+		if result, err := g.Store.ResultHead(ctx, run); err == nil {
 			return result, nil
 		}
 		if err := watch.Wait(ctx); err != nil {
-			return store.Event{}, err
+			return store.EventHead{}, err
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/gin-gonic/gin"
 
+	"sandchain/internal/function"
 	"sandchain/internal/httpbinding"
 	"sandchain/internal/store"
 )
@@ -150,15 +151,14 @@ func checkEnvelope(e cloudevents.Event) error {
 }
 
 // writeEvent replies with e in binary mode.
-func writeEvent(c *gin.Context, e cloudevents.Event) error {
-	header, err := httpbinding.Header(e)
+func (g *Gateway) writeEvent(c *gin.Context, run store.Run, e store.EventHead) error {
+	header, err := httpbinding.Header(function.Envelope(run, e.Event))
 	if err != nil {
 		return err
 	}
 	for name := range header {
 		c.Header(name, header.Get(name))
 	}
-	c.Header("Content-Length", strconv.Itoa(len(e.Data())))
-	c.Data(http.StatusOK, e.DataContentType(), e.Data())
-	return nil
+	c.Header("Content-Length", strconv.FormatInt(e.Size, 10))
+	return g.Store.WriteData(c.Request.Context(), c.Writer, e)
 }

@@ -34,7 +34,7 @@ func TestStalledReadersOfALargeResultHoldLittleMemory(t *testing.T) {
 	before := s.PeakMemory()
 	var stalled []*http.Response
 	for _, open := range []func() (*http.Response, error){get(run + "/events"), get(run), get(run + "/events/" + first.Header.Get("Ce-Id")), post} {
-		for range 15 {
+		for range 30 {
 			reply, err := open()
 			if err != nil {
 				t.Fatal(err)
@@ -46,11 +46,11 @@ func TestStalledReadersOfALargeResultHoldLittleMemory(t *testing.T) {
 			stalled = append(stalled, reply)
 		}
 	}
-	// One copy of the result for each reader would be 720 MiB.
+	// One copy of the result for each reader would be 360 MiB on any one of these routes.
 	if risen := (s.PeakMemory() - before) >> 20; risen > 300 {
 		t.Errorf("the server's memory rose by %d MiB", risen)
 	}
-	for i := 0; i < len(stalled); i += 15 {
+	for i := 0; i < len(stalled); i += 30 {
 		if rest, err := io.ReadAll(stalled[i].Body); err != nil || !strings.Contains(string(rest), first.Body[1:]) {
 			t.Errorf("%s gave %d bytes, without the result: %v", stalled[i].Request.URL.Path, len(rest), err)
 		}
