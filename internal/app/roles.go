@@ -49,7 +49,7 @@ func (s Settings) hasProvider() bool { return s.Model.BaseURL != "" || s.Model.A
 // openModel makes the client. If no provider is set and a local model is wanted, it starts fetching that.
 func (p *process) openModel(ctx context.Context) {
 	cfg := p.Model
-	cfg.Proxy = http.ProxyFromEnvironment
+	cfg.Proxy, cfg.Logger = http.ProxyFromEnvironment, p.logger
 	if p.usesLocalModel() {
 		cfg.Resolve, cfg.ContextTokens = p.startLocal(ctx, p.LocalModel).Endpoint, cmp.Or(cfg.ContextTokens, localContextTokens)
 	}

@@ -51,6 +51,7 @@ func (c Config) Ask(ctx context.Context, step *function.Step, req llm.Request) (
 	if err := c.CheckBudget(step.Usage()); err != nil {
 		return llm.Reply{}, err
 	}
+	req.Tenant = step.Run.Tenant
 	reply, err := tracing.Chat(ctx, c.Model, req)
 	step.Spend(reply.Tokens)
 	if errors.Is(err, llm.ErrEmpty) {

@@ -1,4 +1,4 @@
-// Package llm talks to any OpenAI-compatible chat endpoint, and absorbs the ways in which they differ and fail.
+// Package llm talks to any OpenAI-compatible chat endpoint, and handles the ways in which providers differ and fail.
 package llm
 
 import (
@@ -6,13 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
-	"sync"
 	"time"
-
-	"sandchain/pkg/event"
 )
 
 // The values of the settings that a Config leaves out.
@@ -40,6 +38,8 @@ type Config struct {
 	Resolve func(ctx context.Context) (baseURL, apiKey, model string, err error)
 	// Proxy is as in http.Transport.
 	Proxy func(*http.Request) (*url.URL, error)
+	// Logger, if set, is told of each change that is made to suit a provider.
+	Logger *slog.Logger
 }
 
 // Client makes chat calls. Any number run at once, none outlasts the timeout, and no error holds the key.
@@ -48,14 +48,22 @@ type Client struct {
 	cfg  Config
 	http *http.Client
 
-	mu     sync.Mutex
-	listed map[string]listing  // by base URL
-	learnt map[[2]string]habit // by base URL and model
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) error
+
+	learned       cache[modelKey, capabilities]
+	listed        cache[string, modelInfo] // by base URL
+	notOllama     cache[string, struct{}]  // by base URL
+	loggedContext cache[modelKey, int]
 }
+
+// modelKey identifies a model as one tenant uses it.
+type modelKey struct{ tenant, base, model string }
 
 // New returns a client. It makes no connection until the first call.
 func New(cfg Config) *Client {
 	cfg.Timeout = cmp.Or(cfg.Timeout, DefaultTimeout)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	return &Client{
 		cfg: cfg,
 		http: &http.Client{Transport: &http.Transport{
@@ -66,8 +74,8 @@ func New(cfg Config) *Client {
 			MaxIdleConnsPerHost: 256,
 			IdleConnTimeout:     time.Minute,
 		}},
-		listed: map[string]listing{},
-		learnt: map[[2]string]habit{},
+		now:   time.Now,
+		sleep: sleep,
 	}
 }
 
@@ -80,7 +88,7 @@ func (c *Client) Chat(ctx context.Context, req Request) (Reply, error) {
 	var reply Reply
 	at, err := c.endpoint(bounded, req.Role)
 	if err == nil {
-		reply, err = c.converse(bounded, at, req)
+		reply, err = c.newCall(bounded, at, req).run(bounded)
 	}
 	switch {
 	case err == nil:
@@ -90,64 +98,5 @@ func (c *Client) Chat(ctx context.Context, req Request) (Reply, error) {
 	case bounded.Err() != nil:
 		err = fmt.Errorf("no whole reply came within %s", c.cfg.Timeout)
 	}
-	return reply, at.blame(err)
-}
-
-// converse repeats the request, changed or after a pause, until it is answered or cannot be.
-func (c *Client) converse(ctx context.Context, at endpoint, req Request) (Reply, error) {
-	var (
-		spent   event.Tokens
-		retries retrier
-		habit   = c.habit(at)
-	)
-	for {
-		got := &collector{req: req}
-		sent := habit.shape(req)
-		err := c.send(ctx, at, habit.params(at.model, sent), habit.allows(stream), got)
-		if err == nil {
-			reply := got.reply(sent)
-			spent = spent.Plus(reply.Tokens)
-			reply.Model, reply.Tokens = at.model, spent
-			empty := reply.Text == "" && len(reply.Calls) == 0
-			switch {
-			case reply.Truncated && (empty || got.reasoned) && !habit.reasons:
-				habit.reasons = true
-			case got.finish == "content_filter":
-				return Reply{Tokens: spent}, errors.New("the provider's content filter withheld the reply")
-			case empty:
-				err = ErrEmpty
-			default:
-				c.remember(at, habit)
-				return reply, nil
-			}
-		}
-		if err != nil && !habit.adapt(err, sent) {
-			if err := retries.wait(ctx, err); err != nil {
-				return Reply{Tokens: spent}, err
-			}
-		}
-		if got.shown > 0 && req.OnRestart != nil {
-			req.OnRestart()
-		}
-	}
-}
-
-func (c *Client) habit(at endpoint) habit {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if h, ok := c.learnt[[2]string{at.base, at.model}]; ok {
-		return h
-	}
-	return habit{window: cmp.Or(c.cfg.ContextTokens, at.window, DefaultContextTokens)}
-}
-
-// remember keeps only what led to an answer, so a misread error teaches nothing.
-func (c *Client) remember(at endpoint, h habit) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	key := [2]string{at.base, at.model}
-	if old, ok := c.learnt[key]; ok {
-		h = habit{refused: h.refused | old.refused, window: min(h.window, old.window), reasons: h.reasons || old.reasons}
-	}
-	c.learnt[key] = h
+	return reply, at.wrapError(err)
 }

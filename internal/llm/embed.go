@@ -10,8 +10,8 @@ import (
 	"github.com/openai/openai-go/v3/option"
 )
 
-// shortestEmbedded is the length below which a text cannot be the reason for a refusal.
-const shortestEmbedded = 100
+// minEmbeddedBytes is the length below which a text cannot be too long for a model.
+const minEmbeddedBytes = 100
 
 var inputTooLong = regexp.MustCompile(`(?i)too (large|long)|context (length|size|window)|(less|fewer) than \d+ tokens|maximum.*tokens`)
 
@@ -25,7 +25,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) (model string, vecto
 		vectors, err = c.embed(ctx, at, texts)
 	}
 	if err != nil {
-		return "", nil, errors.New(embeddingSettings.Replace(at.blame(err).Error()))
+		return "", nil, errors.New(embeddingSettings.Replace(at.wrapError(err).Error()))
 	}
 	return at.model, vectors, nil
 }
@@ -37,7 +37,7 @@ var embeddingSettings = strings.NewReplacer(
 	"OPENAI_API_KEY", "SANDCHAIN_EMBEDDING_API_KEY (or OPENAI_API_KEY)")
 
 func (c *Client) embed(ctx context.Context, at endpoint, texts []string) ([][]float32, error) {
-	for retries := (retrier{}); ; {
+	for retries := (retrier{sleep: c.sleep}); ; {
 		var reply struct {
 			Data []struct {
 				Index     int
@@ -59,9 +59,9 @@ func (c *Client) embed(ctx context.Context, at endpoint, texts []string) ([][]fl
 			}
 			return vectors, nil
 		}
-		if refused, ok := errors.AsType[*refusal](err); ok && refused.status != 429 && inputTooLong.MatchString(refused.message) &&
-			(len(texts) > 1 || len(texts[0]) > shortestEmbedded) {
-			return c.embedLess(ctx, at, texts)
+		if response, ok := errors.AsType[*APIError](err); ok && response.status != 429 && inputTooLong.MatchString(response.message) &&
+			(len(texts) > 1 || len(texts[0]) > minEmbeddedBytes) {
+			return c.embedHalves(ctx, at, texts)
 		}
 		if err := retries.wait(ctx, err); err != nil {
 			return nil, err
@@ -69,8 +69,8 @@ func (c *Client) embed(ctx context.Context, at endpoint, texts []string) ([][]fl
 	}
 }
 
-// embedLess halves a batch until it finds the text that is too long, and then halves that.
-func (c *Client) embedLess(ctx context.Context, at endpoint, texts []string) ([][]float32, error) {
+// embedHalves halves a batch until it finds the text that is too long, and then halves that.
+func (c *Client) embedHalves(ctx context.Context, at endpoint, texts []string) ([][]float32, error) {
 	if len(texts) == 1 {
 		return c.embed(ctx, at, []string{strings.ToValidUTF8(texts[0][:len(texts[0])/2], "")})
 	}

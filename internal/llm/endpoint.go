@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	openAIBase  = "https://api.openai.com/v1"
+	openAIHost  = "api.openai.com"
+	openAIBase  = "https://" + openAIHost + "/v1"
 	listTimeout = 10 * time.Second
 )
 
@@ -28,11 +29,11 @@ var ErrNoModel = errors.New("no model is set: set OPENAI_API_BASE, OPENAI_API_KE
 type endpoint struct {
 	base, key, model string
 	url              *url.URL
-	window           int // from the endpoint's list of models, if that was asked for
+	contextTokens    int // from the endpoint's list of models, if that was asked for
 }
 
-// listing is the entry chosen from an endpoint's list of models.
-type listing struct {
+// modelInfo is an entry in an endpoint's list of models.
+type modelInfo struct {
 	ID   string `json:"id"`
 	Meta struct {
 		Context int `json:"n_ctx"` // llama.cpp
@@ -63,52 +64,55 @@ func (c *Client) endpoint(ctx context.Context, role string) (endpoint, error) {
 	}
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions")
 	at.url = u
-	if at.model == "" && u.Host == "api.openai.com" {
+	if at.model == "" && u.Host == openAIHost {
 		at.model = DefaultModel
 	}
+	at.model = cmp.Or(at.model, at.azureDeployment())
 	if at.model == "" {
 		first, err := c.firstModel(ctx, at)
 		if err != nil {
 			return at, fmt.Errorf("SANDCHAIN_MODEL is not set, and asking for the list of models failed: %w", err)
 		}
-		at.model, at.window = first.ID, cmp.Or(first.Meta.Context, first.MaxModelLen)
+		at.model, at.contextTokens = first.ID, cmp.Or(first.Meta.Context, first.MaxModelLen)
 	}
 	return at, nil
 }
 
 var notForChat = regexp.MustCompile(`(?i)embed|rerank|whisper|\btts\b|moderation|dall-e`)
 
-func (c *Client) firstModel(ctx context.Context, at endpoint) (listing, error) {
-	c.mu.Lock()
-	known, ok := c.listed[at.base]
-	c.mu.Unlock()
-	if ok {
+func (c *Client) firstModel(ctx context.Context, at endpoint) (modelInfo, error) {
+	if known, ok := c.listed.get(at.base, c.now()); ok {
 		return known, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	var list struct{ Data []listing }
-	for retries := (retrier{}); ; {
+	var list struct{ Data []modelInfo }
+	for retries := (retrier{sleep: c.sleep}); ; {
 		err := c.api(at).Get(ctx, "models", nil, &list)
 		if err == nil {
 			break
 		}
 		if err := retries.wait(ctx, err); err != nil {
-			return listing{}, err
+			return modelInfo{}, err
 		}
 	}
 	for _, m := range list.Data {
 		if m.ID != "" && !notForChat.MatchString(m.ID) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.listed[at.base] = m
+			c.listed.set(at.base, c.now(), m)
 			return m, nil
 		}
 	}
-	return listing{}, errors.New("it holds no chat model")
+	return modelInfo{}, errors.New("it holds no chat model")
 }
 
-// api does without openai.NewClient, which would add keys and headers from the environment.
+// azureDeployment returns the deployment that a URL of Azure's older form names, or "" for any other URL.
+func (at endpoint) azureDeployment() string {
+	_, name, _ := strings.Cut(at.url.Path, "/openai/deployments/")
+	return name
+}
+
+// api returns the library's client for an endpoint. It avoids openai.NewClient,
+// which would add keys and headers from the environment.
 func (c *Client) api(at endpoint) *openai.Client {
 	base := *at.url
 	base.User, base.RawQuery = nil, ""
@@ -116,10 +120,14 @@ func (c *Client) api(at endpoint) *openai.Client {
 		option.WithHTTPClient(c.http),
 		option.WithBaseURL(base.String()),
 		option.WithMaxRetries(0),
-		option.WithMiddleware(catchRefusal),
+		option.WithMiddleware(readAPIError),
 	}
 	if at.key != "" {
 		options = append(options, option.WithAPIKey(at.key))
+	}
+	// At such a URL, Azure takes a key in a header of its own, and only an Entra ID token (a JWT) as a bearer token.
+	if at.key != "" && at.azureDeployment() != "" && !strings.HasPrefix(at.key, "eyJ") {
+		options = append(options, option.WithHeader("Api-Key", at.key))
 	}
 	for name, values := range at.url.Query() {
 		options = append(options, option.WithQuery(name, values[0]))
@@ -127,8 +135,8 @@ func (c *Client) api(at endpoint) *openai.Client {
 	return &openai.Client{Options: options}
 }
 
-// blame names the endpoint in an error, and takes out the key, which providers like to echo.
-func (at endpoint) blame(err error) error {
+// wrapError names the endpoint in an error, and takes out the key, which providers often quote.
+func (at endpoint) wrapError(err error) error {
 	if at.url == nil {
 		return err
 	}

@@ -54,6 +54,8 @@ type Schema struct {
 
 // Request is one question to a model.
 type Request struct {
+	// Tenant is whom the call is for. What one tenant's calls show about a provider never changes another's.
+	Tenant string
 	// Role picks the model from Config.RoleModels.
 	Role     string
 	Messages []Message

@@ -3,6 +3,7 @@ package llm
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,11 +11,11 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 )
 
-// params puts a shaped request in the protocol's terms, leaving out what the model has refused.
-func (h habit) params(model string, req Request) openai.ChatCompletionNewParams {
+// params converts a prepared request to the protocol's parameters, leaving out those that the model does not support.
+func (c capabilities) params(model string, req Request) openai.ChatCompletionNewParams {
 	p := openai.ChatCompletionNewParams{Model: model}
 	for _, m := range req.Messages {
-		p.Messages = append(p.Messages, h.message(m))
+		p.Messages = append(p.Messages, c.message(m))
 	}
 	for _, t := range req.Tools {
 		p.Tools = append(p.Tools, openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
@@ -27,34 +28,51 @@ func (h habit) params(model string, req Request) openai.ChatCompletionNewParams 
 			},
 		}))
 	}
-	if h.allows(temperature) {
+	if hasTools(req) && !c.supports(reasoningWithTools) {
+		p.ReasoningEffort = "none"
+	}
+	if c.supports(temperature) {
 		p.Temperature = openai.Float(0)
 	}
 	switch {
-	case h.allows(maxTokens):
+	case c.supports(maxTokens):
 		p.MaxTokens = openai.Int(int64(req.MaxTokens))
-	case h.allows(maxCompletionTokens):
+	case c.supports(maxCompletionTokens):
 		p.MaxCompletionTokens = openai.Int(int64(req.MaxTokens))
 	}
 	switch {
 	case req.Schema == nil:
-	case h.allows(jsonSchema):
+	case c.supports(jsonSchema):
 		p.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
-			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: req.Schema.Name, Schema: req.Schema.JSON, Strict: openai.Bool(true)},
+			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: req.Schema.Name, Schema: c.schema(req.Schema.JSON), Strict: openai.Bool(true)},
 		}
-	case h.allows(jsonObject):
+	case c.supports(jsonObject):
 		p.ResponseFormat.OfJSONObject = &shared.ResponseFormatJSONObjectParam{}
 	}
-	if h.allows(stream) {
+	if c.supports(stream) {
 		p.SetExtraFields(map[string]any{"stream": true})
-		if h.allows(streamOptions) {
+		if c.supports(streamOptions) {
 			p.StreamOptions.IncludeUsage = openai.Bool(true)
 		}
 	}
 	return p
 }
 
-func (h habit) message(m Message) openai.ChatCompletionMessageParamUnion {
+var (
+	arrayBound    = regexp.MustCompile(`"(min|max)Items"\s*:\s*\d+\s*,?`)
+	trailingComma = regexp.MustCompile(`,\s*}`)
+)
+
+// schema removes array bounds if the model does not support them. It edits the text because decoding would reorder
+// the properties, and a model writes them in the schema's order.
+func (c capabilities) schema(schema json.RawMessage) json.RawMessage {
+	if c.supports(arrayBounds) {
+		return schema
+	}
+	return trailingComma.ReplaceAll(arrayBound.ReplaceAll(schema, nil), []byte("}"))
+}
+
+func (c capabilities) message(m Message) openai.ChatCompletionMessageParamUnion {
 	switch m.From {
 	case System:
 		return openai.SystemMessage(m.Text)
@@ -63,24 +81,24 @@ func (h habit) message(m Message) openai.ChatCompletionMessageParamUnion {
 	case ToolResult:
 		return openai.ToolMessage(m.Text, m.CallID)
 	}
-	var said openai.ChatCompletionAssistantMessageParam
+	var assistant openai.ChatCompletionAssistantMessageParam
 	if m.Text != "" || len(m.Calls) == 0 {
-		said.Content.OfString = openai.String(m.Text)
+		assistant.Content.OfString = openai.String(m.Text)
 	}
-	for _, c := range m.Calls {
-		call := openai.ChatCompletionMessageFunctionToolCallParam{ID: c.ID}
-		call.Function.Name, call.Function.Arguments = c.Name, c.Arguments
-		if !json.Valid([]byte(c.Arguments)) {
+	for _, made := range m.Calls {
+		call := openai.ChatCompletionMessageFunctionToolCallParam{ID: made.ID}
+		call.Function.Name, call.Function.Arguments = made.Name, made.Arguments
+		if !json.Valid([]byte(made.Arguments)) {
 			// Providers refuse a conversation that holds broken arguments, even their own.
 			call.Function.Arguments = "{}"
 		}
-		call.SetExtraFields(c.Extra.values())
-		said.ToolCalls = append(said.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &call})
+		call.SetExtraFields(made.Extra.values())
+		assistant.ToolCalls = append(assistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &call})
 	}
-	if h.allows(reasoningFields) {
-		said.SetExtraFields(m.Extra.values())
+	if c.supports(reasoningFields) {
+		assistant.SetExtraFields(m.Extra.values())
 	}
-	return openai.ChatCompletionMessageParamUnion{OfAssistant: &said}
+	return openai.ChatCompletionMessageParamUnion{OfAssistant: &assistant}
 }
 
 func (f Fields) values() map[string]any {
@@ -91,8 +109,8 @@ func (f Fields) values() map[string]any {
 	return values
 }
 
-// spellOutCalls turns tool calls and their results into plain text.
-func spellOutCalls(messages []Message) []Message {
+// callsAsText turns tool calls and their results into plain text.
+func callsAsText(messages []Message) []Message {
 	messages = slices.Clone(messages)
 	for i, m := range messages {
 		for _, c := range m.Calls {
@@ -106,8 +124,8 @@ func spellOutCalls(messages []Message) []Message {
 	return messages
 }
 
-// alternate joins the user's consecutive messages, which many chat templates refuse.
-func alternate(messages []Message) []Message {
+// mergeUserMessages joins the user's consecutive messages, which many chat templates refuse.
+func mergeUserMessages(messages []Message) []Message {
 	var joined []Message
 	for _, m := range messages {
 		if last := len(joined) - 1; last >= 0 && m.From == User && joined[last].From == User {

@@ -11,35 +11,36 @@ import (
 	"time"
 )
 
-const firstPause = 200 * time.Millisecond
+const (
+	firstBackoff = 200 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// Rate limits are by the minute. The backoff between this many attempts adds up to more than two.
+	rateLimitAttempts = 12
+)
 
-// retrier counts one call's failures, and decides whether and when to try again.
+// retrier decides whether and when one call is tried again.
 type retrier struct {
-	failures int
+	sleep func(context.Context, time.Duration) error
+	// Rate limits are counted apart, so that waiting one out leaves the call its attempts for other failures.
+	failures, rateLimits int
 }
 
 // wait returns nil when it is time for another attempt, or else the error to give up with.
 func (r *retrier) wait(ctx context.Context, err error) error {
-	pause := firstPause << r.failures
-	r.failures++
-	attempts := 3
-
 	var (
-		refused   *refusal
-		transport *url.Error
+		count, attempts = &r.failures, 3
+		requested       time.Duration
+		response        *APIError
+		transport       *url.Error
 	)
 	switch {
-	case errors.As(err, &refused):
-		if !refused.passing() {
+	case errors.As(err, &response):
+		if !response.retryable() {
 			return err
 		}
-		if refused.status == http.StatusTooManyRequests || refused.retryAfter > 0 {
-			attempts = 6
+		if requested = response.retryAfter; requested > 0 || response.status == http.StatusTooManyRequests {
+			count, attempts = &r.rateLimits, rateLimitAttempts
 		}
-		if deadline, ok := ctx.Deadline(); ok && refused.retryAfter > time.Until(deadline) {
-			return fmt.Errorf("%w. It asks for a wait of %s, which is past the deadline", err, refused.retryAfter.Round(time.Second))
-		}
-		pause = max(pause, refused.retryAfter)
 	case errors.Is(err, ErrEmpty):
 		attempts = 2
 	case errors.As(err, &transport):
@@ -49,13 +50,29 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 			attempts = 2
 		}
 	}
-	if r.failures >= attempts {
+	backoff := min(firstBackoff<<*count, maxBackoff)
+	if *count++; *count >= attempts {
 		return err
 	}
+	// The jitter keeps calls that were refused together from coming back together.
+	pause := max(backoff, requested) + rand.N(backoff/4)
+	if deadline, ok := ctx.Deadline(); ok && count == &r.rateLimits && pause > time.Until(deadline) {
+		if requested > 0 {
+			return fmt.Errorf("%w. It asks for a wait of %s, which is past the deadline", err, requested.Round(time.Second))
+		}
+		return err
+	}
+	if r.sleep(ctx, pause) != nil {
+		return err
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(pause + rand.N(firstPause/2)):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
-		return err
+		return ctx.Err()
 	}
 }

@@ -14,14 +14,15 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
 )
 
 // RoleHeader names the calling role on each request, for the logs and routing rules of a model gateway.
 const RoleHeader = "Sandchain-Role"
 
 const (
-	longestSilence = 30 * time.Second
-	maxBodyBytes   = 32 << 20
+	maxSilence   = 30 * time.Second
+	maxBodyBytes = 32 << 20
 )
 
 var (
@@ -31,22 +32,21 @@ var (
 )
 
 // send makes one attempt. It returns nil only if got holds a whole reply.
-func (c *Client) send(ctx context.Context, at endpoint, params openai.ChatCompletionNewParams, streamed bool, got *collector) error {
+func (c *call) send(ctx context.Context, sent Request, got *accumulator) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	// Reading a long prompt, or thinking, can take minutes. Once words flow, a silence is a fault.
-	patience := c.cfg.Timeout
-	if streamed {
-		patience /= 2
-	}
-	watchdog := time.AfterFunc(patience, func() { cancel(errStalled) })
+	first, between := c.stallTimeouts(sent)
+	watchdog := time.AfterFunc(first, func() { cancel(errStalled) })
 	defer watchdog.Stop()
 
 	var res *http.Response
-	err := c.api(at).Post(ctx, "chat/completions", params, &res, option.WithHeader(RoleHeader, got.req.Role))
+	err := c.client.api(c.at).Post(ctx, "chat/completions", c.caps.params(c.at.model, sent), &res, option.WithHeader(RoleHeader, sent.Role))
 	if err == nil {
 		defer func() { _ = res.Body.Close() }()
-		err = read(res.Body, got, func() { watchdog.Reset(min(longestSilence, c.cfg.Timeout/4)) })
+		err = read(res.Body, got, func() { watchdog.Reset(between) })
+	}
+	if err == nil && got.finish == "error" {
+		return errDropped
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		return errStalled
@@ -54,8 +54,25 @@ func (c *Client) send(ctx context.Context, at endpoint, params openai.ChatComple
 	return err
 }
 
-// read goes by the body's first byte, since servers ignore the stream parameter and mislabel their replies.
-func read(body io.Reader, got *collector, progress func()) error {
+// stallTimeouts returns how long to wait for the first piece of a reply, and between pieces, before trying again.
+func (c *call) stallTimeouts(sent Request) (first, between time.Duration) {
+	timeout := c.client.cfg.Timeout
+	switch {
+	case c.isOllama:
+		// Ollama is silent while a request is queued and while it writes a tool call. A retry would start both again.
+		return timeout, timeout
+	case !c.caps.supports(stream):
+		return timeout, timeout
+	case hasTools(sent):
+		// Other servers, too, hold a tool call back until it is whole.
+		return timeout / 2, timeout / 2
+	}
+	// Reading a long prompt, or reasoning, can take minutes. Once text has begun, a silence is a fault.
+	return timeout / 2, min(maxSilence, timeout/4)
+}
+
+// read tells JSON from a stream by the first byte, since servers ignore the stream parameter and mislabel their replies.
+func read(body io.Reader, got *accumulator, progress func()) error {
 	r := bufio.NewReader(io.LimitReader(body, maxBodyBytes))
 	first, err := r.Peek(1)
 	for err == nil && len(bytes.TrimSpace(first)) == 0 {
@@ -73,12 +90,12 @@ func read(body io.Reader, got *collector, progress func()) error {
 	return readStream(r, got, progress)
 }
 
-func readWhole(r io.Reader, got *collector) error {
+func readWhole(r io.Reader, got *accumulator) error {
 	data, err := io.ReadAll(r)
 	if err != nil {
 		return errDropped
 	}
-	if err := embeddedRefusal(data); err != nil {
+	if err := embeddedAPIError(data); err != nil {
 		return err
 	}
 	var whole struct {
@@ -86,12 +103,13 @@ func readWhole(r io.Reader, got *collector) error {
 			Message      openai.ChatCompletionChunkChoiceDelta
 			FinishReason string `json:"finish_reason"`
 		}
-		Usage openai.CompletionUsage
+		Usage       openai.CompletionUsage
+		Fingerprint string `json:"system_fingerprint"`
 	}
 	if json.Unmarshal(data, &whole) != nil || whole.Choices == nil {
 		return errNotChat
 	}
-	got.count(whole.Usage)
+	got.addMetadata(whole.Usage, whole.Fingerprint)
 	if len(whole.Choices) > 0 {
 		choice := whole.Choices[0]
 		for i := range choice.Message.ToolCalls {
@@ -103,7 +121,7 @@ func readWhole(r io.Reader, got *collector) error {
 }
 
 // readStream uses the library's decoder but not its Stream, which reports a stream cut short as a success.
-func readStream(r io.Reader, got *collector, progress func()) error {
+func readStream(r io.Reader, got *accumulator, progress func()) error {
 	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(r)})
 	for events.Next() {
 		data := bytes.TrimSpace(events.Event().Data)
@@ -113,14 +131,14 @@ func readStream(r io.Reader, got *collector, progress func()) error {
 		if string(data) == "[DONE]" {
 			return nil
 		}
-		if err := embeddedRefusal(data); err != nil {
+		if err := embeddedAPIError(data); err != nil {
 			return err
 		}
 		var chunk openai.ChatCompletionChunk
 		if err := json.Unmarshal(data, &chunk); err != nil {
 			return fmt.Errorf("its stream holds a chunk that is not JSON: %w", err)
 		}
-		got.count(chunk.Usage)
+		got.addMetadata(chunk.Usage, gjson.GetBytes(data, "system_fingerprint").String())
 		if len(chunk.Choices) > 0 && got.add(chunk.Choices[0].Delta, chunk.Choices[0].FinishReason) {
 			progress()
 		}

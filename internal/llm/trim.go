@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	gap = "\n[… cut …]\n"
+	cutMark = "\n[… cut …]\n"
 	// framingTokens is what a chat template adds to each message.
 	framingTokens = 8
-	shortestClip  = 200
+	minClipBytes  = 200
 )
 
 // Clip returns text, or if that is longer than limit bytes, its head and tail around a mark.
@@ -19,12 +19,12 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	half := max(limit-len(gap), 0) / 2
-	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
+	half := max(limit-len(cutMark), 0) / 2
+	return strings.ToValidUTF8(text[:half], "") + cutMark + strings.ToValidUTF8(text[len(text)-half:], "")
 }
 
-// estimate counts tokens without a tokenizer. It errs on the high side: many give each digit a token.
-func estimate(text string) int {
+// estimateTokens counts tokens without a tokenizer. It errs on the high side: many give each digit a token.
+func estimateTokens(text string) int {
 	quarters := 0
 	for _, r := range text {
 		switch {
@@ -40,9 +40,9 @@ func estimate(text string) int {
 }
 
 func (m Message) tokens() int {
-	n := framingTokens + estimate(m.Text)
+	n := framingTokens + estimateTokens(m.Text)
 	for _, c := range m.Calls {
-		n += framingTokens + estimate(c.Arguments)
+		n += framingTokens + estimateTokens(c.Arguments)
 	}
 	return n
 }
@@ -50,7 +50,7 @@ func (m Message) tokens() int {
 func promptTokens(req Request) int {
 	n := 0
 	for _, t := range req.Tools {
-		n += 4*framingTokens + estimate(t.Description)
+		n += 4*framingTokens + estimateTokens(t.Description)
 	}
 	for _, m := range req.Messages {
 		n += m.tokens()
@@ -58,10 +58,10 @@ func promptTokens(req Request) int {
 	return n
 }
 
-// fit returns a copy of req's messages that fits in room tokens, if one can. It drops optional messages,
+// trim returns a copy of req's messages that fits in budget tokens, if one can. It drops optional messages,
 // then cuts the middle out of the longest of the rest.
-func fit(req Request, room int) []Message {
-	excess := promptTokens(req) - room
+func trim(req Request, budget int) []Message {
+	excess := promptTokens(req) - budget
 	kept := make([]Message, 0, len(req.Messages))
 	dropped := false
 	for _, m := range req.Messages {
@@ -74,12 +74,12 @@ func fit(req Request, room int) []Message {
 	}
 	for excess > 0 && len(kept) > 0 {
 		longest := slices.MaxFunc(kept, func(a, b Message) int { return len(a.Text) - len(b.Text) }).Text
-		if len(longest) <= shortestClip {
+		if len(longest) <= minClipBytes {
 			break
 		}
 		m := &kept[slices.IndexFunc(kept, func(m Message) bool { return len(m.Text) == len(longest) })]
 		before := m.tokens()
-		m.Text = Clip(m.Text, max(len(m.Text)*3/4, shortestClip))
+		m.Text = Clip(m.Text, max(len(m.Text)*3/4, minClipBytes))
 		excess -= before - m.tokens()
 	}
 	return kept

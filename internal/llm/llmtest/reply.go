@@ -1,6 +1,7 @@
 package llmtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -34,6 +35,18 @@ type Reply struct {
 	Status     int
 	Body       string
 	RetryAfter string
+
+	// Finish, if set, is the reason for finishing.
+	Finish string
+	// Silence comes in a stream between the text and the calls.
+	Silence time.Duration
+	// Preamble holds deltas that a stream sends before the text.
+	Preamble []map[string]any
+	// HiddenTokens are counted in the total of the usage, and nowhere else.
+	HiddenTokens int
+	// PromptTokens, if set, replaces the count of the prompt.
+	PromptTokens int
+	Fingerprint  string
 }
 
 // Call is a tool call. Arguments need not be JSON, nor Name a tool.
@@ -84,6 +97,8 @@ func (r Reply) writeError(w http.ResponseWriter) {
 
 func (r Reply) finish() string {
 	switch {
+	case r.Finish != "":
+		return r.Finish
 	case r.Truncated:
 		return "length"
 	case len(r.Calls) > 0:
@@ -93,8 +108,8 @@ func (r Reply) finish() string {
 }
 
 func (r Reply) usage(req Request) object {
-	in, out := len(req.Prompt())/4+1, len(r.Text)/4+1
-	return object{"prompt_tokens": in, "completion_tokens": out, "total_tokens": in + out}
+	in, out := cmp.Or(r.PromptTokens, req.PromptTokens()), len(r.Text)/4+1
+	return object{"prompt_tokens": in, "completion_tokens": out, "total_tokens": in + out + r.HiddenTokens}
 }
 
 func (r Reply) call(req Request, i int, arguments string) object {
@@ -110,25 +125,29 @@ func (r Reply) writeWhole(w http.ResponseWriter, req Request) {
 		calls = append(calls, r.call(req, i, c.Arguments))
 	}
 	writeJSON(w, http.StatusOK, object{
-		"id": "chatcmpl-test", "object": "chat.completion", "model": req.Model, "usage": r.usage(req),
+		"id": "chatcmpl-test", "object": "chat.completion", "model": req.Model, "system_fingerprint": r.Fingerprint, "usage": r.usage(req),
 		"choices": []object{{"index": 0, "finish_reason": r.finish(), "message": object{"role": "assistant", "content": r.Text, "tool_calls": calls}}},
 	})
 }
 
-func (r Reply) writeStream(w http.ResponseWriter, req Request) {
+func (r Reply) writeStream(w http.ResponseWriter, req Request, pause func(time.Duration)) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(data string) {
 		_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
 		_ = http.NewResponseController(w).Flush()
 	}
 	chunk := func(usage any, choices ...object) string {
-		return encode(object{"id": "chatcmpl-test", "object": "chat.completion.chunk", "model": req.Model, "choices": append([]object{}, choices...), "usage": usage})
+		return encode(object{"id": "chatcmpl-test", "object": "chat.completion.chunk", "model": req.Model, "system_fingerprint": r.Fingerprint, "choices": append([]object{}, choices...), "usage": usage})
 	}
 	deltas := r.deltas(req)
 	if r.Break != 0 {
 		deltas = deltas[:len(deltas)/2+1]
 	}
-	for _, delta := range deltas {
+	firstCall := slices.IndexFunc(deltas, func(delta object) bool { return delta["tool_calls"] != nil })
+	for i, delta := range deltas {
+		if i == firstCall {
+			pause(r.Silence)
+		}
 		send(chunk(nil, object{"index": 0, "delta": delta, "finish_reason": nil}))
 	}
 	if r.Break != 0 {
@@ -142,7 +161,7 @@ func (r Reply) writeStream(w http.ResponseWriter, req Request) {
 }
 
 func (r Reply) deltas(req Request) []object {
-	deltas := []object{{"role": "assistant", "content": ""}}
+	deltas := append([]object{{"role": "assistant", "content": ""}}, r.Preamble...)
 	for _, piece := range pieces(r.Text) {
 		deltas = append(deltas, object{"content": piece})
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -35,9 +36,10 @@ type Request struct {
 
 // Message is one message of a Request.
 type Message struct {
-	Role, Content string
-	ToolCalls     []map[string]json.RawMessage `json:"tool_calls"`
-	ToolCallID    string                       `json:"tool_call_id"`
+	Role, Content    string
+	ToolCalls        []map[string]json.RawMessage       `json:"tool_calls"`
+	ToolCallID       string                             `json:"tool_call_id"`
+	ReasoningDetails []struct{ Text, Signature string } `json:"reasoning_details"`
 }
 
 // Prompt returns the text of all the messages.
@@ -47,6 +49,15 @@ func (r Request) Prompt() string {
 		texts = append(texts, m.Content)
 	}
 	return strings.Join(texts, "\n")
+}
+
+// PromptTokens counts the prompt's tokens, at four bytes each.
+func (r Request) PromptTokens() int { return len(r.Prompt())/4 + 1 }
+
+// MaxTokens returns the limit on the reply, under either of its names, or zero if there is none.
+func (r Request) MaxTokens() int {
+	n, _ := strconv.Atoi(string(r.Params["max_tokens"]) + string(r.Params["max_completion_tokens"]))
+	return n
 }
 
 // Last returns the last message.
@@ -67,6 +78,7 @@ type Server struct {
 	URL string
 
 	model    Model
+	mux      *http.ServeMux
 	closing  chan struct{}
 	mu       sync.Mutex
 	requests []Request
@@ -74,8 +86,8 @@ type Server struct {
 
 // Start serves model until the test ends.
 func Start(t testing.TB, model Model) *Server {
-	s := &Server{model: model, closing: make(chan struct{})}
 	mux := http.NewServeMux()
+	s := &Server{model: model, mux: mux, closing: make(chan struct{})}
 	mux.HandleFunc("POST /v1/chat/completions", s.chat)
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{"id": "test-embedding"}, {"id": ModelName}}})
@@ -127,7 +139,7 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	case reply.Status != 0:
 		reply.writeError(w)
 	case req.Stream && !reply.Whole:
-		reply.writeStream(w, req)
+		reply.writeStream(w, req, pause)
 	case reply.Break == 0:
 		reply.writeWhole(w, req)
 	}
