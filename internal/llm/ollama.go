@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"time"
 
@@ -56,7 +55,7 @@ func (c *Client) loadedContext(ctx context.Context, at endpoint) (isOllama bool,
 	models := gjson.GetBytes(body, "models")
 	if !models.IsArray() {
 		// A server that is down or busy may yet turn out to be Ollama.
-		if e, ok := errors.AsType[*APIError](err); err == nil || ok && e.status < http.StatusInternalServerError {
+		if e, ok := errors.AsType[*APIError](err); err == nil || ok && !e.retryable() {
 			c.notOllama.set(at.base, c.now(), struct{}{})
 		}
 		return false, 0
