@@ -8,7 +8,7 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// inert renders the nodes that goldmark would otherwise drop, load from elsewhere, or leave plain.
+// inert renders the nodes that goldmark would otherwise drop, or load from elsewhere.
 type inert struct{}
 
 func (inert) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
@@ -26,9 +26,6 @@ func (inert) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 			text += string(n.ClosureLine.Value(source))
 		}
 		return "<p>" + html.EscapeString(text) + "</p>\n"
-	}))
-	r.Register(ast.KindFencedCodeBlock, leaf(func(n *ast.FencedCodeBlock, source []byte) string {
-		return "<pre><code>" + Code(string(n.Language(source)), string(n.Lines().Value(source))) + "</code></pre>\n"
 	}))
 	r.Register(ast.KindImage, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
 		tag := "</a>"

@@ -14,6 +14,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/util"
+
+	"sandchain/internal/markup/mathml"
 )
 
 // Text past these bounds is shown as it is. A parser's time can grow faster than its input, and a short text
@@ -25,15 +27,39 @@ const (
 )
 
 var markdown = goldmark.New(
-	goldmark.WithExtensions(
-		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
-		extension.Strikethrough, extension.Linkify,
-	),
-	goldmark.WithParserOptions(parser.WithInlineParsers(util.Prioritized(formula{}, 0))),
-	goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(inert{}, 0))),
+	goldmark.WithParser(parser.NewParser(
+		parser.WithBlockParsers(inOrder(
+			unless{parser.NewSetextHeadingParser(), isNotUnderline}, unless{parser.NewThematicBreakParser(), nil},
+			unless{parser.NewListParser(), isTermOfSum}, parser.NewListItemParser(), parser.NewCodeBlockParser(),
+			unless{parser.NewATXHeadingParser(), isNumberSign}, parser.NewFencedCodeBlockParser(),
+			unless{parser.NewBlockquoteParser(), isComparison}, parser.NewHTMLBlockParser(), parser.NewParagraphParser(),
+		)...),
+		parser.WithInlineParsers(inOrder(
+			meter{}, formulaParser{}, backslash{}, parser.NewCodeSpanParser(), parser.NewLinkParser(),
+			parser.NewAutoLinkParser(), parser.NewRawHTMLParser(), emphasis{},
+		)...),
+		parser.WithParagraphTransformers(inOrder(meter{}, parser.LinkReferenceParagraphTransformer, wholeRows{})...),
+		parser.WithASTTransformers(inOrder(extension.NewTableASTTransformer())...),
+	)),
+	goldmark.WithExtensions(extension.Linkify),
+	goldmark.WithRendererOptions(renderer.WithNodeRenderers(inOrder(
+		inert{}, extension.NewStrikethroughHTMLRenderer(),
+		extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
+	)...)),
 )
 
-var policy = func() *bluemonday.Policy {
+// inOrder gives each of goldmark's parts priority over those after it.
+func inOrder(parts ...any) (prioritized []util.PrioritizedValue) {
+	for i, part := range parts {
+		prioritized = append(prioritized, util.Prioritized(part, i))
+	}
+	return prioritized
+}
+
+// Only Markdown may yield MathML, all of which package mathml has written.
+var htmlPolicy, markdownPolicy = newPolicy(), mathml.Allow(newPolicy())
+
+func newPolicy() *bluemonday.Policy {
 	p := bluemonday.NewPolicy()
 	p.AllowElements("p", "br", "hr", "div", "span", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "code",
 		"b", "strong", "i", "em", "del", "sub", "sup", "small", "ul", "ol", "li", "dl", "dt", "dd",
@@ -41,20 +67,25 @@ var policy = func() *bluemonday.Policy {
 	p.AllowAttrs("colspan", "rowspan").Matching(bluemonday.Integer).OnElements("th", "td")
 	p.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("th", "td")
 	p.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
+	p.AllowAttrs("value").Matching(bluemonday.Integer).OnElements("li")
 	p.AllowAttrs("class").Matching(regexp.MustCompile(`^hl-[a-z]+$`)).OnElements("span")
-	p.AllowAttrs("href").Matching(regexp.MustCompile(`^(?i:https?://|mailto:|/v1/)`)).OnElements("a")
+	p.AllowAttrs("href").Matching(linkable).OnElements("a")
 	p.AllowURLSchemes("http", "https", "mailto").AllowRelativeURLs(true)
 	p.RequireNoReferrerOnFullyQualifiedLinks(true).AddTargetBlankToFullyQualifiedLinks(true)
 	return p
-}()
+}
 
-// Markdown renders text. HTML in it stays text, and a picture becomes a link.
+// Markdown renders text. HTML in it stays text, a picture becomes a link, and LaTeX becomes MathML.
+// Where a character could be markup or mathematics, it is shown.
 func Markdown(text string) string {
-	var out bounded
-	if len(text) > maxParsed || mostCells(text) > maxCells || markdown.Convert([]byte(text), &out) != nil {
-		return "<pre>" + html.EscapeString(text) + "</pre>"
+	if len(text) <= maxParsed && mostCells(text) <= maxCells {
+		var out bounded
+		r := rewriter{source: []byte(text)}
+		if tree := parse(r.source); tree != nil && r.rewrite(tree, 0) && markdown.Renderer().Render(&out, r.source, tree) == nil {
+			return markdownPolicy.Sanitize(string(out))
+		}
 	}
-	return HTML(string(out))
+	return "<pre>" + html.EscapeString(text) + "</pre>"
 }
 
 // mostCells is the size of a table as wide as the widest line and as long as the text.
@@ -77,4 +108,4 @@ func (b *bounded) Write(p []byte) (int, error) {
 }
 
 // HTML keeps the text, tables, lists and links of a document, and drops the rest.
-func HTML(text string) string { return policy.Sanitize(text) }
+func HTML(text string) string { return htmlPolicy.Sanitize(text) }

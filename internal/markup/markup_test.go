@@ -10,19 +10,17 @@ import (
 
 func TestMarkdown(t *testing.T) {
 	for text, want := range map[string]string{
-		"**a** `b`":                    "<p><strong>a</strong> <code>b</code></p>",
-		"| a |\n|--:|\n| 1<br>2 |":     `<td align="right">1<br>2</td>`,
-		"<script>alert(1)</script>":    "&lt;script&gt;alert(1)&lt;/script&gt;",
-		`so \( a*b*c \), $5 and $6`:    "<p>so <code>a*b*c</code>, $5 and $6</p>",
-		"\\[\n\\{x_1\\} < y\n\\]\nend": "<p><code>\\{x_1\\} &lt; y</code>\nend</p>",
-		`a \[b\] \( c`:                 "<p>a [b] ( c</p>",
-		"a List<String> b":             "a List&lt;String&gt; b",
-		"![x](https://example.com/a)":  `<a href="https://example.com/a" rel="noreferrer noopener" target="_blank">x</a>`,
-		"[f](/v1/executions/1.py)":     `<a href="/v1/executions/1.py">f</a>`,
-		"[x](javascript:alert(1))":     "<p>x</p>",
-		"```python\ndef f(): 1\n```":   `<span class="hl-keyword">def</span>`,
-		"```nothing\n<b>\n```":         "<pre><code>&lt;b&gt;\n</code></pre>",
-		strings.Repeat("<", 1<<16+1):   "<pre>&lt;&lt;",
+		"**a** `b`":                   "<p><strong>a</strong> <code>b</code></p>",
+		"| a |\n|--:|\n| 1<br>2 |":    `<td align="right">1<br>2</td>`,
+		"<script>alert(1)</script>":   "&lt;script&gt;alert(1)&lt;/script&gt;",
+		`a \[b\] \( c`:                "<p>a [b] ( c</p>",
+		"a List<String> b":            "a List&lt;String&gt; b",
+		"![x](https://example.com/a)": `<a href="https://example.com/a" rel="noreferrer noopener" target="_blank">x</a>`,
+		"[f](/v1/executions/1.py)":    `<a href="/v1/executions/1.py">f</a>`,
+		"[x](javascript:alert(1))":    "<p>x</p>",
+		"```python\ndef f(): 1\n```":  `<span class="hl-keyword">def</span>`,
+		"```nothing\n<b>\n```":        "<pre><code>&lt;b&gt;\n</code></pre>",
+		strings.Repeat("<", 1<<16+1):  "<pre>&lt;&lt;",
 	} {
 		if got := Markdown(text); !strings.Contains(got, want) {
 			t.Errorf("%.50q gave %.200q, which lacks %q", text, got, want)
@@ -54,7 +52,7 @@ func read(t *testing.T, fragment string) (text string) {
 		for _, a := range token.Attr {
 			value := strings.ToLower(a.Val)
 			if strings.HasPrefix(a.Key, "on") || a.Key == "style" || a.Key == "id" || a.Key == "src" ||
-				a.Key == "class" && !strings.HasPrefix(value, "hl-") ||
+				a.Key == "class" && !strings.HasPrefix(value, "hl-") && !strings.HasPrefix(value, "math-") ||
 				a.Key == "href" && !strings.HasPrefix(value, "http") && !strings.HasPrefix(value, "mailto:") && !strings.HasPrefix(value, "/v1/") {
 				t.Errorf("%q holds %s", fragment, token)
 			}

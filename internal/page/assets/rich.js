@@ -42,8 +42,20 @@ export class Rich {
       // The one place where markup enters the page. The server has sanitised it.
       if (reply) this.element.innerHTML = reply.html;
       else this.element.textContent = text;
+      if (this.format !== "python") orient(this.element);
     }
   }
+}
+
+/**
+ * Lays out each block in the direction of its own text, and code from left to right. Blocks inside a list or a
+ * table follow it, because dir="auto" takes no account of text under another dir.
+ * @param {HTMLElement} element
+ */
+function orient(element) {
+  element.dir = "auto";
+  for (const block of element.children) block.setAttribute("dir", "auto");
+  for (const code of element.querySelectorAll("code, pre:has(code)")) code.setAttribute("dir", "ltr");
 }
 
 /**

@@ -1,0 +1,70 @@
+package markup
+
+import (
+	"bytes"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+)
+
+// maxWork is about a tenth of a second of parsing. An ordinary text of the greatest size needs a quarter of it.
+const maxWork = 30_000_000
+
+// budget bounds the parsing of one text, in bytes that the parser may look at. Goldmark takes quadratic time on
+// deep nesting and on unclosed brackets and stars, and cannot be cancelled. So spend panics, and parse recovers.
+type budget int
+
+var budgetKey = parser.NewContextKey()
+
+func (b *budget) spend(work int) {
+	if *b -= budget(work); *b < 0 {
+		panic("the text is too costly to parse")
+	}
+}
+
+func spend(pc parser.Context, work int) { pc.Get(budgetKey).(*budget).spend(work) }
+
+// parse returns a text's syntax tree, or nil if that takes more than maxWork.
+func parse(source []byte) (tree ast.Node) {
+	defer func() { _ = recover() }()
+	left, pc := budget(maxWork), parser.NewContext()
+	pc.Set(budgetKey, &left)
+	pipes := bytes.Count(source, []byte(`\|`)) // Goldmark compares each of these in a table with all the others.
+	left.spend(pipes * pipes)
+	return markdown.Parser().Parse(meteredReader{text.NewReader(source), &left}, parser.WithContext(pc))
+}
+
+// meteredReader charges for blocks: each level of nesting looks at a line again.
+type meteredReader struct {
+	text.Reader
+	budget *budget
+}
+
+func (r meteredReader) PeekLine() ([]byte, text.Segment) {
+	const overhead = 50
+	line, segment := r.Reader.PeekLine()
+	r.budget.spend(overhead + len(line))
+	return line, segment
+}
+
+// meter charges for what goldmark does inside a paragraph. It parses nothing.
+type meter struct{}
+
+// Trigger lists the characters from which a parser may search the whole paragraph.
+func (meter) Trigger() []byte { return []byte("[]*_~`<(") }
+
+func (meter) Parse(parent ast.Node, _ text.Reader, pc parser.Context) ast.Node {
+	lines := parent.Lines()
+	spend(pc, lines.At(lines.Len()-1).Stop-lines.At(0).Start)
+	return nil
+}
+
+// Transform charges for link definitions, each of which makes goldmark copy the paragraph's list of lines.
+func (meter) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
+	if lines := paragraph.Lines(); lines.Len() > 0 {
+		if first := lines.At(0); bytes.HasPrefix(bytes.TrimSpace(first.Value(reader.Source())), []byte("[")) {
+			spend(pc, 8*lines.Len()*lines.Len())
+		}
+	}
+}
