@@ -48,14 +48,13 @@ export class Rich {
 }
 
 /**
- * Lays out each block in the direction of its own text, and code from left to right. Blocks inside a list or a
- * table follow it, because dir="auto" takes no account of text under another dir.
+ * Lays out each block in the direction of its own text. Blocks inside a list or a table follow it,
+ * because dir="auto" takes no account of text under another dir.
  * @param {HTMLElement} element
  */
 function orient(element) {
   element.dir = "auto";
   for (const block of element.children) block.setAttribute("dir", "auto");
-  for (const code of element.querySelectorAll("code, pre:has(code)")) code.setAttribute("dir", "ltr");
 }
 
 /**
