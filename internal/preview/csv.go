@@ -31,7 +31,7 @@ func readCSV(t text) delimited {
 	sample, sep := clip(t.content, 16<<10), string(d.separator)
 	d.padded = d.separator != '\t' && strings.Count(sample, sep+" ")*10 > strings.Count(sample, sep)*7
 
-	r := newCSVReader(t.content, d.separator)
+	r := newCSVReader(dropExtraFields(t.content, byte(d.separator)), d.separator)
 	r.TrimLeadingSpace = d.padded
 	inner := 0 // line breaks inside quotes, which pandas does not count when it skips rows
 	for {
@@ -50,6 +50,28 @@ func readCSV(t text) delimited {
 	}
 	d.complete = t.whole
 	return d
+}
+
+// dropExtraFields cuts each record to the width of a spreadsheet, since package csv allocates about 170 bytes for
+// each field of a record, however short.
+func dropExtraFields(content string, separator byte) string {
+	const maxFields = 16384
+	kept := make([]byte, 0, len(content))
+	fields, quoted, previous := 0, false, byte('\n')
+	for _, c := range []byte(content) {
+		switch {
+		case c == '"':
+			quoted = !quoted && (previous == separator || previous == '\n' || previous == '"')
+		case c == separator && !quoted:
+			fields++
+		case c == '\n' && !quoted:
+			fields = 0
+		}
+		if previous = c; fields < maxFields {
+			kept = append(kept, c)
+		}
+	}
+	return string(kept)
 }
 
 func newCSVReader(content string, separator rune) *csv.Reader {
