@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -82,16 +81,12 @@ func (g *Gateway) putDocument(c *gin.Context, shelf store.Shelf) error {
 		return err
 	}
 	defer g.remeasure(tenant(c))
-	data, err := io.ReadAll(meteredUpload{body, g, tenant(c)})
-	if err != nil {
-		return err
-	}
 	report := func(line event.Ingestion) {
 		c.Header("Content-Type", jsonLines)
 		_ = json.NewEncoder(c.Writer).Encode(line) // If the client has gone, the context says so.
 		c.Writer.Flush()
 	}
-	d, err := g.Library.Ingest(c.Request.Context(), shelf, name, data, func(done, total int) {
+	d, err := g.Library.Ingest(c.Request.Context(), shelf, name, meteredUpload{body, g, tenant(c)}, func(done, total int) {
 		if strings.Contains(c.GetHeader("Accept"), jsonLines) {
 			report(event.Ingestion{Done: done, Total: total})
 		}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -27,34 +28,42 @@ func readCSV(ctx context.Context, data []byte, limit int64) (Document, error) {
 		return Document{}, err
 	}
 	above, header, rows := preview.Records(text)
-	if len(rows) == 0 {
-		above = append(above, strings.Join(header, " "))
-	}
-	d := Document{Passages: []Passage{{Text: strings.Join(above, "\n")}}}
+	d := Document{Passages: []Passage{{}}} // The first is for the lines above the table.
 	var group []string
-	size, left := 0, spelledGrowth*limit
-	for i, cells := range rows {
-		row, err := spell(ctx, header, cells)
+	count, size, left := 0, 0, spelledGrowth*limit
+	endGroup := func() {
+		place := fmt.Sprintf("rows %d–%d", count+1-len(group), count)
+		if len(group) == 1 {
+			place = fmt.Sprintf("row %d", count)
+		}
+		d.Passages, group, size = append(d.Passages, Passage{place, strings.Join(group, "\n")}), nil, 0
+	}
+	buffers := bufio.NewReadWriter(bufio.NewReader(nil), bufio.NewWriter(nil))
+	for cells := range rows {
+		row, err := spell(ctx, buffers, header, cells)
 		if err != nil {
 			return Document{}, err
 		}
 		if left -= int64(len(row)); left < 0 {
 			return Document{}, tooLarge(limit)
 		}
-		group, size = append(group, row), size+len(row)
-		if size >= rowsBytes || i == len(rows)-1 {
-			place := fmt.Sprintf("rows %d–%d", i+2-len(group), i+1)
-			if len(group) == 1 {
-				place = fmt.Sprintf("row %d", i+1)
-			}
-			d.Passages, group, size = append(d.Passages, Passage{place, strings.Join(group, "\n")}), nil, 0
+		if group, size, count = append(group, row), size+len(row), count+1; size >= rowsBytes {
+			endGroup()
 		}
 	}
+	if len(group) > 0 {
+		endGroup()
+	}
+	if count == 0 {
+		above = append(above, strings.Join(header, " "))
+	}
+	d.Passages[0].Text = strings.Join(above, "\n")
 	return d, nil
 }
 
 // spell gives the loader one row as the tidy table that it needs: commas, a name for each value, and no gaps.
-func spell(ctx context.Context, header, cells []string) (string, error) {
+// Without buffers to reuse, package csv would allocate 8 KiB for each row.
+func spell(ctx context.Context, buffers *bufio.ReadWriter, header, cells []string) (string, error) {
 	var names, values []string
 	for i, cell := range cells {
 		name := ""
@@ -66,10 +75,12 @@ func spell(ctx context.Context, header, cells []string) (string, error) {
 		}
 	}
 	var tidy bytes.Buffer
-	if err := csv.NewWriter(&tidy).WriteAll([][]string{names, values}); err != nil {
+	buffers.Writer.Reset(&tidy)
+	buffers.Reader.Reset(&tidy)
+	if err := csv.NewWriter(buffers.Writer).WriteAll([][]string{names, values}); err != nil {
 		return "", err
 	}
-	loaded, err := documentloaders.NewCSV(&tidy).Load(ctx)
+	loaded, err := documentloaders.NewCSV(buffers.Reader).Load(ctx)
 	if err != nil || len(loaded) == 0 {
 		return "", err
 	}

@@ -1,7 +1,7 @@
 // Package document turns a user's file into passages of text.
 //
-// The files are untrusted. Text and CSV are read here; the formats whose parsers can be made to take unbounded
-// time or memory are read in a child process.
+// The files are untrusted, and a parser can need a hundred times a file's size. So each file is parsed and split
+// in a child process with limits on memory and time. The caller's process keeps the file and its passages on disk.
 package document
 
 import (
@@ -38,17 +38,12 @@ func errorf(format string, args ...any) error { return Error(fmt.Sprintf(format,
 // reader returns a document whose passages may still be of any size. limit bounds what the file unpacks to.
 type reader func(ctx context.Context, data []byte, limit int64) (Document, error)
 
-type format struct {
-	read     reader
-	isolated bool
-}
-
-var formats = map[string]format{
-	".md": {read: readMarkdown}, ".markdown": {read: readMarkdown},
-	".txt": {read: readText}, ".text": {read: readText},
-	".csv": {read: readCSV}, ".tsv": {read: readCSV},
-	".html": {readHTML, true}, ".htm": {readHTML, true},
-	".pdf": {readPDF, true}, ".docx": {readDOCX, true},
+var formats = map[string]reader{
+	".md": readMarkdown, ".markdown": readMarkdown,
+	".txt": readText, ".text": readText,
+	".csv": readCSV, ".tsv": readCSV,
+	".html": readHTML, ".htm": readHTML,
+	".pdf": readPDF, ".docx": readDOCX,
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
@@ -64,11 +59,8 @@ func CheckName(name string) error {
 	return Error("its format is not read: save it as .md, .txt, .html, .pdf, .docx or .csv")
 }
 
-// Read returns a file's passages, or an Error. The name's ending gives the format.
-func Read(ctx context.Context, name string, data []byte, limit int64) (d Document, err error) {
-	if err := CheckName(name); err != nil {
-		return d, err
-	}
+// parse returns a file's passages, or an Error. Only a child process calls it.
+func parse(ctx context.Context, name string, data []byte, limit int64) (d Document, err error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return d, Error("it is empty")
 	}
@@ -76,16 +68,11 @@ func Read(ctx context.Context, name string, data []byte, limit int64) (d Documen
 	if bytes.HasPrefix(data, []byte("%PDF-")) {
 		kind = ".pdf" // Some of these are plain ASCII, and would pass for text.
 	}
-	if formats[kind].isolated {
-		d, err = readIsolated(ctx, kind, data, limit)
-	} else {
-		d, err = formats[kind].read(ctx, data, limit)
-	}
-	if err != nil {
+	if d, err = formats[kind](ctx, data, limit); err != nil {
 		return d, err
 	}
 	d.Title = cmp.Or(label(d.Title), label(strings.TrimSuffix(path.Base(name), path.Ext(name))), label(name))
-	if d.Passages, err = split(d.Passages); err == nil && len(d.Passages) == 0 {
+	if d.Passages, err = split(d.Passages, maxPassages(limit)); err == nil && len(d.Passages) == 0 {
 		err = Error("it holds no text")
 	}
 	return d, err

@@ -19,7 +19,7 @@ const limit = 1 << 20
 
 func want(t *testing.T, name string, data []byte, d Document) {
 	t.Helper()
-	if got, err := Read(t.Context(), name, data, limit); err != nil || !reflect.DeepEqual(got, d) {
+	if got, err := readAll(t.Context(), name, data, limit); err != nil || !reflect.DeepEqual(got, d) {
 		t.Errorf("%s, starting %.20q:\n got %q, %v\nwant %q", name, data, got, err, d)
 	}
 }
@@ -98,7 +98,7 @@ func TestAFileThatCannotBeReadIsGivenItsCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if _, err := Read(t.Context(), name, c.data, limit); !errors.As(err, new(Error)) || !strings.Contains(err.Error(), c.cause) {
+			if _, err := readAll(t.Context(), name, c.data, limit); !errors.As(err, new(Error)) || !strings.Contains(err.Error(), c.cause) {
 				t.Errorf("want %q, got %v", c.cause, err)
 			}
 		})
@@ -112,7 +112,7 @@ func TestSplittingLosesNothing(t *testing.T) {
 	for i := range count {
 		fmt.Fprint(&text, "é", i, []string{" ", " ", " ", " ", " ", "\n", "\n\n"}[random.IntN(7)])
 	}
-	d, err := Read(t.Context(), "a.txt", []byte(text.String()+strings.Repeat("倉", windowBytes/2)), limit)
+	d, err := readAll(t.Context(), "a.txt", []byte(text.String()+strings.Repeat("倉", windowBytes/2)), limit)
 	seen := map[string]bool{}
 	for _, p := range d.Passages {
 		if !utf8.ValidString(p.Text) || utf8.RuneCountInString(p.Text) > passageRunes {

@@ -1,11 +1,10 @@
 package document
 
 import (
-	"bytes"
+	"bufio"
 	"context"
-	"encoding/json"
+	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -25,72 +24,87 @@ const (
 	errExhausted = Error("it is damaged, or unpacks past the limit on a reader's memory or time: get a new copy, or split it")
 )
 
-// children bounds how many readers run at once.
-var children = make(chan struct{}, 2)
+// children bounds how many readers run at once. A tenant ingests two files at a time, so it cannot take them all.
+var children = make(chan struct{}, 3)
 
-// verdict is what a child prints.
-type verdict struct {
-	Document Document
-	Refusal  Error
-	Failure  string
+// header is the first value that a child prints. Count values of type Passage follow it.
+type header struct {
+	Title, Warning string
+	Count          int
+	Refusal        Error
+	Failure        string
 }
 
 // A child is diverted here, so that any program which imports this package, a test too, can be one.
 func init() {
 	if len(os.Args) == 3 && os.Args[0] == childName {
 		limit, _ := strconv.ParseInt(os.Args[2], 10, 64)
-		_ = json.NewEncoder(os.Stdout).Encode(child(formats[os.Args[1]].read, limit))
+		name, _ := strconv.Unquote(os.Args[1])
+		if child(name, limit) != nil {
+			os.Exit(1)
+		}
 		os.Exit(0)
 	}
 }
 
-func child(read reader, limit int64) (v verdict) {
+func child(name string, limit int64) error {
 	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory}) // macOS may refuse.
 	debug.SetMemoryLimit(maxMemory / 2)
 	time.AfterFunc(maxTime, func() { os.Exit(1) }) // It ends even if its parent has died.
+	var d Document
 	data, err := io.ReadAll(os.Stdin)
 	if err == nil {
-		v.Document, err = read(context.Background(), data, limit)
+		d, err = parse(context.Background(), name, data, limit)
 	}
-	if err != nil && !errors.As(err, &v.Refusal) {
-		v.Failure = err.Error()
+	h := header{Title: d.Title, Warning: d.Warning, Count: len(d.Passages)}
+	if err != nil && !errors.As(err, &h.Refusal) {
+		h.Failure = err.Error()
 	}
-	return v
+	out := bufio.NewWriter(os.Stdout)
+	encoder := gob.NewEncoder(out)
+	err = encoder.Encode(h)
+	for i := 0; err == nil && i < h.Count; i++ {
+		err = encoder.Encode(d.Passages[i])
+	}
+	return errors.Join(err, out.Flush())
 }
 
-func readIsolated(ctx context.Context, kind string, data []byte, limit int64) (Document, error) {
+// runChild has a child process parse the file in, and copies what it prints to out.
+func runChild(ctx context.Context, name string, limit int64, in io.Reader, out io.Writer) error {
 	select {
 	case children <- struct{}{}:
 		defer func() { <-children }()
 	case <-ctx.Done():
-		return Document{}, ctx.Err()
+		return ctx.Err()
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return Document{}, err
+		return err
 	}
 	if runtime.GOOS == "linux" {
 		self = "/proc/self/exe" // The file may have been replaced since.
 	}
 	bounded, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
-	cmd := exec.CommandContext(bounded, self, kind, strconv.FormatInt(limit, 10))
-	cmd.Args[0], cmd.Env, cmd.Stdin = childName, []string{}, bytes.NewReader(data)
-	out, err := cmd.Output()
-	if _, died := errors.AsType[*exec.ExitError](err); died && ctx.Err() == nil {
-		return Document{}, errExhausted
-	}
-	var v verdict
+	// The name is quoted because an argument cannot hold every byte.
+	cmd := exec.CommandContext(bounded, self, strconv.Quote(name), strconv.FormatInt(limit, 10))
+	cmd.Args[0], cmd.Env, cmd.Stdin = childName, []string{}, in
+	printed, err := cmd.StdoutPipe()
 	if err == nil {
-		err = json.Unmarshal(out, &v)
+		err = cmd.Start()
 	}
-	switch {
-	case err != nil:
-		return Document{}, errors.Join(ctx.Err(), fmt.Errorf("run the document reader: %w", err))
-	case v.Refusal != "":
-		return Document{}, v.Refusal
-	case v.Failure != "":
-		return Document{}, fmt.Errorf("the document reader: %s", v.Failure)
+	if err != nil {
+		return err
 	}
-	return v.Document, nil
+	// Copying here, and not in the child, tells a full disk from a file that is too large.
+	if _, err := io.Copy(out, printed); err != nil {
+		cancel()
+		_ = cmd.Wait()
+		return err
+	}
+	err = cmd.Wait()
+	if _, died := errors.AsType[*exec.ExitError](err); died && ctx.Err() == nil {
+		return errExhausted
+	}
+	return errors.Join(ctx.Err(), err)
 }

@@ -23,7 +23,11 @@ var splitter = textsplitter.NewRecursiveCharacter(
 	textsplitter.WithChunkSize(passageRunes), textsplitter.WithChunkOverlap(overlapRunes),
 	textsplitter.WithSeparators([]string{"\n\n", "\n", " ", ""}))
 
-func split(sections []Passage) ([]Passage, error) {
+// maxPassages is over twice what the densest table gives. Without it, a file of bare headings would take
+// hundreds of times its size to store.
+func maxPassages(limit int64) int { return int(max(limit/32, 1<<15)) }
+
+func split(sections []Passage, most int) ([]Passage, error) {
 	var passages []Passage
 	for _, section := range sections {
 		for text := clean(section.Text); text != ""; {
@@ -36,6 +40,9 @@ func split(sections []Passage) ([]Passage, error) {
 				if strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 					passages = append(passages, Passage{label(section.Place), strings.TrimSpace(piece)})
 				}
+			}
+			if len(passages) > most {
+				return nil, errorf("it has more than %d passages, the most that SANDCHAIN_MAX_DOCUMENT allows: split it", most)
 			}
 			text = text[end:]
 		}

@@ -10,7 +10,8 @@ import (
 // batchSize is how many passages are embedded and stored at once. It must fit in a byte.
 const batchSize = 64
 
-// Index keeps passages and finds them. It may return those of any version: the library picks out the live ones.
+// Index keeps passages and finds them. It does not know which versions are live: Match and Near are told
+// which to exclude, and leave those out before they apply the limit.
 type Index interface {
 	// Name tells apart the indexes that one database may have been used with.
 	Name() string
@@ -19,9 +20,9 @@ type Index interface {
 	// Drop deletes all of a version's passages, if it has any.
 	Drop(ctx context.Context, d store.Document) error
 	// Match ranks a shelf's passages by BM25, best first.
-	Match(ctx context.Context, shelf store.Shelf, terms []string, limit int) ([]Hit, error)
+	Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]Hit, error)
 	// Near ranks by cosine the passages that one model has embedded, best first.
-	Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, limit int) ([]Hit, error)
+	Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, exclude []string, limit int) ([]Hit, error)
 }
 
 // Entry is a passage made ready for an Index.

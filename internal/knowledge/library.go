@@ -6,15 +6,17 @@ package knowledge
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
 	"sandchain/internal/document"
 	"sandchain/internal/store"
-	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
 )
 
@@ -45,29 +47,32 @@ type Library struct {
 	Index Index
 	// Embedder is nil if no model is set.
 	Embedder Embedder
-	// MaxBytes bounds a file, and what it unpacks to.
+	// MaxBytes bounds what a file unpacks to. Callers of Ingest hold the file itself to it too.
 	MaxBytes int64
 }
 
 // Ingest reads a file, and puts it in the place of any of that name. It tells progress how many passages are stored.
 // A file that cannot be read gives a document.Error.
-func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, data []byte, progress func(done, total int)) (event.Document, error) {
+func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
-	read, err := document.Read(ctx, name, data, l.MaxBytes)
+	var size byteCount
+	hash := sha256.New()
+	read, err := document.Open(ctx, name, io.TeeReader(content, io.MultiWriter(hash, &size)), l.MaxBytes)
 	if err != nil {
 		return event.Document{}, err
 	}
+	defer read.Close()
 	d := store.Document{Tenant: shelf.Tenant, KeptIn: l.Index.Name(), Document: event.Document{
 		Collection: shelf.Collection, Name: name, Title: read.Title, Warning: read.Warning,
-		Size: int64(len(data)), SHA256: audit.Digest(data), Passages: len(read.Passages),
+		Size: int64(size), SHA256: hex.EncodeToString(hash.Sum(nil)), Passages: read.Count,
 	}}
 	if err := l.Store.StageDocument(ctx, &d); err != nil {
 		return event.Document{}, err
 	}
 	for first := 0; err == nil && first < d.Passages; first += batchSize {
 		progress(first, d.Passages)
-		err = l.add(ctx, &d, first, read.Passages[first:min(first+batchSize, d.Passages)])
+		err = l.add(ctx, &d, first, read)
 	}
 	if err == nil {
 		err = l.Store.PublishDocument(ctx, d)
@@ -75,11 +80,24 @@ func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, da
 	if err != nil {
 		return event.Document{}, errors.Join(err, l.Store.AbandonDocument(context.WithoutCancel(ctx), d.Version))
 	}
-	l.tidy(ctx)
+	l.tidy(ctx, shelf)
 	return d.Document, nil
 }
 
-func (l *Library) add(ctx context.Context, d *store.Document, first int, passages []document.Passage) error {
+// byteCount is a writer that counts what it is given.
+type byteCount int64
+
+func (n *byteCount) Write(p []byte) (int, error) {
+	*n += byteCount(len(p))
+	return len(p), nil
+}
+
+// add stores the batch of passages that starts with the given one.
+func (l *Library) add(ctx context.Context, d *store.Document, first int, read *document.Reader) error {
+	passages, err := read.Next(min(batchSize, d.Passages-first))
+	if err != nil {
+		return err
+	}
 	entries, texts := make([]Entry, len(passages)), make([]string, len(passages))
 	for i, p := range passages {
 		// A passage often leaves its subject to the headings above it.
@@ -123,17 +141,25 @@ func (l *Library) List(ctx context.Context, shelf store.Shelf, after string, lim
 func (l *Library) Remove(ctx context.Context, shelf store.Shelf, name string) error {
 	err := l.Store.RetireDocument(ctx, shelf, l.Index.Name(), name)
 	if err == nil {
-		l.tidy(ctx)
+		l.tidy(ctx, shelf)
 	}
 	return err
 }
 
-// tidy leaves what it cannot delete to the next Sweep: no search returns it meanwhile.
-func (l *Library) tidy(ctx context.Context) { _ = l.Sweep(ctx, time.Now()) }
+// tidy sweeps one shelf, so that a request never waits for another tenant's passages to be deleted.
+// It leaves what it cannot delete to the next Sweep: no search returns it meanwhile.
+func (l *Library) tidy(ctx context.Context, shelf store.Shelf) {
+	_ = l.sweep(ctx, time.Now(), func(d store.Document) bool { return d.Shelf() != shelf })
+}
 
 // Sweep deletes the passages of the versions that were replaced, removed or never finished.
 func (l *Library) Sweep(ctx context.Context, now time.Time) error {
+	return l.sweep(ctx, now, func(store.Document) bool { return false })
+}
+
+func (l *Library) sweep(ctx context.Context, now time.Time, skip func(store.Document) bool) error {
 	unused, err := l.Store.UnusedDocuments(ctx, l.Index.Name(), now.Add(-2*ingestTimeout))
+	unused = slices.DeleteFunc(unused, skip)
 	for i := 0; err == nil && i < len(unused); i++ {
 		if err = l.Index.Drop(ctx, unused[i]); err == nil {
 			err = l.Store.ForgetDocument(ctx, unused[i].Version)

@@ -26,6 +26,11 @@ func (sqlIndex) Name() string { return "sql" }
 // A batch's id is VERSION/FIRST, and a passage's is that and /OFFSET.
 func passageID(batch string, offset int) string { return batch + "/" + strconv.Itoa(offset) }
 
+func versionOf(batch string) string {
+	version, _, _ := strings.Cut(batch, "/")
+	return version
+}
+
 func hitOf(p store.Passage) Hit {
 	version, rest, _ := strings.Cut(p.ID, "/")
 	var first, offset int
@@ -51,8 +56,8 @@ func (x sqlIndex) Drop(ctx context.Context, d store.Document) error {
 	return x.store.DropPassages(ctx, d.Version)
 }
 
-func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms []string, limit int) ([]Hit, error) {
-	total, err := x.store.CountPassages(ctx, shelf)
+func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]Hit, error) {
+	total, err := x.store.CountPassages(ctx, shelf, x.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +70,9 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms []string, 
 	for _, term := range terms {
 		postings = postings[:0]
 		err := x.store.EachPosting(ctx, shelf, term, func(batch string, weights []byte) {
+			if slices.Contains(exclude, versionOf(batch)) {
+				return
+			}
 			of := scores[batch]
 			if of == nil {
 				of = new([batchSize]float32)
@@ -95,9 +103,12 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms []string, 
 	return x.load(ctx, ranked, limit, func(p store.Passage) float32 { return ranked[p.ID] })
 }
 
-func (x sqlIndex) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, limit int) ([]Hit, error) {
+func (x sqlIndex) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, exclude []string, limit int) ([]Hit, error) {
 	best, table := leaders{limit: max(shortlist, limit)}, newSketchTable(vector)
 	err := x.store.EachSketch(ctx, shelf, model, func(batch string, sketches []byte) {
+		if slices.Contains(exclude, versionOf(batch)) {
+			return
+		}
 		for offset := range len(sketches) / len(table) {
 			best.offer(candidate{batch, offset, table.score(sketches[offset*len(table):])})
 		}

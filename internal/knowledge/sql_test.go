@@ -67,7 +67,7 @@ func TestSketchesKeepTheNearestPassages(t *testing.T) {
 	for i := range 10 {
 		query := scatter(fmt.Sprint("query ", i))
 		best := slices.MaxFunc(entries, func(a, b knowledge.Entry) int { return cmp.Compare(product(query, a.Vector), product(query, b.Vector)) })
-		if hits, err := index.Near(ctx, d.Shelf(), "", query, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
+		if hits, err := index.Near(ctx, d.Shelf(), "", query, nil, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
 			t.Errorf("query %d found %+v, want %s: %v", i, hits, best.Text, err)
 		}
 	}
@@ -96,7 +96,7 @@ func BenchmarkSearch(b *testing.B) {
 				for range 100 {
 					file.WriteString("## Part\n" + text(60) + "\n")
 				}
-				if d, err := library.Ingest(b.Context(), shelf, fmt.Sprint(i, ".md"), []byte(file.String()), func(int, int) {}); err != nil || d.Passages != 100 {
+				if d, err := library.Ingest(b.Context(), shelf, fmt.Sprint(i, ".md"), strings.NewReader(file.String()), func(int, int) {}); err != nil || d.Passages != 100 {
 					b.Fatal(d, err)
 				}
 			}

@@ -103,16 +103,31 @@ func (s *Store) LiveDocuments(ctx context.Context, versions []string) ([]Documen
 	return scanIn(ctx, s.db, documentFields, selectDocument+`WHERE state = 'live' AND version`, versions)
 }
 
+// UnpublishedVersions lists a shelf's versions that are staged or dead. They may have passages, but no search may
+// return those.
+func (s *Store) UnpublishedVersions(ctx context.Context, shelf Shelf, keptIn string) ([]string, error) {
+	return scanAll(ctx, s.db, column[string], `SELECT version FROM documents WHERE kept_in = $1 AND state <> 'live' AND tenant = $2 AND collection = $3`,
+		keptIn, shelf.Tenant, shelf.Collection)
+}
+
+// CountPassages returns how many passages a shelf's live documents have.
+func (s *Store) CountPassages(ctx context.Context, shelf Shelf, keptIn string) (n int, err error) {
+	err = scanOne(ctx, s.db, `SELECT coalesce(sum(passages), 0) FROM documents `+liveOnShelf, args{shelf.Tenant, shelf.Collection, keptIn}, &n)
+	return n, err
+}
+
 // ModelCount is how many of a shelf's documents one model has embedded.
 type ModelCount struct {
 	Model     string
 	Documents int
+	// Checksum changes when one of the documents is replaced: it is the sum of the times at which they were staged.
+	Checksum int64
 }
 
 // DocumentModels counts a shelf's documents by their embedding model.
 func (s *Store) DocumentModels(ctx context.Context, shelf Shelf, keptIn string) ([]ModelCount, error) {
-	return scanAll(ctx, s.db, func(m *ModelCount) []any { return []any{&m.Model, &m.Documents} },
-		`SELECT model, count(*) FROM documents `+liveOnShelf+`GROUP BY model ORDER BY model`, shelf.Tenant, shelf.Collection, keptIn)
+	return scanAll(ctx, s.db, func(m *ModelCount) []any { return []any{&m.Model, &m.Documents, &m.Checksum} },
+		`SELECT model, count(*), sum(created_at) FROM documents `+liveOnShelf+`GROUP BY model ORDER BY model`, shelf.Tenant, shelf.Collection, keptIn)
 }
 
 // scanIn ends a statement with IN (keys). It always sends as many, so that one prepared statement serves.

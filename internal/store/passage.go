@@ -4,7 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"slices"
 )
+
+// postingsPerWrite keeps each write short, since SQLite has one writer for all tenants, and a batch can have
+// 50,000 terms.
+const postingsPerWrite = 64
 
 // Passage is a piece of a document, for those who keep documents in this store.
 type Passage struct {
@@ -21,9 +27,9 @@ type PassageBatch struct {
 	Postings           map[string][]byte
 }
 
-// AddPassages stores a batch.
+// AddPassages stores a batch in several writes. If one fails, DropPassages deletes what the others stored.
 func (s *Store) AddPassages(ctx context.Context, b PassageBatch) error {
-	return s.db.write(ctx, lazy, func(t *tx) error {
+	err := s.db.write(ctx, lazy, func(t *tx) error {
 		if err := t.exec(`INSERT INTO passage_batches (id, tenant, collection, version, model, passages, sketches) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 			b.ID, b.Tenant, b.Collection, b.Version, b.Model, len(b.Passages), append([]byte{}, b.Sketches...)); err != nil {
 			return err
@@ -34,35 +40,50 @@ func (s *Store) AddPassages(ctx context.Context, b PassageBatch) error {
 				return err
 			}
 		}
-		for term, weights := range b.Postings {
-			if err := t.exec(`INSERT INTO postings (tenant, collection, term, batch, weights) VALUES ($1, $2, $3, $4, $5)`,
-				b.Tenant, b.Collection, term, b.ID, weights); err != nil {
-				return err
-			}
-		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	// In sorted order, the terms of one write share pages of the table.
+	for terms := range slices.Chunk(slices.Sorted(maps.Keys(b.Postings)), postingsPerWrite) {
+		if err := s.db.write(ctx, lazy, func(t *tx) error {
+			for _, term := range terms {
+				if err := t.exec(`INSERT INTO postings (tenant, collection, term, batch, weights) VALUES ($1, $2, $3, $4, $5)`,
+					b.Tenant, b.Collection, term, b.ID, b.Postings[term]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// DropPassages deletes a version's batches, one at a time, so that other writes get their turns.
+// DropPassages deletes a version's batches in short writes, so that other writes get their turns.
 func (s *Store) DropPassages(ctx context.Context, version string) error {
 	batches, err := scanAll(ctx, s.db, column[string], `SELECT id FROM passage_batches WHERE version = $1`, version)
 	for i := 0; err == nil && i < len(batches); i++ {
-		err = s.db.write(ctx, lazy, func(t *tx) error {
-			return errors.Join(
-				t.exec(`DELETE FROM passage_batches WHERE id = $1`, batches[i]),
-				t.exec(`DELETE FROM passages WHERE batch = $1`, batches[i]),
-				t.exec(`DELETE FROM postings WHERE batch = $1`, batches[i]))
-		})
+		err = s.dropBatch(ctx, batches[i])
 	}
 	return err
 }
 
-// CountPassages returns how many passages a shelf has.
-func (s *Store) CountPassages(ctx context.Context, shelf Shelf) (n int, err error) {
-	err = scanOne(ctx, s.db, `SELECT coalesce(sum(passages), 0) FROM passage_batches WHERE tenant = $1 AND collection = $2`,
-		args{shelf.Tenant, shelf.Collection}, &n)
-	return n, err
+// dropBatch deletes the batch's own row last, so that what an interruption leaves can be found again.
+func (s *Store) dropBatch(ctx context.Context, batch string) (err error) {
+	for more := true; more && err == nil; {
+		err = s.db.write(ctx, lazy, func(t *tx) (err error) {
+			more, err = t.changes(`DELETE FROM postings WHERE (tenant, collection, term, batch) IN
+				(SELECT tenant, collection, term, batch FROM postings WHERE batch = $1 LIMIT $2)`, batch, postingsPerWrite)
+			if more || err != nil {
+				return err
+			}
+			return errors.Join(t.exec(`DELETE FROM passages WHERE batch = $1`, batch), t.exec(`DELETE FROM passage_batches WHERE id = $1`, batch))
+		})
+	}
+	return err
 }
 
 // Passages returns the passages with these ids, in no order.

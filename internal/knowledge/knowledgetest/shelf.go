@@ -43,7 +43,7 @@ func (s Shelf) Put(name, content string) event.Document {
 }
 
 func (s Shelf) try(name, content string) (event.Document, error) {
-	return s.Ingest(s.t.Context(), s.Shelf, name, []byte(content), func(int, int) {})
+	return s.Ingest(s.t.Context(), s.Shelf, name, strings.NewReader(content), func(int, int) {})
 }
 
 func (s Shelf) find(query string) event.Found {

@@ -19,6 +19,8 @@ func Run(t *testing.T, st *store.Store, index knowledge.Index) {
 		"keywords alone": keywordsAlone, "keywords and meaning": keywordsAndMeaning, "each shelf is apart": shelvesAreApart,
 		"replace and remove": replaceAndRemove, "replace at once": replaceAtOnce, "a failure keeps the old version": failureKeepsTheOld,
 		"a crash is swept": crashIsSwept, "another model": anotherModel, "a long document": longDocument,
+		"search during ingestion": searchDuringIngestion, "search before a sweep": searchBeforeASweep,
+		"changes during a search": changesDuringASearch,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, NewShelf(t, st, index)) })
 	}
@@ -73,7 +75,7 @@ func shelvesAreApart(t *testing.T, s Shelf) {
 // wantStored looks into the index itself, for passages that no search returns but that should be gone.
 func (s Shelf) wantStored(term string, n int) {
 	s.t.Helper()
-	hits, err := s.Index.Match(s.t.Context(), s.Shelf, []string{term}, 500)
+	hits, err := s.Index.Match(s.t.Context(), s.Shelf, []string{term}, nil, 500)
 	if err != nil || len(hits) != n {
 		s.t.Errorf("the index has %d passages with %q, want %d (%v)", len(hits), term, n, err)
 	}
@@ -93,7 +95,7 @@ func replaceAndRemove(t *testing.T, s Shelf) {
 		t.Error(err)
 	}
 	s.Want("cat", "b.txt")
-	if hits, err := s.Index.Near(t.Context(), s.Shelf, d.EmbeddingModel, []float32{1, 0, 0, 0}, 10); err != nil || len(hits) != 1 {
+	if hits, err := s.Index.Near(t.Context(), s.Shelf, d.EmbeddingModel, []float32{1, 0, 0, 0}, nil, 10); err != nil || len(hits) != 1 {
 		t.Errorf("the vectors left are %+v: %v", hits, err)
 	}
 }
@@ -189,7 +191,7 @@ func anotherModel(t *testing.T, s Shelf) {
 func longDocument(t *testing.T, s Shelf) {
 	s.Embedder = animals
 	var progress []int
-	_, err := s.Ingest(t.Context(), s.Shelf, "a.md", []byte(sections(300)+"## Last\nA cow."), func(done, _ int) { progress = append(progress, done) })
+	_, err := s.Ingest(t.Context(), s.Shelf, "a.md", strings.NewReader(sections(300)+"## Last\nA cow."), func(done, _ int) { progress = append(progress, done) })
 	if err != nil || len(progress) < 2 || progress[1] <= progress[0] {
 		t.Errorf("progress was %v: %v", progress, err)
 	}

@@ -124,25 +124,28 @@ func filter(tenant string, more ...*api.Condition) *api.Filter {
 }
 
 // Match leaves each term's rarity to Qdrant, which counts it over all tenants.
-func (x *Index) Match(ctx context.Context, shelf store.Shelf, terms []string, limit int) ([]knowledge.Hit, error) {
+func (x *Index) Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
 	weights := map[string]float32{}
 	for _, term := range terms {
 		weights[term] = 1
 	}
-	return x.query(ctx, limit, &api.QueryPoints{
+	return x.query(ctx, exclude, limit, &api.QueryPoints{
 		CollectionName: shelf.Collection, Query: api.NewQuerySparse(sparse(weights)), Using: new(keywords), Filter: filter(shelf.Tenant),
 	})
 }
 
 // Near searches the embeddings of one model.
-func (x *Index) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, limit int) ([]knowledge.Hit, error) {
-	return x.query(ctx, limit, &api.QueryPoints{
+func (x *Index) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
+	return x.query(ctx, exclude, limit, &api.QueryPoints{
 		CollectionName: denseCollection(shelf.Collection, len(vector)), Query: api.NewQueryDense(vector),
 		Filter: filter(shelf.Tenant, api.NewMatchKeyword("model", model)),
 	})
 }
 
-func (x *Index) query(ctx context.Context, limit int, request *api.QueryPoints) (hits []knowledge.Hit, err error) {
+func (x *Index) query(ctx context.Context, exclude []string, limit int, request *api.QueryPoints) (hits []knowledge.Hit, err error) {
+	if len(exclude) > 0 {
+		request.Filter.MustNot = []*api.Condition{api.NewMatchKeywords("version", exclude...)}
+	}
 	request.Limit, request.WithPayload = new(uint64(limit)), api.NewWithPayload(true)
 	err = x.call(ctx, func(ctx context.Context) error {
 		points, err := x.client.Query(ctx, request)

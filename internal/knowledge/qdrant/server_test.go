@@ -139,14 +139,20 @@ func (s pointsService) Upsert(_ context.Context, r *api.UpsertPoints) (*api.Poin
 
 func (c *collection) matching(filter *api.Filter) (points []*api.PointStruct, err error) {
 	points = slices.Collect(maps.Values(c.points))
-	for _, condition := range filter.GetMust() {
-		field := condition.GetField()
-		if c.indexed[field.GetKey()] == nil {
-			return nil, wrongInput("Index required but not found for " + field.GetKey())
+	for wanted, conditions := range map[bool][]*api.Condition{true: filter.GetMust(), false: filter.GetMustNot()} {
+		for _, condition := range conditions {
+			field := condition.GetField()
+			if c.indexed[field.GetKey()] == nil {
+				return nil, wrongInput("Index required but not found for " + field.GetKey())
+			}
+			values := []string{field.Match.GetKeyword()}
+			if anyOf := field.Match.GetKeywords(); anyOf != nil {
+				values = anyOf.Strings
+			}
+			points = slices.DeleteFunc(points, func(p *api.PointStruct) bool {
+				return slices.Contains(values, p.Payload[field.Key].GetStringValue()) != wanted
+			})
 		}
-		points = slices.DeleteFunc(points, func(p *api.PointStruct) bool {
-			return p.Payload[field.Key].GetStringValue() != field.Match.GetKeyword()
-		})
 	}
 	return points, nil
 }

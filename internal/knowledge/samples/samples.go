@@ -2,6 +2,7 @@
 package samples
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"io/fs"
@@ -46,7 +47,7 @@ func Load(ctx context.Context, library *knowledge.Library, tenant string) error 
 		}
 	}
 	for _, s := range all {
-		if _, err := library.Ingest(ctx, store.Shelf{Tenant: tenant, Collection: s.Collection}, s.Name, s.Data, func(int, int) {}); err != nil {
+		if _, err := library.Ingest(ctx, store.Shelf{Tenant: tenant, Collection: s.Collection}, s.Name, bytes.NewReader(s.Data), func(int, int) {}); err != nil {
 			return err
 		}
 	}
