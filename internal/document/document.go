@@ -72,7 +72,7 @@ func parse(ctx context.Context, name string, data []byte, limit int64) (d Docume
 		return d, err
 	}
 	d.Title = cmp.Or(label(d.Title), label(strings.TrimSuffix(path.Base(name), path.Ext(name))), label(name))
-	if d.Passages, err = split(d.Passages, maxPassages(limit)); err == nil && len(d.Passages) == 0 {
+	if d.Passages, err = split(d.Passages, limit); err == nil && len(d.Passages) == 0 {
 		err = Error("it holds no text")
 	}
 	return d, err

@@ -19,7 +19,9 @@ const (
 	// childName is the name under which this program is started again, to read one file.
 	childName = "sandchain-read-document"
 	maxMemory = 2 << 30
-	maxTime   = 2 * time.Minute
+	// A file is judged by processor time, so that a busy machine does not refuse it. maxTime ends a child that is stuck.
+	maxProcessorSeconds = 120
+	maxTime             = 10 * time.Minute
 
 	errExhausted = Error("it is damaged, or unpacks past the limit on a reader's memory or time: get a new copy, or split it")
 )
@@ -49,6 +51,8 @@ func init() {
 
 func child(name string, limit int64) error {
 	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory}) // macOS may refuse.
+	_ = syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: maxProcessorSeconds, Max: maxProcessorSeconds})
+	runtime.GOMAXPROCS(2) // Or the garbage collector would spend that time on every idle core.
 	debug.SetMemoryLimit(maxMemory / 2)
 	time.AfterFunc(maxTime, func() { os.Exit(1) }) // It ends even if its parent has died.
 	var d Document

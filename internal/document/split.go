@@ -27,7 +27,11 @@ var splitter = textsplitter.NewRecursiveCharacter(
 // hundreds of times its size to store.
 func maxPassages(limit int64) int { return int(max(limit/32, 1<<15)) }
 
-func split(sections []Passage, most int) ([]Passage, error) {
+func tooManyPassages(limit int64) error {
+	return errorf("it has more than %d passages, the most that SANDCHAIN_MAX_DOCUMENT allows: split it", maxPassages(limit))
+}
+
+func split(sections []Passage, limit int64) ([]Passage, error) {
 	var passages []Passage
 	for _, section := range sections {
 		for text := clean(section.Text); text != ""; {
@@ -41,8 +45,8 @@ func split(sections []Passage, most int) ([]Passage, error) {
 					passages = append(passages, Passage{label(section.Place), strings.TrimSpace(piece)})
 				}
 			}
-			if len(passages) > most {
-				return nil, errorf("it has more than %d passages, the most that SANDCHAIN_MAX_DOCUMENT allows: split it", most)
+			if len(passages) > maxPassages(limit) {
+				return nil, tooManyPassages(limit)
 			}
 			text = text[end:]
 		}

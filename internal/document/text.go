@@ -26,7 +26,7 @@ var (
 )
 
 // readMarkdown only looks for headings, and keeps the rest as written, code and tables included.
-func readMarkdown(_ context.Context, data []byte, _ int64) (Document, error) {
+func readMarkdown(_ context.Context, data []byte, limit int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
 		return Document{}, err
@@ -37,6 +37,9 @@ func readMarkdown(_ context.Context, data []byte, _ int64) (Document, error) {
 	)
 	lines := strings.Split(clean(text), "\n")
 	for i := 0; i < len(lines); i++ {
+		if len(o.doc.Passages) > maxPassages(limit) {
+			return Document{}, tooManyPassages(limit)
+		}
 		line, bare := lines[i], strings.TrimSpace(lines[i])
 		switch {
 		case fence != "":
