@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"sandchain/internal/provision"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 const (
@@ -47,9 +47,9 @@ func recipes() []recipe {
 			{"bin/linux/agent-sandbox-controller", "controller"},
 		}}},
 		{"sandchain-sandbox", v1.Config{
-			Entrypoint: []string{provision.RunnerPath}, User: "1000:1000", WorkingDir: "/workspace",
+			Entrypoint: []string{runtimedir.RunnerPath}, User: "1000:1000", WorkingDir: "/workspace",
 			Env: []string{"HOME=/home/sandbox", "PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"},
-		}, [][]entry{{{"bin/runtime/root", "."}}, {{"bin/runtime/" + provision.Runner, provision.RunnerPath[1:]}}}},
+		}, [][]entry{{{"bin/runtime/root", "."}}, {{"bin/runtime/" + runtimedir.Runner, runtimedir.RunnerPath[1:]}}}},
 	}
 }
 

@@ -76,9 +76,9 @@ func (p *process) openEmbedder(ctx context.Context) (knowledge.Embedder, error) 
 	case p.Knowledge.Embedding.BaseURL != "":
 		return nil, errors.New("SANDCHAIN_EMBEDDING_API_BASE is set, so name its model in SANDCHAIN_EMBEDDING_MODEL")
 	case p.Knowledge.LocalEmbeddingModel != "" || p.ServeLocalModel && !p.hasProvider():
-		local := p.LocalModel
-		local.Model, local.Embeddings = cmp.Or(p.Knowledge.LocalEmbeddingModel, localmodel.DefaultEmbeddingModel), true
-		cfg.Resolve = p.startLocal(ctx, local).Endpoint
+		embedder := p.LocalModel
+		embedder.Model, embedder.Embeddings = cmp.Or(p.Knowledge.LocalEmbeddingModel, localmodel.DefaultEmbeddingModel), true
+		cfg.Resolve = p.startLocal(ctx, embedder).Endpoint
 	default:
 		return nil, nil
 	}
@@ -102,10 +102,10 @@ func (p *process) searches() (map[string]chain.Search, error) {
 			},
 		}
 	}
-	web, err := websearch.New(p.Knowledge.WebSearch)
-	if web != nil {
+	engine, err := websearch.New(p.Knowledge.WebSearch)
+	if engine != nil {
 		searches["web_search"] = chain.Search{Description: "Searches the web.", Find: func(ctx context.Context, _, query string) (event.Found, error) {
-			pages, err := web.Search(ctx, query)
+			pages, err := engine.Search(ctx, query)
 			return event.Found{Passages: pages}, err
 		}}
 	}

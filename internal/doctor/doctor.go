@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"sandchain/internal/provision"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runsc"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // Config holds the server's settings that bear on sandboxes. They mean what they do in runsc.Config.
@@ -86,7 +86,7 @@ func Print(w io.Writer, findings []Finding) error {
 
 func checkTools(built bool) []Finding {
 	var findings []Finding
-	for _, tool := range provision.Tools() {
+	for _, tool := range runtimedir.Tools() {
 		f := Finding{Name: tool.Name, Status: OK, Detail: tool.Purpose}
 		if tool.Missing() {
 			f.Status, f.Detail, f.Remedy = Failure, "not on PATH; it "+tool.Purpose, tool.Remedy

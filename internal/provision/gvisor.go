@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // gvisorRecipe must change whenever this file would build something different.
@@ -28,8 +30,8 @@ func (b Builder) gvisor() (part, error) {
 		name:    "gvisor",
 		notice:  "Building gVisor (once; about 3 minutes on two cores)",
 		key:     key,
-		outputs: []string{Runsc, Sidecars},
-		needs:   []Tool{goTool, gcc},
+		outputs: []string{runtimedir.Runsc, runtimedir.Sidecars},
+		needs:   []runtimedir.Tool{runtimedir.Go, runtimedir.GCC},
 		build:   func(ctx context.Context, out string) error { return buildGVisor(ctx, module, out) },
 	}, err
 }
@@ -57,7 +59,7 @@ func buildGVisor(ctx context.Context, module, out string) error {
 	if err := run(goCmd("build", "-trimpath", "-buildvcs=false", "-o", out+"/", gvisor+"/runsc", gvisor+"/runsc/cmd/sentry")); err != nil {
 		return err
 	}
-	sidecars := filepath.Join(out, Sidecars)
+	sidecars := filepath.Join(out, runtimedir.Sidecars)
 	if err := os.Mkdir(sidecars, 0o755); err != nil {
 		return err
 	}
@@ -72,8 +74,8 @@ func buildGVisor(ctx context.Context, module, out string) error {
 		err := run(exec.CommandContext(ctx, "gcc", "-O2", "-static", "-nostdlib", "-ffreestanding", "-fno-stack-protector",
 			"-o", filepath.Join(sidecars, name), filepath.Join(strings.TrimSpace(source), file)))
 		if err != nil {
-			return fmt.Errorf("%w\nIf a header is missing: %s", err, gcc.Remedy)
+			return fmt.Errorf("%w\nIf a header is missing: %s", err, runtimedir.GCC.Remedy)
 		}
 	}
-	return NormalizeModes(out)
+	return runtimedir.NormalizeModes(out)
 }

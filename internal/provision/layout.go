@@ -7,13 +7,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+
+	"sandchain/internal/sandbox/runtimedir"
 )
-
-// RunnerPath is where a sandbox finds the runner.
-const RunnerPath = "/usr/bin/sandchain-runner"
-
-// MountPoints are the folders that a sandbox mounts over. A read-only root must already have them.
-var MountPoints = []string{"dev", "proc", "sys", "tmp", "workspace", "home/sandbox"}
 
 var rootFiles = map[string]string{
 	"etc/passwd":        "root:x:0:0:root:/root:/bin/false\nsandbox:x:1000:1000:sandbox:/home/sandbox:/bin/bash\n",
@@ -23,7 +19,7 @@ var rootFiles = map[string]string{
 	"etc/os-release":    "ID=sandchain\nNAME=Sandchain\nPRETTY_NAME=\"Sandchain sandbox\"\n",
 
 	"usr/share/sandchain/matplotlib/matplotlibrc": matplotlibrc,
-	RunnerPath[1:]: "",
+	runtimedir.RunnerPath[1:]:                     "",
 }
 
 var rootLinks = map[string]string{
@@ -53,7 +49,7 @@ func layOut(root string) error {
 	if err := removeGlobs(root, unused...); err != nil {
 		return err
 	}
-	for _, dir := range MountPoints {
+	for _, dir := range runtimedir.MountPoints {
 		if err := os.MkdirAll(filepath.Join(root, dir), 0o755); err != nil {
 			return err
 		}
@@ -68,7 +64,7 @@ func layOut(root string) error {
 			return err
 		}
 	}
-	return NormalizeModes(root)
+	return runtimedir.NormalizeModes(root)
 }
 
 // placeLibc moves glibc to /usr/lib64, where its loader looks. It stays out of /usr/lib, where conda's programs

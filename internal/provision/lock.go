@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 func (b Builder) lockPath(name string) string { return filepath.Join(b.Source, platform(), name) }
@@ -13,7 +15,7 @@ func (b Builder) lockPath(name string) string { return filepath.Join(b.Source, p
 // Lock pins the packages that conda.in and python.in ask for, for this machine's processor.
 // It writes nothing unless both can be met.
 func (b Builder) Lock(ctx context.Context) error {
-	if err := require(micromamba); err != nil {
+	if err := runtimedir.Require(runtimedir.Micromamba); err != nil {
 		return err
 	}
 	specs, err := readList(filepath.Join(b.Source, "conda.in"))
@@ -38,7 +40,7 @@ func (b Builder) Lock(ctx context.Context) error {
 	slices.Sort(packages)
 
 	b.say("Solving python.in")
-	root := filepath.Join(scratch, Root)
+	root := filepath.Join(scratch, runtimedir.Root)
 	if err := installConda(ctx, pins, filepath.Join(root, "usr"), scratch); err != nil {
 		return err
 	}

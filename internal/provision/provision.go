@@ -16,15 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
-)
 
-// The parts of a runtime folder.
-const (
-	Runsc      = "runsc"
-	Sidecars   = "gvisor-bin"
-	Root       = "root"
-	RootDigest = "root.digest"
-	Runner     = "sandchain-runner"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // Builder turns the locks in Source into the runtime folder Dir. Both paths are absolute.
@@ -40,7 +33,7 @@ type part struct {
 	notice  string
 	key     string // changes whenever the part must be built again
 	outputs []string
-	needs   []Tool
+	needs   []runtimedir.Tool
 	build   func(ctx context.Context, scratch string) error
 }
 
@@ -85,13 +78,13 @@ func (b Builder) ensure(ctx context.Context, parts ...part) error {
 	}
 
 	var stale []part
-	var needs []Tool
+	var needs []runtimedir.Tool
 	for _, p := range parts {
 		if !b.current(p) {
 			stale, needs = append(stale, p), append(needs, p.needs...)
 		}
 	}
-	if err := require(needs...); err != nil {
+	if err := runtimedir.Require(needs...); err != nil {
 		return err
 	}
 	for _, p := range stale {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 func must(t *testing.T, err error) {
@@ -47,7 +49,7 @@ func TestAllMissingToolsAreNamedBeforeAnyWork(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	var progress strings.Builder
 	err := Builder{Source: "../../runtime", Dir: t.TempDir(), Progress: &progress}.Build(t.Context())
-	for _, tool := range Tools() {
+	for _, tool := range runtimedir.Tools() {
 		if !strings.Contains(fmt.Sprint(err), tool.Remedy) {
 			t.Errorf("no remedy for %s in: %v", tool.Name, err)
 		}

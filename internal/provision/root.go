@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // rootRecipe must change whenever this package would build a different root from the same locks.
@@ -28,8 +30,8 @@ func (b Builder) root() (part, error) {
 		name:    "root",
 		notice:  "Building the sandbox's root file system (once; about 450 MB to download)",
 		key:     key,
-		outputs: []string{Root, RootDigest},
-		needs:   []Tool{micromamba},
+		outputs: []string{runtimedir.Root, runtimedir.RootDigest},
+		needs:   []runtimedir.Tool{runtimedir.Micromamba},
 		build:   b.buildRoot,
 	}, err
 }
@@ -39,7 +41,7 @@ func (b Builder) buildRoot(ctx context.Context, scratch string) error {
 	if err != nil {
 		return err
 	}
-	root := filepath.Join(scratch, Root)
+	root := filepath.Join(scratch, runtimedir.Root)
 	steps := []struct {
 		name string
 		do   func() error
@@ -58,7 +60,7 @@ func (b Builder) buildRoot(ctx context.Context, scratch string) error {
 			if err != nil {
 				return err
 			}
-			return os.WriteFile(filepath.Join(scratch, RootDigest), []byte(digest+"\n"), 0o644)
+			return os.WriteFile(filepath.Join(scratch, runtimedir.RootDigest), []byte(digest+"\n"), 0o644)
 		}},
 	}
 	for i, step := range steps {

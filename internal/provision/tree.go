@@ -3,10 +3,11 @@ package provision
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // Digest identifies a tree by its names, contents, link targets and execute bits; not by owners or times.
@@ -30,7 +31,7 @@ func Digest(dir string) (string, error) {
 			body, err = fs.ReadLink(tree, name)
 		case mode.IsRegular():
 			kind = fmt.Sprint("file", mode&0o100 != 0)
-			body, err = FileDigest(filepath.Join(dir, name))
+			body, err = runtimedir.FileDigest(filepath.Join(dir, name))
 		default:
 			err = fmt.Errorf("%s is not a file, folder or link", name)
 		}
@@ -38,35 +39,6 @@ func Digest(dir string) (string, error) {
 		return err
 	})
 	return fmt.Sprintf("sha256:%x", h.Sum(nil)), err
-}
-
-// FileDigest returns a file's SHA-256 in hex.
-func FileDigest(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = f.Close() }()
-	h := sha256.New()
-	_, err = io.Copy(h, f)
-	return fmt.Sprintf("%x", h.Sum(nil)), err
-}
-
-// NormalizeModes makes a tree readable by the sandbox's user, whatever the umask of the one who built it.
-func NormalizeModes(dir string) error {
-	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.Type()&fs.ModeSymlink != 0 {
-			return err
-		}
-		info, err := d.Info()
-		if err != nil {
-			return err
-		}
-		if d.IsDir() || info.Mode()&0o100 != 0 {
-			return os.Chmod(path, 0o755)
-		}
-		return os.Chmod(path, 0o644)
-	})
 }
 
 // removeGlobs removes all that the patterns match under dir, whose own name is not a pattern.

@@ -13,7 +13,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"sandchain/internal/provision"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // extract applies an image's layers to dir, in order, and writes nothing outside it. Owners, devices and
@@ -38,19 +38,19 @@ func extract(ctx context.Context, img v1.Image, dir string) error {
 			return err
 		}
 	}
-	for _, name := range provision.MountPoints {
+	for _, name := range runtimedir.MountPoints {
 		if _, err := t.folder(name); err != nil {
 			return err
 		}
 	}
-	runner, err := t.locate(provision.RunnerPath)
+	runner, err := t.locate(runtimedir.RunnerPath)
 	if err != nil {
 		return err
 	}
 	if err := t.add(runner, &tar.Header{Typeflag: tar.TypeReg}, strings.NewReader("")); err != nil {
 		return err
 	}
-	return provision.NormalizeModes(dir)
+	return runtimedir.NormalizeModes(dir)
 }
 
 type tree struct{ *os.Root }

@@ -83,9 +83,9 @@ func (b *Backend) connect(ctx context.Context, c claim, pod *corev1.Pod) (*conne
 		_ = stream.Close()
 		return nil, fmt.Errorf("enter the pod %s: %w", pod.Name, err)
 	}
-	client, err := runner.Connect(ctx, stream, runner.Config{ID: pod.Name, RootDigest: imageDigest(pod), Limits: b.cfg.Limits})
+	conn, err := runner.Connect(ctx, stream, runner.Config{ID: pod.Name, RootDigest: imageDigest(pod), Limits: b.cfg.Limits})
 	if err != nil {
 		return nil, err
 	}
-	return &connection{Client: client, local: stream.LocalAddr().(*net.TCPAddr)}, nil
+	return &connection{Client: conn, local: stream.LocalAddr().(*net.TCPAddr)}, nil
 }

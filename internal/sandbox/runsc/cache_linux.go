@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"sandchain/internal/provision"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // checkpointKey digests all that a checkpoint depends on.
 func checkpointKey(cfg Config, root rootFS, runner string) (string, error) {
-	runnerSum, err := provision.FileDigest(runner)
+	runnerSum, err := runtimedir.FileDigest(runner)
 	if err != nil {
 		return "", err
 	}
@@ -42,7 +42,7 @@ func checkpointKey(cfg Config, root rootFS, runner string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	gvisor := fingerprint(filepath.Join(cfg.RuntimeDir, provision.Sidecars))
+	gvisor := fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.Sidecars))
 	key, err := json.Marshal([]any{
 		gvisor, flags, root.digest, rootInfo.ModTime().UnixNano(), runnerSum, newSpec(root, "", cfg.Limits), cfg.Limits.CPUs,
 		cpuModel(string(cpuinfo)), runtime.NumCPU(), os.Geteuid(),

@@ -11,8 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"sandchain/internal/provision"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // Config is what Open needs.
@@ -79,9 +79,9 @@ func FindRuntime() (string, error) {
 
 // CheckRuntime names the first part that dir lacks. An image makes the root needless.
 func CheckRuntime(dir string, needRoot bool) error {
-	parts := []string{provision.Runsc, provision.Sidecars, provision.Runner}
+	parts := []string{runtimedir.Runsc, runtimedir.Sidecars, runtimedir.Runner}
 	if needRoot {
-		parts = append(parts, provision.Root, provision.RootDigest)
+		parts = append(parts, runtimedir.Root, runtimedir.RootDigest)
 	}
 	for _, name := range parts {
 		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"sandchain/internal/provision"
 	"sandchain/internal/provision/image"
 	"sandchain/internal/sandbox/runner"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // machine starts sandboxes on this host: by restoring a checkpoint while that works, and otherwise by booting.
@@ -43,7 +43,7 @@ func openSource(ctx context.Context, cfg Config) (_ source, err error) {
 		}
 	}
 	m := &machine{log: cfg.Logger, launcher: launcher{
-		runsc: filepath.Join(cfg.RuntimeDir, provision.Runsc), dir: filepath.Join(cfg.StateDir, "runsc"), limits: cfg.Limits,
+		runsc: filepath.Join(cfg.RuntimeDir, runtimedir.Runsc), dir: filepath.Join(cfg.StateDir, "runsc"), limits: cfg.Limits,
 	}}
 	if m.lock, err = lockFile(m.dir+".lock", syscall.LOCK_EX); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, fmt.Errorf("another server is using %s: stop it, or choose another folder", cfg.StateDir)
@@ -64,8 +64,8 @@ func openSource(ctx context.Context, cfg Config) (_ source, err error) {
 	if m.root, err = openRoot(ctx, cfg); err != nil {
 		return nil, err
 	}
-	runnerCopy := filepath.Join(m.dir, provision.Runner)
-	if err := pinRunner(filepath.Join(cfg.RuntimeDir, provision.Runner), runnerCopy); err != nil {
+	runnerCopy := filepath.Join(m.dir, runtimedir.Runner)
+	if err := pinRunner(filepath.Join(cfg.RuntimeDir, runtimedir.Runner), runnerCopy); err != nil {
 		return nil, err
 	}
 	if m.spec, err = json.Marshal(newSpec(m.root, runnerCopy, cfg.Limits)); err != nil {
@@ -128,11 +128,11 @@ func openRoot(ctx context.Context, cfg Config) (rootFS, error) {
 		root, err := image.Unpack(ctx, cfg.Image, filepath.Join(cfg.CacheDir, "images"))
 		return rootFS{dir: root.Dir, digest: root.Digest, env: root.Env}, err
 	}
-	digest, err := os.ReadFile(filepath.Join(cfg.RuntimeDir, provision.RootDigest))
+	digest, err := os.ReadFile(filepath.Join(cfg.RuntimeDir, runtimedir.RootDigest))
 	if err != nil {
 		return rootFS{}, err
 	}
-	dir, err := filepath.EvalSymlinks(filepath.Join(cfg.RuntimeDir, provision.Root))
+	dir, err := filepath.EvalSymlinks(filepath.Join(cfg.RuntimeDir, runtimedir.Root))
 	return rootFS{dir: dir, digest: strings.TrimSpace(string(digest))}, err
 }
 
@@ -193,13 +193,13 @@ func (m *machine) connect(ctx context.Context, urgent <-chan struct{}, args ...s
 			return nil, p.fail(ctx, err)
 		}
 	}
-	client, err := runner.Connect(ctx, p.stream, runner.Config{
+	conn, err := runner.Connect(ctx, p.stream, runner.Config{
 		ID: p.id, RootDigest: m.root.digest, Limits: m.limits, Hurry: closed(urgent), ArchiveDelay: settle,
 	})
 	if err != nil {
 		return nil, p.fail(ctx, err)
 	}
-	return &connected{client, p, m.log}, nil
+	return &connected{conn, p, m.log}, nil
 }
 
 // save boots a runner and, before anything has spoken to it, writes its checkpoint to dir.

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sandchain/internal/provision"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // attributes keeps runsc away from the terminal's signals and ties its life to ours. For a user who is not
@@ -30,7 +30,7 @@ func attributes(userNamespace bool) *syscall.SysProcAttr {
 
 // CheckUserNamespaces returns nil if this user can run the runsc in runtimeDir as root of a user namespace.
 func CheckUserNamespaces(ctx context.Context, runtimeDir string) error {
-	cmd := exec.CommandContext(ctx, filepath.Join(runtimeDir, provision.Runsc), "--version")
+	cmd := exec.CommandContext(ctx, filepath.Join(runtimeDir, runtimedir.Runsc), "--version")
 	cmd.SysProcAttr = attributes(true)
 	cmd.SysProcAttr.Cloneflags &^= syscall.CLONE_NEWNS
 	cmd.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS // also mounts, which AppArmor may forbid by itself

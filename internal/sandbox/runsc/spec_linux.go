@@ -7,8 +7,8 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"sandchain/internal/provision"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 // flags are given to every runsc command.
@@ -46,7 +46,7 @@ func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
 		Hostname: "sandbox",
 		Root:     &specs.Root{Path: root.dir, Readonly: true},
 		Process: &specs.Process{
-			Args:            []string{provision.RunnerPath},
+			Args:            []string{runtimedir.RunnerPath},
 			Cwd:             "/workspace",
 			User:            specs.User{UID: 1000, GID: 1000},
 			Env:             environment(root.env),
@@ -64,7 +64,7 @@ func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
 			tmpfs("/tmp", l.ScratchBytes(), "mode=1777"),
 			tmpfs("/home/sandbox", l.ScratchBytes(), "mode=755", "uid=1000", "gid=1000"),
 			tmpfs("/workspace", l.DiskBytes, "mode=755", "uid=1000", "gid=1000"),
-			{Destination: provision.RunnerPath, Type: "bind", Source: runner, Options: []string{"bind", "ro"}},
+			{Destination: runtimedir.RunnerPath, Type: "bind", Source: runner, Options: []string{"bind", "ro"}},
 		},
 		Linux: &specs.Linux{Namespaces: []specs.LinuxNamespace{
 			{Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace}, {Type: specs.IPCNamespace},

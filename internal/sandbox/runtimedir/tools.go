@@ -1,4 +1,4 @@
-package provision
+package runtimedir
 
 import (
 	"errors"
@@ -13,17 +13,18 @@ type Tool struct {
 	Remedy  string
 }
 
+// The tools.
 var (
-	goTool     = Tool{"go", "builds gVisor and Sandchain", "install Go 1.26 or later from https://go.dev/dl"}
-	gcc        = Tool{"gcc", "builds gVisor's three C helpers", "apt install gcc libc6-dev, or dnf install gcc"}
-	micromamba = Tool{
+	Go         = Tool{"go", "builds gVisor and Sandchain", "install Go 1.26 or later from https://go.dev/dl"}
+	GCC        = Tool{"gcc", "builds gVisor's three C helpers", "apt install gcc libc6-dev, or dnf install gcc"}
+	Micromamba = Tool{
 		"micromamba", "unpacks the sandbox's locked packages",
 		"it is one file and needs no root: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
 	}
 )
 
 // Tools lists all that a build from nothing needs.
-func Tools() []Tool { return []Tool{goTool, gcc, micromamba} }
+func Tools() []Tool { return []Tool{Go, GCC, Micromamba} }
 
 // Missing reports whether the tool is absent from PATH.
 func (t Tool) Missing() bool {
@@ -31,8 +32,8 @@ func (t Tool) Missing() bool {
 	return err != nil
 }
 
-// require names every missing tool at once, so that one round of installing is enough.
-func require(tools ...Tool) error {
+// Require names every missing tool at once, so that one round of installing is enough.
+func Require(tools ...Tool) error {
 	var errs []error
 	for _, t := range tools {
 		if t.Missing() {

@@ -1,0 +1,56 @@
+// Package runtimedir describes the runtime folder, bin/runtime: gVisor, the runner, and the root file system of every
+// sandbox. tools/provision builds that folder, and the server reads it.
+package runtimedir
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// The parts of a runtime folder.
+const (
+	Runsc      = "runsc"
+	Sidecars   = "gvisor-bin"
+	Root       = "root"
+	RootDigest = "root.digest"
+	Runner     = "sandchain-runner"
+)
+
+// RunnerPath is where a sandbox finds the runner.
+const RunnerPath = "/usr/bin/sandchain-runner"
+
+// MountPoints are the folders that a sandbox mounts over. A read-only root must already have them.
+var MountPoints = []string{"dev", "proc", "sys", "tmp", "workspace", "home/sandbox"}
+
+// FileDigest returns a file's SHA-256 in hex.
+func FileDigest(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = f.Close() }()
+	h := sha256.New()
+	_, err = io.Copy(h, f)
+	return fmt.Sprintf("%x", h.Sum(nil)), err
+}
+
+// NormalizeModes makes a tree readable by the sandbox's user, whatever the umask of the one who built it.
+func NormalizeModes(dir string) error {
+	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.Type()&fs.ModeSymlink != 0 {
+			return err
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		if d.IsDir() || info.Mode()&0o100 != 0 {
+			return os.Chmod(path, 0o755)
+		}
+		return os.Chmod(path, 0o644)
+	})
+}
