@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 SEED ?= 1
-PROVISION := go run ./internal/provision/cmd/provision
+PROVISION := go run ./tools/provision
 
 # One set of flags for building, testing and linting, so that Go compiles each package once.
 export CGO_ENABLED ?= 0
@@ -28,7 +28,7 @@ runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runti
 	@$(PROVISION) build runtime bin/runtime
 
 runner: need-go ## Build the supervisor that runs inside each sandbox
-	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/runner/cmd/sandchain-runner
+	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/guest/sandchain-runner
 
 # The runtime is copied beside the old one and then swapped in, so that a failed copy spoils nothing.
 install: LIB = $(DESTDIR)$(PREFIX)/lib/sandchain

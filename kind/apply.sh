@@ -17,7 +17,7 @@ elif kubectl get crd brokers.eventing.knative.dev >/dev/null 2>&1; then
 fi
 apply --filename bin/operator/crds
 kubectl wait --for condition=Established --filename bin/operator/crds --timeout 2m >/dev/null
-go run ./cmd/deploy secrets
+go run ./tools/deploy secrets
 kubectl delete job --namespace agentic-chain sample-documents --ignore-not-found >/dev/null # a Job cannot be changed
 
 # Knative's webhooks refuse requests for a moment after they start.

@@ -8,7 +8,7 @@ KIND_VERSION := v0.33.0
 KUBECTL_VERSION := 1.34.3
 KUSTOMIZE_VERSION := 5.8.1
 ARCH = $(shell go env GOARCH)
-DEPLOY := go run ./cmd/deploy
+DEPLOY := go run ./tools/deploy
 KUBECTL := bin/kubectl --namespace agentic-chain
 
 .PHONY: deploy tools setup-kind linux-programs docker-build load-kind push apply wait-ready logs e2e clean-all need-docker

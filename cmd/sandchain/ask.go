@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandchain/internal/textfile"
+	"sandchain/internal/encoding/textfile"
 	"sandchain/pkg/event"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"sandchain/internal/doctor"
+	"sandchain/internal/app/doctor"
 )
 
 func doctorCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sandchain/internal/app"
-	"sandchain/internal/eval"
+	"sandchain/internal/chain/eval"
 	"sandchain/internal/llm"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"sandchain/internal/textfile"
+	"sandchain/internal/encoding/textfile"
 )
 
 // codingLine is a Python file's declaration of its encoding, which is on one of its first two lines.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"sandchain/internal/document"
+	"sandchain/internal/knowledge/ingest"
 )
 
 // upload is a document to send: the file at path, or else data.
@@ -37,7 +37,7 @@ func findDocuments(collection string, paths []string, report *ingestReport) []up
 	add := func(name, file string, asked bool) {
 		name = norm.NFC.String(strings.ToValidUTF8(name, "_"))
 		info, err := os.Stat(file)
-		unknown := document.CheckName(name)
+		unknown := ingest.CheckName(name)
 		switch {
 		case err != nil:
 			fail(file, err)

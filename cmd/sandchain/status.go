@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sandchain/internal/app/status"
 	"sandchain/internal/sandbox/agentsandbox"
-	"sandchain/internal/status"
 )
 
 func statusCommand() *cobra.Command {

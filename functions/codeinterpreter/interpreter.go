@@ -9,12 +9,12 @@ import (
 	"log/slog"
 	"time"
 
-	"sandchain/internal/egress"
 	"sandchain/internal/function"
-	"sandchain/internal/metrics"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/egress"
 	"sandchain/internal/store"
+	"sandchain/internal/telemetry/metrics"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
 )

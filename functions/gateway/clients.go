@@ -7,7 +7,7 @@ import (
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/gin-gonic/gin"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/store"
 )
 

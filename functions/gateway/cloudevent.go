@@ -14,8 +14,8 @@ import (
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/gin-gonic/gin"
 
+	"sandchain/internal/encoding/httpbinding"
 	"sandchain/internal/function"
-	"sandchain/internal/httpbinding"
 	"sandchain/internal/store"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"sandchain/internal/document"
 	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/ingest"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -35,7 +35,7 @@ func (g *Gateway) routeDocuments(v1 *gin.RouterGroup) {
 }
 
 func libraryProblem(err error) error {
-	if unreadable, ok := errors.AsType[document.Error](err); ok {
+	if unreadable, ok := errors.AsType[ingest.Error](err); ok {
 		return problemf(http.StatusUnprocessableEntity, "the file was not ingested, because %v", unreadable)
 	}
 	if down, ok := errors.AsType[knowledge.Unavailable](err); ok {
@@ -59,7 +59,7 @@ func (g *Gateway) listDocuments(c *gin.Context, shelf store.Shelf) error {
 
 func (g *Gateway) putDocument(c *gin.Context, shelf store.Shelf) error {
 	name := strings.TrimPrefix(c.Param("name"), "/")
-	if err := cmp.Or(checkDocumentName(name), document.CheckName(name)); err != nil {
+	if err := cmp.Or(checkDocumentName(name), ingest.CheckName(name)); err != nil {
 		return err
 	}
 	if c.ContentType() == gin.MIMEMultipartPOSTForm {

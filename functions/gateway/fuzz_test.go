@@ -13,8 +13,8 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
-	"sandchain/internal/broker"
 	"sandchain/internal/function"
+	"sandchain/internal/function/broker"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store/storetest"

@@ -13,9 +13,9 @@ import (
 
 	"sandchain/internal/function"
 	"sandchain/internal/knowledge"
-	"sandchain/internal/metrics"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
+	"sandchain/internal/telemetry/metrics"
 )
 
 // Limits bound what the gateway admits.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 )
 
 // streamJSON replies with a JSON value that may be too large to hold in memory, as write produces it.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/record"
 	"sandchain/pkg/event"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"sandchain/internal/encoding/terminal"
 	"sandchain/internal/llm"
 	"sandchain/internal/store"
-	"sandchain/internal/terminal"
 	"sandchain/pkg/event"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/chain"
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )

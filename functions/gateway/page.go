@@ -6,12 +6,12 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"sandchain/internal/markup"
-	"sandchain/internal/page"
+	"sandchain/internal/api/web"
+	"sandchain/internal/api/web/markup"
 )
 
 func servePage(c *gin.Context) error {
-	if !page.Serve(c.Writer, c.Request, cmp.Or(c.Param("asset"), "index.html")) {
+	if !web.Serve(c.Writer, c.Request, cmp.Or(c.Param("asset"), "index.html")) {
 		return noRoute(c)
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/function"
-	"sandchain/internal/jsontext"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sandchain/internal/chain"
-	"sandchain/internal/preview"
+	"sandchain/internal/knowledge/preview"
 	"sandchain/pkg/event"
 )
 

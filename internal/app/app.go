@@ -17,10 +17,10 @@ import (
 	"sandchain/internal/function"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/llm"
-	"sandchain/internal/metrics"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
+	"sandchain/internal/telemetry/metrics"
 )
 
 // process is what one running binary holds. Each part is opened once, when a role first needs it, and

@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"sandchain/internal/metrics"
 	"sandchain/internal/sandbox/agentsandbox"
+	"sandchain/internal/telemetry/metrics"
 )
 
 // watchClusterPool has each scrape ask the cluster, so every process reports the one pool that they share.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"sandchain/internal/textfile"
+	"sandchain/internal/encoding/textfile"
 )
 
 // LoadDotenv adds the variables in the file at path, if there is one, to those that the environment lacks.

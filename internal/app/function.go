@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"sandchain/functions/gateway"
-	"sandchain/internal/broker"
 	"sandchain/internal/function"
+	"sandchain/internal/function/broker"
 )
 
 // sinkTimeout bounds a publish. What a broker is slow to take, the sweeper sends again.

@@ -11,8 +11,8 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
-	"sandchain/internal/broker"
 	"sandchain/internal/function"
+	"sandchain/internal/function/broker"
 )
 
 const (

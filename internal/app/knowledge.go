@@ -13,10 +13,10 @@ import (
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/qdrant"
 	"sandchain/internal/knowledge/samples"
+	"sandchain/internal/knowledge/web"
 	"sandchain/internal/llm"
-	"sandchain/internal/localmodel"
+	"sandchain/internal/llm/local"
 	"sandchain/internal/store"
-	"sandchain/internal/websearch"
 	"sandchain/pkg/event"
 )
 
@@ -26,7 +26,7 @@ type Knowledge struct {
 	Embedding            llm.Config
 	LocalEmbeddingModel  string
 	MaxDocumentBytes     int64
-	WebSearch            websearch.Config
+	WebSearch            web.Config
 	LoadSamples          bool
 }
 
@@ -39,7 +39,7 @@ func (k *Knowledge) table() []setting {
 		{"SANDCHAIN_EMBEDDING_API_KEY", "", text(&k.Embedding.APIKey)},
 		{"SANDCHAIN_LOCAL_EMBEDDING_MODEL", "", text(&k.LocalEmbeddingModel)},
 		{"SANDCHAIN_MAX_DOCUMENT", "32MiB", size(&k.MaxDocumentBytes)},
-		{"SANDCHAIN_WEB_SEARCH", "duckduckgo", oneOf(&k.WebSearch.Provider, websearch.Providers...)},
+		{"SANDCHAIN_WEB_SEARCH", "duckduckgo", oneOf(&k.WebSearch.Provider, web.Providers...)},
 		{"SANDCHAIN_WEB_SEARCH_URL", "", webURL(&k.WebSearch.URL)},
 		{"SANDCHAIN_WEB_SEARCH_KEY", "", text(&k.WebSearch.Key)},
 	}
@@ -77,7 +77,7 @@ func (p *process) openEmbedder(ctx context.Context) (knowledge.Embedder, error) 
 		return nil, errors.New("SANDCHAIN_EMBEDDING_API_BASE is set, so name its model in SANDCHAIN_EMBEDDING_MODEL")
 	case p.Knowledge.LocalEmbeddingModel != "" || p.ServeLocalModel && !p.hasProvider():
 		embedder := p.LocalModel
-		embedder.Model, embedder.Embeddings = cmp.Or(p.Knowledge.LocalEmbeddingModel, localmodel.DefaultEmbeddingModel), true
+		embedder.Model, embedder.Embeddings = cmp.Or(p.Knowledge.LocalEmbeddingModel, local.DefaultEmbeddingModel), true
 		cfg.Resolve = p.startLocal(ctx, embedder).Endpoint
 	default:
 		return nil, nil
@@ -102,7 +102,7 @@ func (p *process) searches() (map[string]chain.Search, error) {
 			},
 		}
 	}
-	engine, err := websearch.New(p.Knowledge.WebSearch)
+	engine, err := web.New(p.Knowledge.WebSearch)
 	if engine != nil {
 		searches["web_search"] = chain.Search{Description: "Searches the web.", Find: func(ctx context.Context, _, query string) (event.Found, error) {
 			pages, err := engine.Search(ctx, query)

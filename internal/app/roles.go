@@ -15,7 +15,7 @@ import (
 	"sandchain/internal/chain"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
-	"sandchain/internal/localmodel"
+	"sandchain/internal/llm/local"
 )
 
 // localContextTokens is the context that the local model is served with.
@@ -56,9 +56,9 @@ func (p *process) openModel(ctx context.Context) {
 	p.model = llm.New(cfg)
 }
 
-func (p *process) startLocal(ctx context.Context, cfg localmodel.Config) *localmodel.Server {
+func (p *process) startLocal(ctx context.Context, cfg local.Config) *local.Server {
 	cfg.CacheDir, cfg.Progress = p.CacheDir, p.console
-	server := localmodel.Start(context.WithoutCancel(ctx), cfg)
+	server := local.Start(context.WithoutCancel(ctx), cfg)
 	p.onClose(func() error { server.Close(); return nil })
 	return server
 }

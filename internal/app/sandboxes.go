@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"sandchain/functions/codeinterpreter"
-	"sandchain/internal/doctor"
-	"sandchain/internal/metrics"
+	"sandchain/internal/app/doctor"
 	"sandchain/internal/sandbox/agentsandbox"
 	"sandchain/internal/sandbox/runsc"
+	"sandchain/internal/telemetry/metrics"
 )
 
 // cacheDir holds what can be made again: checkpoints, images and models. It is empty if the user has none.

@@ -7,7 +7,7 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
-	"sandchain/internal/broker"
+	"sandchain/internal/function/broker"
 )
 
 // Serve runs every role in this process until ctx ends. It prints its log and its progress on console.

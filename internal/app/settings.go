@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"sandchain/functions/gateway"
-	"sandchain/internal/egress"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
-	"sandchain/internal/localmodel"
+	"sandchain/internal/llm/local"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/agentsandbox"
-	"sandchain/internal/tracing"
+	"sandchain/internal/sandbox/egress"
+	"sandchain/internal/telemetry/tracing"
 )
 
 // Settings is all that an operator can set. docs/settings.md describes each, and a test holds it to this.
@@ -33,7 +33,7 @@ type Settings struct {
 
 	Model           llm.Config
 	ServeLocalModel bool
-	LocalModel      localmodel.Config
+	LocalModel      local.Config
 	Specialists     string
 	TokenBudget     int
 	Knowledge       Knowledge

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"sandchain/internal/tracing"
+	"sandchain/internal/telemetry/tracing"
 )
 
 func (s *Settings) tracingTable() []setting {

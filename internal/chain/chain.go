@@ -10,7 +10,7 @@ import (
 
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
-	"sandchain/internal/tracing"
+	"sandchain/internal/telemetry/tracing"
 	"sandchain/pkg/event"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"sandchain/internal/words"
+	"sandchain/internal/knowledge/words"
 	"sandchain/pkg/event"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"sandchain/internal/encoding/terminal"
 	"sandchain/internal/llm"
-	"sandchain/internal/terminal"
 	"sandchain/pkg/event"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sandchain/internal/textfile"
+	"sandchain/internal/encoding/textfile"
 )
 
 // General is the specialist who takes any task that names no other.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/record"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )

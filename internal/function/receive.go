@@ -7,7 +7,7 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
-	"sandchain/internal/httpbinding"
+	"sandchain/internal/encoding/httpbinding"
 )
 
 // maxDelivery leaves room for inline data that a broker has re-encoded.

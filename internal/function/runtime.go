@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"sandchain/internal/metrics"
 	"sandchain/internal/store"
-	"sandchain/internal/tracing"
+	"sandchain/internal/telemetry/metrics"
+	"sandchain/internal/telemetry/tracing"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/record"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"

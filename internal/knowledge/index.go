@@ -3,8 +3,8 @@ package knowledge
 import (
 	"context"
 
+	"sandchain/internal/knowledge/words"
 	"sandchain/internal/store"
-	"sandchain/internal/words"
 )
 
 // batchSize is how many passages are embedded and stored at once. It must fit in a byte.

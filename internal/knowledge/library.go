@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"sandchain/internal/document"
+	"sandchain/internal/knowledge/ingest"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -52,13 +52,13 @@ type Library struct {
 }
 
 // Ingest reads a file, and puts it in the place of any of that name. It tells progress how many passages are stored.
-// A file that cannot be read gives a document.Error.
+// A file that cannot be read gives a ingest.Error.
 func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
 	var size byteCount
 	hash := sha256.New()
-	read, err := document.Open(ctx, name, io.TeeReader(content, io.MultiWriter(hash, &size)), l.MaxBytes)
+	read, err := ingest.Open(ctx, name, io.TeeReader(content, io.MultiWriter(hash, &size)), l.MaxBytes)
 	if err != nil {
 		return event.Document{}, err
 	}
@@ -93,7 +93,7 @@ func (n *byteCount) Write(p []byte) (int, error) {
 }
 
 // add stores the batch of passages that starts with the given one.
-func (l *Library) add(ctx context.Context, d *store.Document, first int, read *document.Reader) error {
+func (l *Library) add(ctx context.Context, d *store.Document, first int, read *ingest.Reader) error {
 	passages, err := read.Next(min(batchSize, d.Passages-first))
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"sandchain/internal/knowledge/words"
 	"sandchain/internal/store"
-	"sandchain/internal/words"
 	"sandchain/pkg/event"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"sandchain/internal/jsontext"
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"

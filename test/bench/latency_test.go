@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 const (

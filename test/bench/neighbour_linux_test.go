@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // during times a way every 50 ms while work runs.

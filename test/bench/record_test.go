@@ -13,9 +13,9 @@ import (
 	"sandchain/internal/function"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
-	"sandchain/internal/servertest"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // withRecord serves a data folder that holds n executions, each with its run, events and bodies. They are

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func together(n int, work func()) {

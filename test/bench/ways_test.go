@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"sandchain/internal/sandbox/runsc/runsctest"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"sandchain/internal/app"
 	"sandchain/internal/function"
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 var (

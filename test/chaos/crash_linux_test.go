@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"sandchain/internal/function"
-	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestConnectionsOutliveACrash(t *testing.T) {

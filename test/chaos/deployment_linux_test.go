@@ -14,9 +14,9 @@ import (
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
 	"sandchain/internal/app"
-	"sandchain/internal/broker"
 	"sandchain/internal/function"
-	"sandchain/internal/servertest"
+	"sandchain/internal/function/broker"
+	"sandchain/test/servertest"
 )
 
 // everything stands for the one process of `sandchain serve`.

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestWritingMoreThanTheDiskHoldsRefusesOnlyThatWrite(t *testing.T) {

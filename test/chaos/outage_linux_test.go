@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // outlast starts an outage while code is running and more is waiting, and ends it once the server has met it.

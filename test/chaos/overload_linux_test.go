@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 var overload = flag.Duration("overload", 3*time.Second, "how long to offer twice the capacity; from a minute up, growth is checked")

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"sandchain/internal/function"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func (c *chaos) check() {

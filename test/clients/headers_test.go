@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func postBinary(s *servertest.Server, source, id, code string, headers ...string) servertest.Reply {

@@ -9,8 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
+	"sandchain/test/servertest"
 )
 
 func TestMCPTakesWhatClientsSend(t *testing.T) {

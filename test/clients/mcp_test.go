@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 var progressed atomic.Int64

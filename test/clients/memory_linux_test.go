@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // peakMiB returns the most memory that the server has held.

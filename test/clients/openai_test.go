@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 type object = map[string]any

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 // doubling runs code whose second part works only in the workspace of the first.

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // private is in all that the owner stores, and in none of the names that a stranger sends.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/getkin/kin-openapi/routers"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // variants are the requests that draw another kind of reply from an operation than its sample does.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func sign(u *servertest.User, url string) string {

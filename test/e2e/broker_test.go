@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestAnEventPostedStraightToTheBrokerStartsARun(t *testing.T) {

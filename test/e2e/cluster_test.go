@@ -14,11 +14,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"sandchain/internal/app/status"
 	"sandchain/internal/sandbox/agentsandbox"
-	"sandchain/internal/servertest"
-	"sandchain/internal/status"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 const (

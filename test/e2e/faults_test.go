@@ -9,9 +9,9 @@ import (
 	"sandchain/internal/function"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox/agentsandbox"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func (c *cluster) killRole(role string) {

@@ -14,9 +14,9 @@ import (
 
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/agentsandbox"
-	"sandchain/internal/sandbox/runner/gate"
+	"sandchain/internal/sandbox/guest/gate"
 	"sandchain/internal/sandbox/sandboxtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 // database is set where the tests run on a node, from which pods can be reached.

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"sandchain/internal/app/status"
 	"sandchain/internal/function"
-	"sandchain/internal/servertest"
-	"sandchain/internal/status"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestAQuestionWakesTheRolesFromZero(t *testing.T) {

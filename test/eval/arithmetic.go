@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"sandchain/internal/eval"
+	"sandchain/internal/chain/eval"
 )
 
 func arithmetic() []eval.Question {

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"sandchain/internal/eval"
+	"sandchain/internal/chain/eval"
 )
 
 type sale struct {

@@ -12,7 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"sandchain/internal/eval"
+	"sandchain/internal/chain/eval"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/eval"
+	"sandchain/internal/chain/eval"
 	"sandchain/internal/knowledge/samples"
 )
 

@@ -1,6 +1,6 @@
 package main
 
-import "sandchain/internal/eval"
+import "sandchain/internal/chain/eval"
 
 // about returns a maker of questions on one sample document.
 func about(collection, name string) func(question, answer, holds string) eval.Question {

@@ -9,7 +9,7 @@ import (
 )
 
 // layers is the order in which imports may point.
-var layers = []string{"sandchain/test/", "sandchain/cmd/", "sandchain/internal/app", "sandchain/functions/", "sandchain/internal/", "sandchain/pkg/"}
+var layers = []string{"sandchain/test/", "sandchain/tools/", "sandchain/cmd/", "sandchain/internal/app", "sandchain/functions/", "sandchain/internal/", "sandchain/pkg/"}
 
 func layer(path string) int {
 	return slices.IndexFunc(layers, func(prefix string) bool { return strings.HasPrefix(path, prefix) })

@@ -20,7 +20,7 @@ func (i importer) Import(path string) (*types.Package, error) { return i(path), 
 // Building for macOS compiles every dependency a second time, which takes minutes. Checking our types against
 // their declarations finds the same faults in seconds.
 func TestTheCommandsTypeCheckForMacOS(t *testing.T) {
-	list := exec.Command("go", "list", "-deps", "-json=ImportPath,Dir,GoFiles,ImportMap", "sandchain/cmd/...")
+	list := exec.Command("go", "list", "-deps", "-json=ImportPath,Dir,GoFiles,ImportMap", "sandchain/cmd/...", "sandchain/tools/deploy")
 	list.Env, list.Stderr = append(os.Environ(), "GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"), t.Output()
 	out, err := list.Output()
 	if err != nil {

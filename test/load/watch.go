@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
+	"sandchain/internal/app/status"
 	"sandchain/internal/function"
 	"sandchain/internal/sandbox/agentsandbox"
-	"sandchain/internal/status"
 )
 
 // reading is the server's size at one moment.

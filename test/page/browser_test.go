@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 var shots = flag.String("shots", "", "a `folder` for screenshots of each state")

@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	_ "modernc.org/sqlite"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestCodeRunsWithNoModel(t *testing.T) {

@@ -3,7 +3,7 @@ package page
 import (
 	"testing"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 const mathematics = `So 2*3*4 is 24, in 5~10 or 20~30 days, for $5 and $10.

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestMarkupStaysText(t *testing.T) {

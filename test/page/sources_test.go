@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestACitationOpensItsPassage(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
 	"sandchain/internal/function"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestTheGatewayAdmitsFromABrokerAndEndsItsDeadLetters(t *testing.T) {

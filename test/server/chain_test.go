@@ -8,9 +8,9 @@ import (
 
 	"sandchain/internal/llm/llmtest"
 	"sandchain/internal/record"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 const question = "Write and run a recursive Python function that computes the Fibonacci number for n = 15, run the code too and share the output."

@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"sandchain/internal/record"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 const fibonacci = "def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\nprint(fib(15))"

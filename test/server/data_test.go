@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // prints fails the test unless a command exited with code, and printed word.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // refused fails the test unless reply is a problem with this status, whose detail holds the word.

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestWithNoKeysOnlyThisMachineIsServed(t *testing.T) {

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/eval"
+	"sandchain/internal/chain/eval"
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func folderOf(t *testing.T, files map[string]string) string {

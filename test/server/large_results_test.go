@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // Each of these bytes takes six in JSON.

@@ -6,9 +6,9 @@ import (
 	"syscall"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // beginSlowly returns the id of a run whose code has begun, and goes on for some seconds.

@@ -14,10 +14,10 @@ import (
 	"sandchain/internal/app"
 	"sandchain/internal/function"
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func freeAddress(t *testing.T) string {

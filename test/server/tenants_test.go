@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 const (

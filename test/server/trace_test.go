@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 // checkTrace fails the test unless a question that ran code once left one whole tree of spans.

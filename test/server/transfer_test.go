@@ -4,7 +4,7 @@ import (
 	"io"
 	"testing"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 // BenchmarkLargeFile sends a 100 MiB file into a sandbox and a changed copy back out. It reports how far

@@ -14,8 +14,8 @@ import (
 
 	"sandchain/internal/llm/llmtest"
 	"sandchain/internal/record"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestAWorkspaceRunsInOrderAndKeepsEachVersionOfAFile(t *testing.T) {

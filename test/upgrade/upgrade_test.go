@@ -13,8 +13,8 @@ import (
 
 	"sandchain/internal/llm/llmtest"
 	"sandchain/internal/record"
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 var keep = flag.String("keep", "", "make a data folder with this release, and keep it in testdata under this name")

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sandchain/internal/sandbox"
-	"sandchain/internal/sandbox/runner/gate"
+	"sandchain/internal/sandbox/guest/gate"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sandchain/internal/sandbox"
-	"sandchain/internal/sandbox/runner/gate"
+	"sandchain/internal/sandbox/guest/gate"
 )
 
 // Backend hands out pods. It keeps nothing between calls, and its claims outlive it.

@@ -11,7 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"sandchain/internal/sandbox/runner"
+	"sandchain/internal/sandbox/client"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // connection is a way into one pod.
 type connection struct {
-	*runner.Client
+	*client.Client
 	// local is our address, as the pod sees it.
 	local *net.TCPAddr
 }
@@ -83,7 +83,7 @@ func (b *Backend) connect(ctx context.Context, c claim, pod *corev1.Pod) (*conne
 		_ = stream.Close()
 		return nil, fmt.Errorf("enter the pod %s: %w", pod.Name, err)
 	}
-	conn, err := runner.Connect(ctx, stream, runner.Config{ID: pod.Name, RootDigest: imageDigest(pod), Limits: b.cfg.Limits})
+	conn, err := client.Connect(ctx, stream, client.Config{ID: pod.Name, RootDigest: imageDigest(pod), Limits: b.cfg.Limits})
 	if err != nil {
 		return nil, err
 	}

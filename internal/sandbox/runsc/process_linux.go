@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandchain/internal/sandbox"
-	"sandchain/internal/sandbox/runner"
+	"sandchain/internal/sandbox/client"
 )
 
 const (
@@ -113,7 +113,7 @@ func (p *process) listen(stderr *os.File) {
 	head := bufio.NewReader(io.LimitReader(stderr, 4096))
 	for {
 		line, err := head.ReadString('\n')
-		if line == runner.ReadyLine && !closed(p.ready) {
+		if line == client.ReadyLine && !closed(p.ready) {
 			close(p.ready)
 		} else {
 			p.said = append(p.said, line...)

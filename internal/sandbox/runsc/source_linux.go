@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"sandchain/internal/provision/image"
-	"sandchain/internal/sandbox/runner"
+	"sandchain/internal/sandbox/client"
+	"sandchain/internal/sandbox/image"
 	"sandchain/internal/sandbox/runtimedir"
 )
 
@@ -193,7 +193,7 @@ func (m *machine) connect(ctx context.Context, urgent <-chan struct{}, args ...s
 			return nil, p.fail(ctx, err)
 		}
 	}
-	conn, err := runner.Connect(ctx, p.stream, runner.Config{
+	conn, err := client.Connect(ctx, p.stream, client.Config{
 		ID: p.id, RootDigest: m.root.digest, Limits: m.limits, Hurry: closed(urgent), ArchiveDelay: settle,
 	})
 	if err != nil {
@@ -234,7 +234,7 @@ func (m *machine) close() error {
 
 // connected is a running sandbox whose runner has answered.
 type connected struct {
-	*runner.Client
+	*client.Client
 	process *process
 	log     *slog.Logger
 }

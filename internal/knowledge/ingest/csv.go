@@ -1,0 +1,88 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/csv"
+	"fmt"
+	"strings"
+
+	"github.com/tmc/langchaingo/documentloaders"
+
+	"sandchain/internal/knowledge/preview"
+)
+
+const (
+	// rowsBytes is small, since a question is about one row, and its neighbours blur that.
+	rowsBytes = 300
+	// spelledGrowth is how much larger than the limit a table may grow by having its header in every row.
+	spelledGrowth = 4
+)
+
+// readCSV names the column of each value, so that a row can be read away from its header.
+func readCSV(ctx context.Context, data []byte, limit int64) (Document, error) {
+	text, err := decode(data)
+	if err != nil {
+		return Document{}, err
+	}
+	above, header, rows := preview.Records(text)
+	d := Document{Passages: []Passage{{}}} // The first is for the lines above the table.
+	var group []string
+	count, size, left := 0, 0, spelledGrowth*limit
+	endGroup := func() {
+		place := fmt.Sprintf("rows %d–%d", count+1-len(group), count)
+		if len(group) == 1 {
+			place = fmt.Sprintf("row %d", count)
+		}
+		d.Passages, group, size = append(d.Passages, Passage{place, strings.Join(group, "\n")}), nil, 0
+	}
+	buffers := bufio.NewReadWriter(bufio.NewReader(nil), bufio.NewWriter(nil))
+	for cells := range rows {
+		row, err := spell(ctx, buffers, header, cells)
+		if err != nil {
+			return Document{}, err
+		}
+		if left -= int64(len(row)); left < 0 {
+			return Document{}, tooLarge(limit)
+		}
+		if group, size, count = append(group, row), size+len(row), count+1; size >= rowsBytes {
+			endGroup()
+		}
+	}
+	if len(group) > 0 {
+		endGroup()
+	}
+	if count == 0 {
+		above = append(above, strings.Join(header, " "))
+	}
+	d.Passages[0].Text = strings.Join(above, "\n")
+	return d, nil
+}
+
+// spell gives the loader one row as the tidy table that it needs: commas, a name for each value, and no gaps.
+// Without buffers to reuse, package csv would allocate 8 KiB for each row.
+func spell(ctx context.Context, buffers *bufio.ReadWriter, header, cells []string) (string, error) {
+	var names, values []string
+	for i, cell := range cells {
+		name := ""
+		if i < len(header) {
+			name = oneLine(header[i])
+		}
+		if cell != "" {
+			names, values = append(names, cmp.Or(name, fmt.Sprint("column ", i+1))), append(values, oneLine(cell))
+		}
+	}
+	var tidy bytes.Buffer
+	buffers.Writer.Reset(&tidy)
+	buffers.Reader.Reset(&tidy)
+	if err := csv.NewWriter(buffers.Writer).WriteAll([][]string{names, values}); err != nil {
+		return "", err
+	}
+	loaded, err := documentloaders.NewCSV(buffers.Reader).Load(ctx)
+	if err != nil || len(loaded) == 0 {
+		return "", err
+	}
+	return strings.ReplaceAll(loaded[0].PageContent, "\n", "; "), ctx.Err()
+}

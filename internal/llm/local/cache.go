@@ -1,0 +1,154 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"sandchain/internal/llm/local/gguf"
+)
+
+// cache is a folder of programs and models. An item is either whole or absent, and only one process at a time
+// works on it.
+type cache struct {
+	dir    string
+	hub    *hub
+	status *status
+}
+
+// model is a GGUF file that is on disk.
+type model struct{ name, path string }
+
+// ensure calls create unless path exists. Create must make path last, and in one step.
+func (c cache) ensure(ctx context.Context, path string, create func() error) error {
+	if exists(path) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	defer lock.Close()
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		c.status.begin("waiting for another process to finish %s", filepath.Base(path))
+		_, err = lock.TryLockContext(ctx, 200*time.Millisecond)
+	}
+	if err != nil || exists(path) {
+		return err
+	}
+	return create()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// path depends on the source alone, so a model that is cached needs no network.
+func (c cache) path(s source) string {
+	file := cmp.Or(s.file, "default")
+	if !isGGUF(file) {
+		file += ".gguf"
+	}
+	return cmp.Or(s.path, filepath.Join(c.dir, "models", s.repo, file))
+}
+
+func (c cache) model(ctx context.Context, s source) (model, error) {
+	m := model{s.name(), c.path(s)}
+	return m, c.ensure(ctx, m.path, func() error {
+		file, err := c.pick(ctx, s)
+		if err != nil {
+			return err
+		}
+		if file == gguf.Weights {
+			return c.convert(ctx, s.repo, m.path)
+		}
+		return c.hub.download(ctx, s.repo, file, m.path)
+	})
+}
+
+// fallback returns FallbackModel if DefaultModel was refused. After any other failure it starts no second download.
+func (c cache) fallback(ctx context.Context, cause error) (model, error) {
+	s, err := parseSource(FallbackModel)
+	if err != nil || ctx.Err() != nil || !errors.Is(cause, errRefused) && !exists(c.path(s)) {
+		return model{}, cause
+	}
+	c.status.say("Local model: %v. Using the weaker %s instead.", cause, s.repo)
+	m, err := c.model(ctx, s)
+	if err != nil {
+		return model{}, fmt.Errorf("%w; and %w", cause, err)
+	}
+	return m, nil
+}
+
+func (c cache) pick(ctx context.Context, s source) (string, error) {
+	if isGGUF(s.file) || s.file == gguf.Weights {
+		return s.file, nil
+	}
+	files, err := c.hub.list(ctx, s.repo)
+	if err != nil {
+		return "", err
+	}
+	if s.file == "" && !slices.ContainsFunc(files, isGGUF) && (slices.Contains(files, gguf.Weights) || slices.Contains(files, gguf.ShardIndex)) {
+		return gguf.Weights, nil
+	}
+	return s.choose(slices.DeleteFunc(files, func(name string) bool { return !isGGUF(name) }))
+}
+
+// convert downloads a checkpoint, writes it to path as GGUF, and removes the download.
+func (c cache) convert(ctx context.Context, repo, path string) error {
+	dir := path + ".checkpoint"
+	fetch := func(file string) error {
+		to := filepath.Join(dir, file)
+		return c.ensure(ctx, to, func() error { return c.hub.download(ctx, repo, file, to) })
+	}
+	for _, file := range gguf.Descriptions {
+		if err := fetch(file); err != nil {
+			return err
+		}
+	}
+	for _, file := range gguf.Extras {
+		if err := fetch(file); err != nil && !errors.Is(err, errRefused) {
+			return err
+		}
+	}
+	weights, err := gguf.Check(dir)
+	if err != nil {
+		return fmt.Errorf("%s cannot be converted, so name a repository of GGUF files: %w", repo, err)
+	}
+	for _, file := range weights {
+		if err := fetch(file); err != nil {
+			return err
+		}
+	}
+
+	c.status.begin("converting %s for llama.cpp, which takes about a minute", repo)
+	out, err := os.Create(filepath.Join(dir, "converted"))
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if err := gguf.Convert(ctx, dir, out); err != nil {
+		return err
+	}
+	if err := publish(out, path); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+// publish gives a finished file its final name.
+func publish(f *os.File, path string) error {
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}

@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+)
+
+// Archive implements sandbox.Sandbox. It waits for no reply: the copy is in place before any later code runs.
+func (c *Client) Archive(ctx context.Context, name string, data []byte) error {
+	if err := checkArtifact(name); err != nil {
+		return err
+	}
+	if len(name)+1+len(data) > wire.MaxRequestBytes {
+		return fmt.Errorf("the artifact %s is too large to copy", name)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	c.copies = append(c.copies, slices.Concat([]byte(name), []byte{0}, data))
+	if c.cfg.ArchiveDelay == 0 {
+		return c.sendCopies()
+	}
+	time.AfterFunc(c.cfg.ArchiveDelay, func() {
+		c.turn.Lock()
+		defer c.turn.Unlock()
+		_ = c.sendCopies() // A failure has ended the connection, as the next call will say.
+	})
+	return nil
+}
+
+// sendCopies is called by the holder of the turn.
+func (c *Client) sendCopies() error {
+	copies := c.copies
+	c.copies = nil
+	for _, frame := range copies {
+		limit := c.within(stopPatience + time.Duration(len(frame))*slowestByte)
+		err := c.conn.Send(wire.KindArchive, frame)
+		if limit.stop(); err != nil {
+			return c.fail(err)
+		}
+	}
+	return nil
+}
+
+func checkArtifact(name string) error {
+	if strings.Contains(name, "/") || sandbox.CheckName("_/"+name) != nil {
+		return fmt.Errorf("%.100q cannot name a file in the history folder", name)
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package client
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+)
+
+// maxSkew is how far a sandbox's clock may be from ours. Past it, a restored copy is living in its checkpoint's time.
+const maxSkew = 30 * time.Second
+
+func (c *Client) handshake() error {
+	l := c.cfg.Limits
+	if l.MemoryBytes <= 0 || l.CPUs <= 0 || l.Processes <= 0 || l.DiskBytes <= 0 ||
+		l.Files <= 0 || l.FileBytes <= 0 || l.OutputBytes <= 0 {
+		return fmt.Errorf("every limit must be above zero: %+v", l)
+	}
+	defer c.within(2 * patience).stop()
+	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32), Hurry: c.cfg.Hurry}
+	_, _ = rand.Read(hello.Entropy) // It never fails.
+	sent := time.Now()
+	if err := c.conn.SendJSON(wire.KindHello, hello); err != nil {
+		return err
+	}
+	for range 2*l.Files + 1 { // Uploads can take a folder past its limit.
+		frame, err := c.conn.Read()
+		if err != nil {
+			return err
+		}
+		switch frame.Kind {
+		case wire.KindHeld:
+			var file sandbox.File
+			if err := frame.Decode(&file); err != nil {
+				return err
+			}
+			if sandbox.CheckName(file.Name) != nil || len(file.SHA256) > 64 {
+				return errors.New("the runner holds a file with a bad name or digest")
+			}
+			c.held[file.Name] = file.SHA256
+		case wire.KindWelcome:
+			return checkWelcome(frame, sent, time.Now())
+		default:
+			return unexpected(frame)
+		}
+	}
+	return errors.New("the runner holds too many files")
+}
+
+func checkWelcome(frame wire.Frame, sent, now time.Time) error {
+	var w wire.Welcome
+	if err := frame.Decode(&w); err != nil {
+		return err
+	}
+	if w.Version != wire.Version {
+		return fmt.Errorf("the runner speaks protocol %d, not %d: build it again", w.Version, wire.Version)
+	}
+	if w.Now.Before(sent.Add(-maxSkew)) || w.Now.After(now.Add(maxSkew)) {
+		return fmt.Errorf("the sandbox's clock is off by %s", w.Now.Sub(now).Round(time.Second))
+	}
+	return nil
+}

@@ -1,0 +1,207 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+	"sandchain/pkg/event"
+)
+
+var (
+	statuses   = []event.Status{event.StatusOK, event.StatusError, event.StatusTimeout, event.StatusOutOfMemory, event.StatusCancelled}
+	limitNames = []string{"", wire.LimitTime, wire.LimitMemory, wire.LimitCPU, wire.LimitProcesses, wire.LimitDisk, wire.LimitOutput}
+	mediaTypes = []string{"text/html", "text/markdown", "text/latex", "application/json"}
+)
+
+// reply parses what a runner sends about one execution. Whatever comes, the memory it takes and the bytes it
+// stores stay within the limits, and the outcome holds only checked values.
+type reply struct {
+	ctx       context.Context
+	conn      *wire.Conn
+	limits    sandbox.Limits
+	execution sandbox.Execution
+	deadline  *deadline
+	recall    bool
+
+	stdout, stderr *transcript
+	dialer         *dialer
+	ledger         *wire.Ledger
+	named          map[string]bool
+	displayBytes   int
+
+	outcome sandbox.Outcome
+	// unsaved names the files that the runner sent, and that the host had no space for.
+	unsaved []string
+	gone    bool
+}
+
+func newReply(ctx context.Context, conn *wire.Conn, limits sandbox.Limits, e sandbox.Execution, d *deadline) *reply {
+	return &reply{
+		ctx: ctx, conn: conn, limits: limits, execution: e, deadline: d,
+		stdout: newTranscript("stdout", limits.OutputBytes, e.Output),
+		stderr: newTranscript("stderr", limits.OutputBytes, e.Output),
+		dialer: newDialer(ctx, conn, e.Dial),
+	}
+}
+
+// close ends all use of the execution's Output and Dial, even if read is still going.
+func (r *reply) close() {
+	r.stdout.mute()
+	r.stderr.mute()
+	r.dialer.close()
+}
+
+func (r *reply) read() error {
+	for {
+		frame, err := r.conn.Read()
+		if err != nil {
+			return err
+		}
+		switch frame.Kind {
+		case wire.KindStdout:
+			err = r.stdout.add(frame.Data)
+		case wire.KindStderr:
+			err = r.stderr.add(frame.Data)
+		case wire.KindTunnelOpen, wire.KindTunnelData, wire.KindTunnelAck, wire.KindTunnelEnd:
+			err = r.dialer.handle(frame)
+		case wire.KindDisplay:
+			err = r.display(frame.Data)
+		case wire.KindRemoved:
+			err = r.removed(string(frame.Data))
+		case wire.KindFile:
+			err = r.file(frame)
+		case wire.KindResult:
+			return r.result(frame)
+		case wire.KindRefused:
+			gone, err := refusal(frame)
+			if r.gone = gone && r.recall; r.gone {
+				return nil
+			}
+			return err
+		default:
+			err = unexpected(frame)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *reply) display(data []byte) error {
+	mediaType, text, _ := bytes.Cut(data, []byte{0})
+	r.displayBytes += len(text)
+	if len(r.outcome.Displays) == wire.MaxDisplays || r.displayBytes > wire.MaxDisplayBytes {
+		return errors.New("the runner sent too many displays")
+	}
+	if !slices.Contains(mediaTypes, string(mediaType)) {
+		return fmt.Errorf("the runner sent a display of type %.50q", mediaType)
+	}
+	r.outcome.Displays = append(r.outcome.Displays,
+		event.Display{MediaType: string(mediaType), Text: strings.ToValidUTF8(string(text), "\uFFFD")})
+	return nil
+}
+
+// mention lets a reply speak of each file once.
+func (r *reply) mention(name string) error {
+	if r.ledger == nil {
+		r.ledger, r.named = wire.NewLedger(r.limits, r.execution.Files), map[string]bool{}
+	}
+	if r.named[name] {
+		return fmt.Errorf("the runner named the file %.100q twice", name)
+	}
+	r.named[name] = true
+	return nil
+}
+
+func (r *reply) removed(name string) error {
+	if err := r.mention(name); err != nil {
+		return err
+	}
+	if !r.ledger.Remove(name) {
+		return fmt.Errorf("the runner removed %.100q, which it was never given", name)
+	}
+	r.outcome.Removed = append(r.outcome.Removed, name)
+	return nil
+}
+
+func (r *reply) file(frame wire.Frame) error {
+	var file sandbox.File
+	if err := frame.Decode(&file); err != nil {
+		return err
+	}
+	if err := r.mention(file.Name); err != nil {
+		return err
+	}
+	if err := r.ledger.Admit(file.Name, file.Size); err != nil {
+		return fmt.Errorf("the runner sent the file %.100q: %w", file.Name, err)
+	}
+	if r.execution.Blobs == nil {
+		return errors.New("the code made a file, and the execution has nowhere to keep it")
+	}
+	r.deadline.allowFile(file.Size)
+	body := r.conn.Body(file.Size)
+	digest, size, err := r.execution.Blobs.Save(r.ctx, body)
+	if errors.Is(err, sandbox.ErrNoSpace) {
+		r.unsaved = append(r.unsaved, file.Name)
+		_, err = io.Copy(io.Discard, body)
+		return err
+	}
+	if err == nil && size != file.Size {
+		err = fmt.Errorf("%d of its %d bytes were stored", size, file.Size)
+	}
+	if err != nil {
+		return fmt.Errorf("save file %q: %w", file.Name, err)
+	}
+	r.outcome.Changed = append(r.outcome.Changed, sandbox.File{Name: file.Name, Size: size, SHA256: digest})
+	return nil
+}
+
+func (r *reply) result(frame wire.Frame) error {
+	var result wire.Result
+	switch err := frame.Decode(&result); {
+	case err != nil:
+		return err
+	case result.ID != r.execution.ID:
+		return fmt.Errorf("the runner sent the result of another execution, %.100q", result.ID)
+	case !slices.Contains(statuses, result.Status):
+		return fmt.Errorf("the runner sent the status %.50q", result.Status)
+	case !slices.Contains(limitNames, result.Limit):
+		return fmt.Errorf("the runner named the limit %.50q", result.Limit)
+	case result.ExitCode < 0 || result.ExitCode > 255 || (result.Status == event.StatusOK && result.ExitCode != 0):
+		return fmt.Errorf("the runner sent the exit code %d with the status %s", result.ExitCode, result.Status)
+	}
+	o := &r.outcome
+	o.Status, o.Reason, o.Limit = result.Status, sentence(result.Reason), result.Limit
+	o.ExitCode, o.Fresh = result.ExitCode, result.Fresh
+	o.Duration = min(max(result.Duration, 0), r.execution.Timeout+patience)
+
+	if len(r.unsaved) > 0 {
+		others := ""
+		if len(r.unsaved) > 1 {
+			others = fmt.Sprintf(" Nor were %d more.", len(r.unsaved)-1)
+		}
+		o.Reason = strings.TrimSpace(fmt.Sprintf("%s The file %.80q was not saved: %v.%s Write less, or ask the operator to free some space.",
+			o.Reason, r.unsaved[0], sandbox.ErrNoSpace, others))
+		o.Limit = cmp.Or(o.Limit, wire.LimitDisk)
+	}
+
+	var cutOut, cutErr bool
+	o.Stdout, cutOut = r.stdout.finish()
+	o.Stderr, cutErr = r.stderr.finish()
+	if o.Truncated = cutOut || cutErr; o.Truncated {
+		o.Reason = strings.TrimSpace(fmt.Sprintf("%s The output passed the limit of %s, so only its start and end were kept.",
+			o.Reason, wire.Size(int64(r.limits.OutputBytes))))
+		if o.Limit == "" {
+			o.Limit = wire.LimitOutput
+		}
+	}
+	return nil
+}

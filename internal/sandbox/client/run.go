@@ -1,0 +1,98 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+	"sandchain/pkg/event"
+)
+
+// Run implements sandbox.Sandbox. It costs one round trip, or two if files must go in first.
+func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	err := errors.Join(checkExecution(e), cmp.Or(context.Cause(c.life), c.sendCopies()))
+	if err == nil {
+		err = c.syncFiles(ctx, e)
+	}
+	if err != nil {
+		return sandbox.Outcome{}, fmt.Errorf("%w: %w", sandbox.ErrNotStarted, err)
+	}
+	if ctx.Err() != nil {
+		return sandbox.Outcome{Status: event.StatusCancelled, Reason: "The code was cancelled before it started.", ExitCode: 1}, nil
+	}
+	request := wire.Run{ID: e.ID, Code: e.Code, Meta: e.Meta, Timeout: e.Timeout, Network: e.Dial != nil}
+	return c.await(ctx, e, false, func() error { return c.conn.SendJSON(wire.KindRun, request) })
+}
+
+// Recall implements sandbox.Sandbox. A runner remembers its latest execution only.
+func (c *Client) Recall(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	e.Dial = nil // The execution's connections ended with the stream that carried them.
+	return c.await(ctx, e, true, func() error { return c.conn.Send(wire.KindRecall, []byte(e.ID)) })
+}
+
+func checkExecution(e sandbox.Execution) error {
+	switch {
+	case e.ID == "":
+		return errors.New("the execution has no id")
+	case e.Timeout <= 0:
+		return errors.New("the execution has no timeout")
+	case len(e.Code)+len(e.Meta) > wire.MaxRequestBytes/2:
+		return fmt.Errorf("the code is larger than %s", wire.Size(wire.MaxRequestBytes/2))
+	}
+	return checkArtifact(e.ID + ".result.json")
+}
+
+// await sends a Run or a Recall, and sees it through to its outcome.
+func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, send func() error) (sandbox.Outcome, error) {
+	limit := c.within(e.Timeout + patience)
+	defer limit.stop()
+
+	// Files are still saved after a cancel; only the end of the connection abandons them.
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+
+	r := newReply(work, c.conn, c.cfg.Limits, e, limit)
+	r.recall = recall
+	defer r.close()
+
+	stop := func() bool { return false }
+	defer func() { stop() }()
+	started := time.Now()
+	err := c.ask(func() error {
+		sent := make(chan struct{})
+		defer close(sent)
+		stop = context.AfterFunc(ctx, func() {
+			limit.hurry(stopPatience)
+			<-sent
+			_ = c.conn.Send(wire.KindInterrupt, []byte(e.ID)) // The reader sees a broken stream too.
+		})
+		return send()
+	}, r.read)
+	switch {
+	case err != nil:
+		return sandbox.Outcome{}, err
+	case r.gone:
+		return sandbox.Outcome{}, sandbox.ErrGone
+	}
+	if !recall {
+		r.outcome.Duration = min(r.outcome.Duration, time.Since(started))
+	}
+	for _, name := range r.outcome.Removed {
+		delete(c.held, name)
+	}
+	for _, file := range r.outcome.Changed {
+		c.held[file.Name] = file.SHA256
+	}
+	for _, name := range r.unsaved {
+		c.held[name] = "" // This matches no digest, so the next Run removes the file or puts its stored version back.
+	}
+	return r.outcome, nil
+}

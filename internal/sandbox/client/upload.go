@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"fmt"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+)
+
+// syncFiles sends the difference between what the runner holds and e.Files. It stops early if ctx ends.
+func (c *Client) syncFiles(ctx context.Context, e sandbox.Execution) error {
+	wanted := make(map[string]bool, len(e.Files))
+	var missing []sandbox.File
+	for _, file := range e.Files {
+		wanted[file.Name] = true
+		if digest, ok := c.held[file.Name]; !ok || digest != file.SHA256 {
+			if err := sandbox.CheckName(file.Name); err != nil {
+				return fmt.Errorf("file %.100q: %w", file.Name, err)
+			}
+			missing = append(missing, file)
+		}
+	}
+	if len(missing) == 0 && len(wanted) == len(c.held) {
+		return nil
+	}
+	limit := c.within(patience)
+	defer limit.stop()
+	defer context.AfterFunc(ctx, func() { limit.hurry(stopPatience) })()
+	return c.ask(func() error {
+		for name := range c.held {
+			if !wanted[name] {
+				delete(c.held, name)
+				if err := c.conn.Send(wire.KindRemove, []byte(name)); err != nil {
+					return err
+				}
+			}
+		}
+		for _, file := range missing {
+			if ctx.Err() != nil {
+				break
+			}
+			limit.allowFile(file.Size)
+			// A file is never cut short by a cancel: that would cost the sandbox, and its variables.
+			if err := c.put(context.WithoutCancel(ctx), e.Blobs, file); err != nil {
+				return fmt.Errorf("send file %q: %w", file.Name, err)
+			}
+		}
+		return c.conn.Send(wire.KindSync)
+	}, func() error {
+		frame, err := c.conn.Read()
+		if err == nil && frame.Kind != wire.KindSynced {
+			err = unexpected(frame)
+		}
+		return err
+	})
+}
+
+func (c *Client) put(ctx context.Context, blobs sandbox.Blobs, file sandbox.File) error {
+	body, err := blobs.Open(ctx, file.SHA256)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	if err := c.conn.SendJSON(wire.KindPut, file); err != nil {
+		return err
+	}
+	c.held[file.Name] = file.SHA256
+	return c.conn.SendBody(body, file.Size)
+}

@@ -1,0 +1,160 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"sandchain/internal/sandbox/wire"
+	"sandchain/pkg/event"
+)
+
+// execution runs one piece of code to its end, whatever becomes of the connection, and keeps all that is needed
+// to tell its outcome again.
+type execution struct {
+	request  wire.Run
+	proxyURL string
+	keeper   *keeper
+	guard    *guard
+	files    *workspace
+	history  *history
+
+	cancel    func()
+	cancelled chan struct{}
+	done      chan struct{} // closed once the fields below are final
+
+	stdout, stderr *spool
+	displays       []event.Display
+	changes        changes
+	result         wire.Result
+}
+
+func newExecution(s *Supervisor, request wire.Run) *execution {
+	e := &execution{
+		request: request, keeper: s.keeper, guard: s.guard, files: s.files, history: s.history,
+		cancelled: make(chan struct{}), done: make(chan struct{}),
+		stdout: newSpool(wire.KindStdout, s.bound.Limits.OutputBytes),
+		stderr: newSpool(wire.KindStderr, s.bound.Limits.OutputBytes),
+		result: wire.Result{ID: request.ID, Status: event.StatusOK},
+	}
+	e.cancel = sync.OnceFunc(func() { close(e.cancelled) })
+	return e
+}
+
+func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
+	reply, err := e.execute(conn)
+	if err != nil {
+		e.result.Status, e.result.ExitCode = event.StatusError, 1
+		e.note("", fmt.Sprintf("The code could not be started: %v.", err))
+	}
+	if tunnels != nil {
+		tunnels.Close()
+	}
+	e.stdout.finish(reply.Fallback)
+	e.stderr.finish("")
+	e.keepDisplays(reply.Displays)
+	e.collectFiles(reply.Limit == wire.LimitDisk)
+	close(e.done)
+	_ = e.report(conn) // A host that missed it will Recall.
+}
+
+// execute hands the code to Python and stays with it until it has ended.
+func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
+	e.guard.Lock()
+	defer e.guard.Unlock()
+	for _, text := range e.guard.begin() {
+		e.note("", text)
+	}
+	py, err := e.keeper.await(e.cancelled)
+	if err != nil {
+		return kernelReply{}, err
+	}
+	if py == nil {
+		e.blame(cancellation)
+		return kernelReply{}, nil
+	}
+	path, err := e.history.writeCode(e.request)
+	if err != nil {
+		return kernelReply{}, err
+	}
+	var outputs []int
+	for _, s := range []*spool{e.stdout, e.stderr} {
+		fd, err := s.open(conn)
+		if err != nil {
+			closeAll(outputs)
+			return kernelReply{}, err
+		}
+		outputs = append(outputs, fd)
+	}
+	e.result.Fresh, py.used = !py.used, true
+	w := newWatch(e, py)
+	py.send(kernelRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL}, outputs...)
+	closeAll(outputs)
+	defer e.keeper.revive()
+	return w.wait(), nil
+}
+
+// blame gives the execution the status of what stopped it.
+func (e *execution) blame(c cause) {
+	e.result.Status, e.result.ExitCode = c.status, max(e.result.ExitCode, 1)
+	e.note(c.limit, c.reason)
+}
+
+// note adds a sentence to the reason. The first limit named is the one reported.
+func (e *execution) note(limit, text string) {
+	e.result.Reason = strings.TrimSpace(e.result.Reason + " " + text)
+	if e.result.Limit == "" {
+		e.result.Limit = limit
+	}
+}
+
+func (e *execution) keepDisplays(displays []event.Display) {
+	room := wire.MaxDisplayBytes
+	for _, d := range displays {
+		if len(d.Text) <= room && len(e.displays) < wire.MaxDisplays {
+			room -= len(d.Text)
+			e.displays = append(e.displays, d)
+		}
+	}
+	if len(e.displays) < len(displays) {
+		e.note(wire.LimitOutput, fmt.Sprintf("Some rich output was left out: the limit is %d displays and 1 MiB.", wire.MaxDisplays))
+	}
+}
+
+func (e *execution) collectFiles(sawNoSpace bool) {
+	e.changes = e.files.scan()
+	full := e.files.free() == 0
+	switch {
+	case full:
+		e.note(wire.LimitDisk, fmt.Sprintf("The working folder is full: its limit is %s.", wire.Size(e.files.limits.DiskBytes)))
+	case sawNoSpace:
+		e.note(wire.LimitDisk, fmt.Sprintf("The code ran out of disk space; the working folder's limit is %s.", wire.Size(e.files.limits.DiskBytes)))
+	}
+	e.note(e.changes.explain())
+	if full && e.files.dropUnsaved() {
+		e.note("", "The files that could not be saved were deleted to make room.")
+	}
+}
+
+// replay tells the whole outcome to a host that has come back for it.
+func (e *execution) replay(conn *wire.Conn) {
+	<-e.done
+	if e.stdout.replay(conn) == nil && e.stderr.replay(conn) == nil {
+		_ = e.report(conn)
+	}
+}
+
+// report sends all that follows the output.
+func (e *execution) report(conn *wire.Conn) error {
+	for _, d := range e.displays {
+		if err := conn.Send(wire.KindDisplay, []byte(d.MediaType), []byte{0}, []byte(d.Text)); err != nil {
+			return err
+		}
+	}
+	if err := e.files.send(conn, e.changes); err != nil {
+		return err
+	}
+	return conn.SendJSON(wire.KindResult, e.result)
+}

@@ -1,0 +1,109 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+)
+
+// history keeps the copies of the record's artifacts. It rebuilds its folder whatever the code has done to it,
+// and drops the oldest copies rather than crowd out the code's own files.
+type history struct {
+	workspace string
+	budget    int64
+
+	mu    sync.Mutex
+	order []string
+	sizes map[string]int64
+	total int64
+}
+
+func newHistory(workspace string, budget int64) *history {
+	return &history{workspace: workspace, budget: budget, sizes: map[string]int64{}}
+}
+
+// writeCode returns the path of the file to run.
+func (h *history) writeCode(request wire.Run) (string, error) {
+	_, _ = h.write(request.ID+".meta.json", request.Meta)
+	name := request.ID + ".py"
+	path, err := h.write(name, request.Code)
+	if errors.Is(err, unix.ENOSPC) {
+		h.clear()
+		path, err = h.write(name, request.Code)
+	}
+	// With the disk full, code must still run: it may be the code that makes room.
+	for _, spare := range []string{"/tmp", "/dev/shm"} {
+		if err != nil {
+			path, err = writeArtifact(spare, name, request.Code)
+		}
+	}
+	return path, err
+}
+
+func (h *history) write(name string, data []byte) (string, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if _, known := h.sizes[name]; !known {
+		h.order = append(h.order, name)
+	}
+	size := int64(len(data) + os.Getpagesize())
+	h.total += size - h.sizes[name]
+	h.sizes[name] = size
+	const latest = 3 // one execution's artifacts
+	for h.total > h.budget && len(h.order) > latest {
+		h.dropOldest()
+	}
+	return writeArtifact(h.workspace, name, data)
+}
+
+func (h *history) clear() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_ = os.RemoveAll(filepath.Join(h.workspace, sandbox.HistoryDir))
+	h.order, h.total = nil, 0
+	clear(h.sizes)
+}
+
+func (h *history) dropOldest() {
+	name := h.order[0]
+	h.order, h.total = h.order[1:], h.total-h.sizes[name]
+	delete(h.sizes, name)
+	removeBelow(h.workspace, sandbox.HistoryDir+"/"+name)
+}
+
+func writeArtifact(root, name string, data []byte) (string, error) {
+	if path := filepath.Join(root, sandbox.HistoryDir, name); writeNew(path, data) {
+		return path, nil
+	}
+	file, err := createBelow(root, sandbox.HistoryDir+"/"+name)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
+}
+
+// writeNew is the usual case in the fewest system calls: the folder is sound, and the name is free.
+func writeNew(path string, data []byte) bool {
+	var folder unix.Stat_t
+	if unix.Lstat(filepath.Dir(path), &folder) != nil || folder.Mode&(unix.S_IFMT|0o700) != unix.S_IFDIR|0o700 {
+		return false
+	}
+	fd, err := unix.Open(path, createFlags, 0o644)
+	if err != nil {
+		return false
+	}
+	n, _ := unix.Write(fd, data)
+	return unix.Close(fd) == nil && n == len(data)
+}

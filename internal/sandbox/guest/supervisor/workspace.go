@@ -1,0 +1,174 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/wire"
+)
+
+// workspace is the working folder, and an index of which of its files the host has. A file whose stamp is as
+// in the index is never read.
+type workspace struct {
+	root   string
+	limits sandbox.Limits
+
+	mu      sync.Mutex
+	saved   map[string]savedFile
+	unsaved map[string]stamp // files that cannot be saved, and have been reported
+	newest  int64            // the latest changed time in the index
+}
+
+type savedFile struct {
+	sandbox.File
+	stamp stamp
+}
+
+func newWorkspace(root string, limits sandbox.Limits) *workspace {
+	return &workspace{root: root, limits: limits, saved: map[string]savedFile{}}
+}
+
+func (w *workspace) path(name string) string { return filepath.Join(w.root, name) }
+
+func (w *workspace) held() []sandbox.File {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.savedFiles()
+}
+
+func (w *workspace) savedFiles() []sandbox.File {
+	files := make([]sandbox.File, 0, len(w.saved))
+	for _, f := range w.saved {
+		files = append(files, f.File)
+	}
+	return files
+}
+
+func (w *workspace) remove(name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, ok := w.saved[name]; ok {
+		delete(w.saved, name)
+		removeBelow(w.root, name)
+	}
+}
+
+// makeRoom gives up what is not saved anywhere that matters, if that is what a file from the host needs.
+func (w *workspace) makeRoom(file sandbox.File, clearHistory func()) {
+	w.remove(file.Name)
+	if w.free() < file.Size {
+		clearHistory()
+	}
+	if w.free() < file.Size {
+		w.dropUnsaved()
+	}
+}
+
+func (w *workspace) put(file sandbox.File, body io.Reader) error {
+	if err := sandbox.CheckName(file.Name); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	out, err := createBelow(w.root, file.Name)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, body)
+	var st unix.Stat_t
+	if err = errors.Join(err, out.Close(), unix.Lstat(out.Name(), &st)); err != nil {
+		_ = os.Remove(out.Name())
+		return err
+	}
+	w.saved[file.Name] = savedFile{File: file, stamp: stampOf(&st)}
+	w.newest = max(w.newest, st.Ctim.Nano())
+	return nil
+}
+
+// settle makes sure that a write to any file just put will be noticed.
+func (w *workspace) settle() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	outwait(w.newest)
+}
+
+func (w *workspace) free() int64 {
+	var fs unix.Statfs_t
+	if unix.Statfs(w.root, &fs) != nil || fs.Blocks == 0 {
+		return w.limits.DiskBytes
+	}
+	return int64(fs.Bavail) * fs.Bsize
+}
+
+// dropUnsaved deletes the files that cannot be saved, and reports whether there were any.
+func (w *workspace) dropUnsaved() (dropped bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for name := range w.unsaved {
+		if _, ok := w.saved[name]; ok {
+			continue // Deleting it would delete its saved, earlier version too.
+		}
+		if fd, err := unix.Open(w.path(name), unix.O_WRONLY|unix.O_TRUNC|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+			_ = unix.Close(fd) // Emptied, since Python may hold it open.
+		}
+		delete(w.unsaved, name)
+		removeBelow(w.root, name)
+		dropped = true
+	}
+	return dropped
+}
+
+// send gives the host the changes, and enters them in the index as they go.
+func (w *workspace) send(conn *wire.Conn, c changes) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, name := range c.removed {
+		if err := conn.Send(wire.KindRemoved, []byte(name)); err != nil {
+			return err
+		}
+		delete(w.saved, name)
+	}
+	for _, f := range c.changed {
+		if err := w.sendFile(conn, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *workspace) sendFile(conn *wire.Conn, f found) error {
+	file := sandbox.File{Name: f.name, Size: f.stamp.size}
+	in, err := openRegular(w.path(f.name))
+	if err != nil {
+		return nil // A background process has removed it since the scan; the next scan will say so.
+	}
+	defer func() { _ = in.Close() }()
+	if err := conn.SendJSON(wire.KindFile, file); err != nil {
+		return err
+	}
+	// If one is rewriting it instead, the size promised is kept to, and the next scan sends it again.
+	hash := sha256.New()
+	if err := conn.SendBody(io.TeeReader(io.MultiReader(in, zeros{}), hash), file.Size); err != nil {
+		return err
+	}
+	file.SHA256 = hex.EncodeToString(hash.Sum(nil))
+	w.saved[f.name] = savedFile{File: file, stamp: f.stamp}
+	return nil
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"cmp"
+	"maps"
+	"os"
+
+	"sandchain/internal/app"
+	"sandchain/internal/chain"
+	"sandchain/internal/encoding/textfile"
+)
+
+// withheld lists the variables that mean something only on this machine, or that only some roles may see.
+var withheld = []string{
+	"PORT", "K_SINK", "SANDCHAIN_ADDR", "SANDCHAIN_INTERNAL_ADDR", "SANDCHAIN_ROLE", "SANDCHAIN_DATA_DIR", "SANDCHAIN_RUNTIME_DIR",
+	"SANDCHAIN_CACHE_DIR", "SANDCHAIN_IMAGE", "SANDCHAIN_LOCAL_MODEL", "HF_ENDPOINT", "HF_TOKEN", "SANDCHAIN_SERVER", "SANDCHAIN_API_KEY",
+	"SANDCHAIN_SIGNING_KEY", "SANDCHAIN_BOOTSTRAP_KEY", "SANDCHAIN_LOCAL_EMBEDDING_MODEL",
+}
+
+// settings are the operator's, checked here so that a wrong one fails the deploy and not the pods.
+type settings struct {
+	app.Settings
+	// env is what every role gets, and files is what it finds in /etc/sandchain.
+	env, files map[string]string
+}
+
+func readSettings(dotenv string, getenv func(string) string) (s settings, err error) {
+	fromFile, err := app.ReadDotenv(dotenv)
+	if err != nil {
+		return s, err
+	}
+	s.env, s.files = map[string]string{}, map[string]string{}
+	maps.Copy(s.env, fromFile)
+	for _, name := range app.Names() {
+		s.env[name] = cmp.Or(getenv(name), s.env[name])
+	}
+	maps.DeleteFunc(s.env, func(_, value string) bool { return value == "" })
+	if s.Settings, err = app.Load(func(name string) string { return s.env[name] }); err != nil {
+		return s, err
+	}
+	for _, name := range withheld {
+		delete(s.env, name)
+	}
+	if s.Specialists == "" {
+		return s, nil
+	}
+	if _, err := chain.LoadTable(s.Specialists); err != nil {
+		return s, err
+	}
+	raw, err := os.ReadFile(s.Specialists)
+	if err == nil {
+		s.env["SANDCHAIN_SPECIALISTS"] = "/etc/sandchain/specialists.yaml"
+		s.files["specialists.yaml"], err = textfile.Decode(raw)
+	}
+	return s, err
+}

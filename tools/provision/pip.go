@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// python runs the root's own Python on the host. Only the build's code runs this way, never a user's.
+func python(ctx context.Context, root string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, filepath.Join(root, "usr/bin/python3"), append([]string{"-I", "-B"}, args...)...)
+	cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "PYTHONNOUSERSITE=1", "SOURCE_DATE_EPOCH=315532800",
+		"PIP_REQUIRE_VIRTUALENV=false", "PIP_DISABLE_PIP_VERSION_CHECK=true", "PIP_ROOT_USER_ACTION=ignore", "PIP_USER=false")
+	return cmd
+}
+
+// pipAsInstalled is pip, but the scripts that it writes start with the path that Python has in a sandbox.
+const pipAsInstalled = `import runpy, sys; sys.executable = "/usr/bin/python3"; runpy.run_module("pip", run_name="__main__")`
+
+// installWheels fetches the locked packages, checking their hashes, and installs them with no further download.
+func installWheels(ctx context.Context, lock, root, scratch string) error {
+	wheels := filepath.Join(scratch, "wheels")
+	err := run(python(ctx, root, "-m", "pip", "wheel", "--quiet", "--require-hashes", "--no-deps", "--no-build-isolation",
+		"--wheel-dir", wheels, "--requirement", lock))
+	if err != nil {
+		return err
+	}
+	pins, err := readList(lock)
+	if err != nil {
+		return err
+	}
+	args := []string{"-c", pipAsInstalled, "install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--find-links", wheels}
+	for _, pin := range pins {
+		args = append(args, strings.Fields(pin)[0])
+	}
+	return run(python(ctx, root, args...))
+}
+
+// solveWheels returns the lines of python.lock for the requirements in the file wanted.
+func solveWheels(ctx context.Context, wanted, root string) ([]string, error) {
+	out, err := output(python(ctx, root, "-m", "pip", "install", "--quiet", "--dry-run", "--ignore-installed",
+		"--no-build-isolation", "--prefer-binary", "--report", "-", "--requirement", wanted))
+	if err != nil {
+		return nil, err
+	}
+	return wheelPins([]byte(out))
+}
+
+func wheelPins(report []byte) ([]string, error) {
+	var plan struct {
+		Install []struct {
+			Direct   bool `json:"is_direct"`
+			Metadata struct{ Name, Version string }
+			Download struct {
+				Archive struct{ Hashes struct{ SHA256 string } } `json:"archive_info"`
+			} `json:"download_info"`
+		}
+	}
+	if err := json.Unmarshal(report, &plan); err != nil {
+		return nil, fmt.Errorf("reading pip's report: %w", err)
+	}
+	var pins []string
+	for _, p := range plan.Install {
+		hash := p.Download.Archive.Hashes.SHA256
+		if p.Direct || hash == "" {
+			return nil, fmt.Errorf("%s cannot be locked: name a package that an index serves with a hash, not a path or URL", p.Metadata.Name)
+		}
+		pins = append(pins, fmt.Sprintf("%s==%s --hash=sha256:%s", strings.ToLower(p.Metadata.Name), p.Metadata.Version, hash))
+	}
+	slices.Sort(pins)
+	return pins, nil
+}
