@@ -93,7 +93,7 @@ func (t trust) load(s app.Settings) (key string, heads []audit.Head, err error) 
 }
 
 func printHead(cmd *cobra.Command, _ []string, _ app.Settings, st *store.Store) error {
-	signed, err := st.SignedHead(cmd.Context())
+	signed, err := st.Record.SignedHead(cmd.Context())
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(signed)
 	}

@@ -27,7 +27,7 @@ func exportBundle(cmd *cobra.Command, args []string, _ app.Settings, st *store.S
 	if err != nil {
 		return fmt.Errorf("%w: name a new file, in a folder that you can write to", err)
 	}
-	err = st.Snapshot(cmd.Context(), func(snapshot *store.Snapshot) error { return audit.Export(file, snapshot) })
+	err = st.Record.Snapshot(cmd.Context(), func(snapshot *store.Snapshot) error { return audit.Export(file, snapshot) })
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(args[0]))
 	}

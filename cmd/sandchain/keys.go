@@ -42,7 +42,7 @@ func createKeyCommand() *cobra.Command {
 			}
 			defer st.Close()
 			secret := store.NewSecret()
-			key, err := st.AddKey(cmd.Context(), tenant, secret)
+			key, err := st.Keys.Add(cmd.Context(), tenant, secret)
 			if err != nil {
 				return err
 			}
@@ -56,7 +56,7 @@ func createKeyCommand() *cobra.Command {
 }
 
 func listKeys(cmd *cobra.Command, _ []string, _ app.Settings, st *store.Store) error {
-	keys, err := st.Keys(cmd.Context())
+	keys, err := st.Keys.List(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func listKeys(cmd *cobra.Command, _ []string, _ app.Settings, st *store.Store) e
 }
 
 func revokeKey(cmd *cobra.Command, args []string, _ app.Settings, st *store.Store) error {
-	err := st.RevokeKey(cmd.Context(), args[0])
+	err := st.Keys.Revoke(cmd.Context(), args[0])
 	if errors.Is(err, store.ErrNotFound) {
 		return errors.New("there is no such key: `sandchain keys list` shows their ids")
 	}

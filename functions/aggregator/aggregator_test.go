@@ -42,7 +42,7 @@ func TestTasksThatFinishTogetherAreGatheredOnce(t *testing.T) {
 	})
 	run := rig.Ask("c", "Why?")
 	rig.WaitFor(run, function.FindingsGathered)
-	for watch := rig.Store.WatchLog(run.ID); ; _ = watch.Wait(t.Context()) {
+	for watch := rig.Store.Events.WatchLog(run.ID); ; _ = watch.Wait(t.Context()) {
 		if len(rig.Events(run, "test.committed")) == chain.MaxTasks {
 			watch.Close()
 			break

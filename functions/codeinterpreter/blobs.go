@@ -33,8 +33,8 @@ func (b blobs) Open(ctx context.Context, digest string) (blob io.ReadCloser, err
 	defer stop()
 	patient, stopTimer := context.WithTimeout(patient, time.Minute)
 	defer stopTimer()
-	err = b.store.Outlast(patient, func() (err error) {
-		blob, err = b.store.OpenBlob(ctx, b.tenant, digest)
+	err = b.store.RetryOnOutage(patient, func() (err error) {
+		blob, err = b.store.Blobs.Open(ctx, b.tenant, digest)
 		return err
 	})
 	return blob, err

@@ -75,12 +75,12 @@ func ReleaseIdle(ctx context.Context, st *store.Store, backend sandbox.Backend, 
 	if err != nil {
 		return err
 	}
-	idle, err := st.IdleClaims(ctx, names)
+	idle, err := st.Slots.IdleClaims(ctx, names)
 	for _, claim := range idle {
 		if claim.Seated && !claim.Since.Before(before) {
 			continue
 		}
-		retired, retireErr := st.Retire(ctx, claim)
+		retired, retireErr := st.Slots.RetireClaim(ctx, claim)
 		if err = errors.Join(err, retireErr); retired {
 			err = errors.Join(err, backend.Release(ctx, claim.Name))
 		}

@@ -33,16 +33,16 @@ func TestAWorkspaceKeepsItsSandboxUntilJustPastTheIdleLimit(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	admitted, err := st.Admit(ctx, store.Request{
+	admitted, err := st.Runs.Admit(ctx, store.Request{
 		Tenant: "t", Source: "/s", ID: "1", Workspace: "w", Timeout: time.Hour, MaxOpen: 1,
 		Event: store.Event{Type: event.CodeRequested, Role: function.Interpreter, Data: []byte("{}")},
 	})
 	must(err)
-	lease, err := st.Acquire(ctx, admitted.Ready[0])
+	lease, err := st.Steps.Acquire(ctx, admitted.Ready[0])
 	must(err)
-	_, err = st.Commit(ctx, lease, store.Commit{})
+	_, err = st.Steps.Commit(ctx, lease, store.Commit{})
 	must(err)
-	workspace, err := st.Workspace(ctx, "t", "w")
+	workspace, err := st.Workspaces.Get(ctx, "t", "w")
 	must(err)
 
 	backend := &oneClaim{name: workspace.Claim}

@@ -94,7 +94,7 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 	if s.Run.Workspace == "" {
 		return store.Workspace{Claim: store.EventClaim(s.Event)}, nil
 	}
-	workspace, err := in.Store.Workspace(ctx, s.Run.Tenant, s.Run.Workspace)
+	workspace, err := in.Store.Workspaces.Get(ctx, s.Run.Tenant, s.Run.Workspace)
 	if errors.Is(err, store.ErrNotFound) || err == nil && workspace.ID != s.Run.WorkspaceID {
 		return workspace, function.Fail(fmt.Errorf("its workspace was deleted, so %w", function.ErrCancelled))
 	}
@@ -104,7 +104,7 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Execution) sandbox.Execution {
 	return sandbox.Execution{
 		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(),
-		Blobs:   blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.NewBlobWriter(s.Run.Tenant), step: ctx},
+		Blobs:   blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.Blobs.NewWriter(s.Run.Tenant), step: ctx},
 		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
 	}
 }

@@ -48,7 +48,7 @@ func (g *Gateway) postEvent(c *gin.Context) error {
 			return g.writeEvent(c, run, result)
 		}
 	}
-	if err := g.Store.Flush(ctx, run); err != nil {
+	if err := g.Store.Runs.Flush(ctx, run); err != nil {
 		return err
 	}
 	return g.writeRun(c, http.StatusAccepted, run)
@@ -68,7 +68,7 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e received) (store.A
 	if request.Refusal = cmp.Or(request.Refusal, tooFast); request.Refusal == nil {
 		request.Refusal = g.checkStorage(ctx, key.Tenant)
 	}
-	admitted, err := g.Store.Admit(ctx, request)
+	admitted, err := g.Store.Runs.Admit(ctx, request)
 	if err != nil || admitted.Replayed {
 		refund()
 	}
@@ -91,11 +91,11 @@ func (g *Gateway) admit(ctx context.Context, key store.Key, e received) (store.A
 func (g *Gateway) await(ctx context.Context, run store.Run) (store.EventHead, error) {
 	ctx, stop := g.untilClosing(ctx)
 	defer stop()
-	watch := g.Store.WatchStop(run.ID)
+	watch := g.Store.Events.WatchStop(run.ID)
 	defer watch.Close()
 	for {
 		// Any other error may pass before the wait is over.
-		if result, err := g.Store.ResultHead(ctx, run); err == nil {
+		if result, err := g.Store.Events.ResultHead(ctx, run); err == nil {
 			return result, nil
 		}
 		if err := watch.Wait(ctx); err != nil {

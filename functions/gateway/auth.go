@@ -51,14 +51,14 @@ func (g *Gateway) identify(r *http.Request) (store.Key, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	offered := strings.EqualFold(scheme, "Bearer")
 	if offered {
-		key, err := g.Store.FindKey(r.Context(), strings.TrimSpace(secret))
+		key, err := g.Store.Keys.Find(r.Context(), strings.TrimSpace(secret))
 		if !errors.Is(err, store.ErrNotFound) {
 			return key, err
 		}
 	}
 	if g.Loopback {
 		// A key that is offered and not needed is ignored: OpenAI clients always send one.
-		if keys, err := g.Store.HasKeys(r.Context()); err != nil {
+		if keys, err := g.Store.Keys.Any(r.Context()); err != nil {
 			return store.Key{}, err
 		} else if !keys {
 			return store.Key{Tenant: DefaultTenant}, g.checkLocal(r)

@@ -48,7 +48,7 @@ func (g *Gateway) inbound(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return g.Store.Flush(ctx, admitted.Run)
+	return g.Store.Runs.Flush(ctx, admitted.Run)
 }
 
 // deadLetter ends the run of an event that the Broker has given up on.

@@ -63,7 +63,7 @@ func (g *Gateway) attend(c *gin.Context, run store.Run, observe func([]store.Eve
 	})
 	switch {
 	case last.Terminal:
-		return g.Store.Whole(ctx, last)
+		return g.Store.Events.Whole(ctx, last)
 	case g.Closing.Err() != nil:
 		return result, problemf(http.StatusServiceUnavailable, "the server is shutting down, and will finish the run when it is back: read it at /v1/runs/%s", run.ID)
 	case left || c.Request.Context().Err() != nil:

@@ -160,5 +160,5 @@ func (g *Gateway) writeEvent(c *gin.Context, run store.Run, e store.EventHead) e
 		c.Header(name, header.Get(name))
 	}
 	c.Header("Content-Length", strconv.FormatInt(e.Size, 10))
-	return g.Store.WriteData(c.Request.Context(), c.Writer, e)
+	return g.Store.Events.WriteData(c.Request.Context(), c.Writer, e)
 }

@@ -50,7 +50,7 @@ func (g *Gateway) listConversations(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := g.Store.Conversations(c.Request.Context(), tenant(c), c.Query("cursor"), limit+1)
+	found, err := g.Store.Conversations.List(c.Request.Context(), tenant(c), c.Query("cursor"), limit+1)
 	if err != nil {
 		return badCursor(err)
 	}
@@ -79,11 +79,11 @@ func (g *Gateway) getConversation(c *gin.Context) error {
 	if c.Query("limit") == "" {
 		limit = maxExchanges
 	}
-	conversation, err := g.Store.Conversation(ctx, tenant(c), name)
+	conversation, err := g.Store.Conversations.Get(ctx, tenant(c), name)
 	if err != nil {
 		return missing(err, "conversation", name, conversationRemedy)
 	}
-	runs, err := g.Store.Questions(ctx, conversation, c.Query("cursor"), limit+1)
+	runs, err := g.Store.Conversations.Questions(ctx, conversation, c.Query("cursor"), limit+1)
 	if err != nil {
 		return badCursor(err)
 	}
@@ -110,7 +110,7 @@ func (g *Gateway) getConversation(c *gin.Context) error {
 
 func (g *Gateway) writeExchange(ctx context.Context, w io.Writer, run store.Run) error {
 	var question event.ChatRequest
-	asked, err := g.Store.Request(ctx, run)
+	asked, err := g.Store.Events.Request(ctx, run)
 	if err == nil {
 		err = asked.Decode(&question)
 	}
@@ -125,7 +125,7 @@ func (g *Gateway) writeExchange(ctx context.Context, w io.Writer, run store.Run)
 		}
 		return err
 	}
-	result, err := g.Store.ResultHead(ctx, run)
+	result, err := g.Store.Events.ResultHead(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (g *Gateway) writeExchange(ctx context.Context, w io.Writer, run store.Run)
 }
 
 func (g *Gateway) renameConversation(c *gin.Context) error {
-	return g.titleConversation(c, g.Store.RenameConversation)
+	return g.titleConversation(c, g.Store.Conversations.Rename)
 }
 
 // openConversation lists a workspace as a conversation before any question, as when it begins with code or a file.
@@ -142,7 +142,7 @@ func (g *Gateway) openConversation(c *gin.Context) error {
 	if err := checkName("conversation", c.Param("conversation")); err != nil {
 		return err
 	}
-	return g.titleConversation(c, g.Store.OpenConversation)
+	return g.titleConversation(c, g.Store.Conversations.Open)
 }
 
 func (g *Gateway) titleConversation(c *gin.Context, save func(ctx context.Context, tenant, name, title string) error) error {
@@ -169,5 +169,5 @@ func (g *Gateway) deleteConversation(c *gin.Context) error {
 	name := c.Param("conversation")
 	c.Status(http.StatusNoContent)
 	defer g.Runtime.AfterDelete(c.Request.Context())
-	return missing(g.Store.DeleteConversation(c.Request.Context(), tenant(c), name), "conversation", name, conversationRemedy)
+	return missing(g.Store.Conversations.Delete(c.Request.Context(), tenant(c), name), "conversation", name, conversationRemedy)
 }

@@ -19,13 +19,13 @@ import (
 const jsonLines = "application/x-ndjson"
 
 func (g *Gateway) routeDocuments(v1 *gin.RouterGroup) {
-	onShelf := func(fn func(*gin.Context, store.Shelf) error) gin.HandlerFunc {
+	onShelf := func(fn func(*gin.Context, store.CollectionID) error) gin.HandlerFunc {
 		return g.handle(func(c *gin.Context) error {
 			collection, err := knowledge.Collection(c.Param("collection"))
 			if err != nil {
 				return problemf(http.StatusNotFound, "%v", err)
 			}
-			return libraryProblem(fn(c, store.Shelf{Tenant: tenant(c), Collection: collection}))
+			return libraryProblem(fn(c, store.CollectionID{Tenant: tenant(c), Collection: collection}))
 		})
 	}
 	v1.GET("/collections/:collection/documents", onShelf(g.listDocuments))
@@ -44,7 +44,7 @@ func libraryProblem(err error) error {
 	return err
 }
 
-func (g *Gateway) listDocuments(c *gin.Context, shelf store.Shelf) error {
+func (g *Gateway) listDocuments(c *gin.Context, shelf store.CollectionID) error {
 	limit, err := pageSize(c)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (g *Gateway) listDocuments(c *gin.Context, shelf store.Shelf) error {
 	return writeJSON(c, http.StatusOK, gin.H{"documents": documents, "next_cursor": next})
 }
 
-func (g *Gateway) putDocument(c *gin.Context, shelf store.Shelf) error {
+func (g *Gateway) putDocument(c *gin.Context, shelf store.CollectionID) error {
 	name := strings.TrimPrefix(c.Param("name"), "/")
 	if err := cmp.Or(checkDocumentName(name), ingest.CheckName(name)); err != nil {
 		return err
@@ -115,13 +115,13 @@ func checkDocumentName(name string) error {
 	return nil
 }
 
-func (g *Gateway) deleteDocument(c *gin.Context, shelf store.Shelf) error {
+func (g *Gateway) deleteDocument(c *gin.Context, shelf store.CollectionID) error {
 	name := strings.TrimPrefix(c.Param("name"), "/")
 	c.Status(http.StatusNoContent)
 	return missing(g.Library.Remove(c.Request.Context(), shelf, name), "document", name, "`sandchain documents list` shows the names")
 }
 
-func (g *Gateway) searchDocuments(c *gin.Context, shelf store.Shelf) error {
+func (g *Gateway) searchDocuments(c *gin.Context, shelf store.CollectionID) error {
 	const most = 50
 	if strings.TrimSpace(c.Query("q")) == "" {
 		return badRequest(`the parameter "q" is missing or empty: put what to search for in it`)

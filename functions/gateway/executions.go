@@ -68,7 +68,7 @@ func (g *Gateway) executionPage(c *gin.Context, filter store.Filter, limit int) 
 		return nil, badRequest(`the parameter "status" must be one of %v`, statuses)
 	}
 	filter.Limit = limit + 1
-	found, err := g.Store.Executions(c.Request.Context(), tenant(c), filter)
+	found, err := g.Store.Executions.List(c.Request.Context(), tenant(c), filter)
 	if err != nil {
 		return nil, badCursor(err)
 	}
@@ -97,7 +97,7 @@ func timeParameter(c *gin.Context, name string) (time.Time, error) {
 // getExecution serves ID.py, ID.meta.json and ID.result.json, and for a bare ID its row of the list.
 func (g *Gateway) getExecution(c *gin.Context) error {
 	id, name, _ := strings.Cut(c.Param("execution"), ".")
-	x, err := g.Store.Execution(c.Request.Context(), tenant(c), id)
+	x, err := g.Store.Executions.Get(c.Request.Context(), tenant(c), id)
 	if err != nil {
 		return missing(err, "execution", id, executionRemedy)
 	}
@@ -117,7 +117,7 @@ func (g *Gateway) getExecutionFile(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	x, err := g.Store.Execution(c.Request.Context(), tenant(c), c.Param("execution"))
+	x, err := g.Store.Executions.Get(c.Request.Context(), tenant(c), c.Param("execution"))
 	if err != nil {
 		return missing(err, "execution", c.Param("execution"), executionRemedy)
 	}
@@ -128,7 +128,7 @@ func (g *Gateway) serveArtifact(c *gin.Context, x store.Execution, artifact, fil
 	if x.Pruned {
 		return pruned(x)
 	}
-	blob, digest, err := g.Store.Artifact(c.Request.Context(), x.Tenant, x.ID, artifact)
+	blob, digest, err := g.Store.Executions.Artifact(c.Request.Context(), x.Tenant, x.ID, artifact)
 	if err == nil {
 		download(c, filename, digest, blob)
 	}
@@ -141,7 +141,7 @@ func pruned(x store.Execution) error {
 
 // getHead serves the signed head, for a user to keep: a record that is later rolled back will not extend it.
 func (g *Gateway) getHead(c *gin.Context) error {
-	signed, err := g.Store.SignedHead(c.Request.Context())
+	signed, err := g.Store.Record.SignedHead(c.Request.Context())
 	if err == nil {
 		c.Header("Sandchain-Public-Key", g.PublicKey)
 		c.Data(http.StatusOK, "text/plain; charset=utf-8", signed)

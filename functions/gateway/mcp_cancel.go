@@ -33,7 +33,7 @@ func (g *Gateway) trackCalls(c *gin.Context, message gjson.Result) error {
 		c.Set(callPrefixKey, callPrefix(c, message.Get("id")))
 	case "notifications/cancelled":
 		ctx := context.WithoutCancel(c.Request.Context())
-		runs, err := g.Store.UnfinishedRuns(ctx, tenant(c), mcpSource, callPrefix(c, message.Get("params.requestId")))
+		runs, err := g.Store.Runs.Unfinished(ctx, tenant(c), mcpSource, callPrefix(c, message.Get("params.requestId")))
 		// Several match only if clients send no session, and then it is not known whose call is meant.
 		if err != nil || len(runs) != 1 {
 			return err

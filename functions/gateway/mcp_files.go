@@ -46,7 +46,7 @@ func (g *Gateway) addPictures(call toolCall, reply *mcp.CallToolResult, files ..
 }
 
 func (g *Gateway) readStart(call toolCall, digest string, limit int64) ([]byte, error) {
-	blob, err := g.Store.OpenBlob(call.Request.Context(), tenant(call.Context), digest)
+	blob, err := g.Store.Blobs.Open(call.Request.Context(), tenant(call.Context), digest)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (g *Gateway) readFile(call toolCall, in fileArguments) (*mcp.CallToolResult
 	if err := checkFileName(in.Name); err != nil {
 		return nil, err
 	}
-	stored, err := g.Store.File(call.Request.Context(), tenant(call.Context), in.Workspace, in.Name)
+	stored, err := g.Store.Workspaces.File(call.Request.Context(), tenant(call.Context), in.Workspace, in.Name)
 	if err != nil {
 		return nil, missing(err, "file", in.Name, "list_files lists them")
 	}
@@ -130,7 +130,7 @@ func (g *Gateway) findFiles(call toolCall, in workspaceArguments) (*mcp.CallTool
 	if err := checkName("workspace", in.Workspace); err != nil {
 		return nil, err
 	}
-	workspace, err := g.Store.Workspace(call.Request.Context(), tenant(call.Context), in.Workspace)
+	workspace, err := g.Store.Workspaces.Get(call.Request.Context(), tenant(call.Context), in.Workspace)
 	if err != nil {
 		return nil, missing(err, "workspace", in.Workspace, workspaceRemedy)
 	}

@@ -39,7 +39,7 @@ func (g *Gateway) readExecution(call toolCall, in executionArguments) (*mcp.Call
 	if err := checkName("execution_id", in.ID); err != nil {
 		return nil, err
 	}
-	x, err := g.Store.Execution(call.Request.Context(), tenant(call.Context), in.ID)
+	x, err := g.Store.Executions.Get(call.Request.Context(), tenant(call.Context), in.ID)
 	if err != nil {
 		return nil, missing(err, "execution", in.ID, "list_executions lists them")
 	}
@@ -47,7 +47,7 @@ func (g *Gateway) readExecution(call toolCall, in executionArguments) (*mcp.Call
 		return nil, pruned(x)
 	}
 	read := func(name string) ([]byte, error) {
-		blob, _, err := g.Store.Artifact(call.Request.Context(), x.Tenant, x.ID, name)
+		blob, _, err := g.Store.Executions.Artifact(call.Request.Context(), x.Tenant, x.ID, name)
 		if err != nil {
 			return nil, err
 		}

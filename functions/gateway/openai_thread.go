@@ -77,10 +77,10 @@ func (g *Gateway) findThread(c *gin.Context, r completionRequest, earlier []turn
 		return "", nil
 	}
 	ctx := c.Request.Context()
-	runs, err := g.Store.LatestTurns(ctx, tenant(c), r.source(caller(c), earlier), 8)
+	runs, err := g.Store.Conversations.LastQuestions(ctx, tenant(c), r.source(caller(c), earlier), 8)
 	for _, run := range runs {
 		var answer event.Answer
-		result, err := g.Store.Result(ctx, run)
+		result, err := g.Store.Events.Result(ctx, run)
 		if err == nil {
 			err = result.Decode(&answer)
 		}
@@ -107,7 +107,7 @@ func (g *Gateway) submitChat(c *gin.Context, r completionRequest) (run store.Run
 		conversation, unseen = strings.ToLower(rand.Text()), r.turns
 		defer func() {
 			if err != nil {
-				_ = g.Store.DeleteWorkspace(context.WithoutCancel(c.Request.Context()), tenant(c), conversation) // There may be none.
+				_ = g.Store.Workspaces.Delete(context.WithoutCancel(c.Request.Context()), tenant(c), conversation) // There may be none.
 			}
 		}()
 	}

@@ -65,7 +65,7 @@ func (g *Gateway) checkStorage(ctx context.Context, tenant string) error {
 			return err
 		}
 		// What was deleted is free at once, but uploading and deleting in turn must not fill the disk.
-		q.stored.Store(usage.Kept + max(0, usage.Loose-g.Limits.StorageBytes))
+		q.stored.Store(usage.Referenced + max(0, usage.Unreferenced-g.Limits.StorageBytes))
 		// A large tenant is slow to measure, so it is measured less often.
 		q.fresh = time.Now().Add(min(20*time.Since(begun), time.Minute))
 	}

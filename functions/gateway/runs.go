@@ -25,7 +25,7 @@ type runView struct {
 }
 
 func (g *Gateway) run(c *gin.Context) (store.Run, error) {
-	run, err := g.Store.Run(c.Request.Context(), tenant(c), c.Param("run"))
+	run, err := g.Store.Runs.Get(c.Request.Context(), tenant(c), c.Param("run"))
 	return run, missing(err, "run", c.Param("run"), "its id is in the Location header of the reply to POST /v1/events")
 }
 
@@ -34,7 +34,7 @@ func (g *Gateway) writeRun(c *gin.Context, status int, run store.Run) error {
 	if run.IsChat() {
 		view.Conversation = run.Workspace
 	}
-	result, err := g.Store.ResultHead(c.Request.Context(), run)
+	result, err := g.Store.Events.ResultHead(c.Request.Context(), run)
 	if errors.Is(err, store.ErrNotFound) {
 		return writeJSON(c, status, view)
 	}
@@ -47,7 +47,7 @@ func (g *Gateway) writeRun(c *gin.Context, status int, run store.Run) error {
 
 // writeWithResult writes view as a JSON object whose last member, "result", is the data of a run's terminal event.
 func (g *Gateway) writeWithResult(ctx context.Context, w io.Writer, view any, result store.EventHead) error {
-	return writeWithMember(w, view, "result", func() error { return g.Store.WriteData(ctx, w, result) })
+	return writeWithMember(w, view, "result", func() error { return g.Store.Events.WriteData(ctx, w, result) })
 }
 
 func (g *Gateway) getRun(c *gin.Context) error {
@@ -77,14 +77,14 @@ func (g *Gateway) cancelRun(c *gin.Context) error {
 func (g *Gateway) getEventData(c *gin.Context) error {
 	ctx := c.Request.Context()
 	var e store.EventHead
-	run, err := g.Store.Run(ctx, tenant(c), c.Param("run"))
+	run, err := g.Store.Runs.Get(ctx, tenant(c), c.Param("run"))
 	if err == nil {
-		e, err = g.Store.EventHead(ctx, run, c.Param("event"))
+		e, err = g.Store.Events.Head(ctx, run, c.Param("event"))
 	}
 	if err != nil {
 		return missing(err, "event", c.Param("event"), "use the dataref of a published event as it is")
 	}
 	c.Header("Content-Type", "application/json")
 	c.Header("Content-Length", strconv.FormatInt(e.Size, 10))
-	return g.Store.WriteData(ctx, c.Writer, e)
+	return g.Store.Events.WriteData(ctx, c.Writer, e)
 }

@@ -44,7 +44,7 @@ func (g *Gateway) streamRun(c *gin.Context) error {
 		}
 		for _, e := range events {
 			fmt.Fprintf(out, "id: %d\nevent: %s\ndata: ", e.Seq, strings.TrimPrefix(e.Type, event.Prefix))
-			if err := g.Store.WriteData(c.Request.Context(), out, e); err != nil {
+			if err := g.Store.Events.WriteData(c.Request.Context(), out, e); err != nil {
 				return err
 			}
 			_, _ = out.WriteString("\n\n")
@@ -58,10 +58,10 @@ func (g *Gateway) streamRun(c *gin.Context) error {
 func (g *Gateway) follow(c *gin.Context, run store.Run, seq int64, fn func([]store.EventHead) error) error {
 	ctx, stop := g.untilClosing(c.Request.Context())
 	defer stop()
-	watch := g.Store.WatchLog(run.ID)
+	watch := g.Store.Events.WatchLog(run.ID)
 	defer watch.Close()
 	for {
-		events, err := g.Store.EventPage(ctx, run, seq)
+		events, err := g.Store.Events.Page(ctx, run, seq)
 		if err == nil {
 			err = g.stillFollowing(ctx, c, run, len(events))
 		}
@@ -82,7 +82,7 @@ func (g *Gateway) follow(c *gin.Context, run store.Run, seq int64, fn func([]sto
 func (g *Gateway) stillFollowing(ctx context.Context, c *gin.Context, run store.Run, events int) error {
 	if events == 0 {
 		// It may have been deleted with its conversation.
-		if _, err := g.Store.Run(ctx, run.Tenant, run.ID); err != nil {
+		if _, err := g.Store.Runs.Get(ctx, run.Tenant, run.ID); err != nil {
 			return err
 		}
 	}

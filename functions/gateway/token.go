@@ -40,7 +40,7 @@ func (g *Gateway) signingKey(ctx context.Context, id string) (store.Key, string,
 	if id == "" {
 		return store.Key{}, g.PublicKey, nil
 	}
-	key, secret, err := g.Store.Key(ctx, id)
+	key, secret, err := g.Store.Keys.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = errToken
 	}

@@ -87,7 +87,7 @@ func (v *verifier) serve(c *gin.Context) error {
 // describe names an execution only to its own tenant, since all tenants share the record.
 func (v *verifier) describe(c *gin.Context, err error) string {
 	if fault, ok := errors.AsType[*audit.Fault](err); ok {
-		if _, err := v.g.Store.Execution(c.Request.Context(), tenant(c), fault.Execution); err == nil {
+		if _, err := v.g.Store.Executions.Get(c.Request.Context(), tenant(c), fault.Execution); err == nil {
 			return fmt.Sprintf("at execution %s, %s", fault.Execution, fault.Problem)
 		}
 	}

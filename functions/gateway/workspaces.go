@@ -37,7 +37,7 @@ func checkFileName(name string) error {
 
 func (g *Gateway) listFiles(c *gin.Context) error {
 	name := c.Param("workspace")
-	workspace, err := g.Store.Workspace(c.Request.Context(), tenant(c), name)
+	workspace, err := g.Store.Workspaces.Get(c.Request.Context(), tenant(c), name)
 	if err != nil {
 		return missing(err, "workspace", name, workspaceRemedy)
 	}
@@ -49,11 +49,11 @@ func (g *Gateway) getFile(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	f, err := g.Store.File(c.Request.Context(), tenant(c), c.Param("workspace"), name)
+	f, err := g.Store.Workspaces.File(c.Request.Context(), tenant(c), c.Param("workspace"), name)
 	if err != nil {
 		return missing(err, "file", name, fileRemedy)
 	}
-	blob, err := g.Store.OpenBlob(c.Request.Context(), tenant(c), f.SHA256)
+	blob, err := g.Store.Blobs.Open(c.Request.Context(), tenant(c), f.SHA256)
 	if err == nil {
 		download(c, name, f.SHA256, blob)
 	}
@@ -90,7 +90,7 @@ func (g *Gateway) storeFile(ctx context.Context, tenant, workspace, name string,
 		return event.File{}, err
 	}
 	defer g.remeasure(tenant)
-	f, err := g.Store.Upload(ctx, tenant, workspace, name, meteredUpload{content, g, tenant}, g.Sandbox)
+	f, err := g.Store.Workspaces.Upload(ctx, tenant, workspace, name, meteredUpload{content, g, tenant}, g.Sandbox)
 	if err != nil {
 		// A client that is still sending would see its connection reset, and never the reason.
 		_, _ = io.Copy(io.Discard, content)
@@ -111,7 +111,7 @@ func (g *Gateway) storeFile(ctx context.Context, tenant, workspace, name string,
 func (g *Gateway) deleteFile(c *gin.Context) error {
 	name, err := fileName(c)
 	if err == nil {
-		err = g.Store.DeleteFile(c.Request.Context(), tenant(c), c.Param("workspace"), name)
+		err = g.Store.Workspaces.DeleteFile(c.Request.Context(), tenant(c), c.Param("workspace"), name)
 	}
 	c.Status(http.StatusNoContent)
 	return missing(err, "file", name, fileRemedy)
@@ -121,5 +121,5 @@ func (g *Gateway) deleteWorkspace(c *gin.Context) error {
 	name := c.Param("workspace")
 	c.Status(http.StatusNoContent)
 	defer g.Runtime.AfterDelete(c.Request.Context())
-	return missing(g.Store.DeleteWorkspace(c.Request.Context(), tenant(c), name), "workspace", name, workspaceRemedy)
+	return missing(g.Store.Workspaces.Delete(c.Request.Context(), tenant(c), name), "workspace", name, workspaceRemedy)
 }

@@ -43,7 +43,7 @@ func (s Settings) Restore(ctx context.Context, backup string) (audit.Report, err
 		if err != nil {
 			return err
 		}
-		return errors.Join(st.CancelAll(ctx), st.Close())
+		return errors.Join(st.Runs.CancelAll(ctx), st.Close())
 	})
 }
 
@@ -93,7 +93,7 @@ func (s Settings) verifyWith(ctx context.Context, original Settings) (audit.Repo
 		return audit.Report{}, err
 	}
 	var report audit.Report
-	begun, err := st.HasRecord(ctx)
+	begun, err := st.Record.Exists(ctx)
 	if begun {
 		var key string
 		if key, err = original.PublicKey(); err == nil {

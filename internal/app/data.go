@@ -14,6 +14,7 @@ import (
 
 	"sandchain/internal/function"
 	"sandchain/internal/record"
+	"sandchain/internal/scheduler"
 	"sandchain/internal/store"
 )
 
@@ -87,7 +88,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	p.onClose(p.store.Close)
-	p.store.Share(store.Shares{Total: p.MaxSandboxes, PerTenant: cmp.Or(p.TenantSandboxes, p.MaxSandboxes), Idle: p.IdleTimeout})
+	p.store.Slots.SetLimits(scheduler.Limits{Total: p.MaxSandboxes, PerTenant: cmp.Or(p.TenantSandboxes, p.MaxSandboxes), IdleTimeout: p.IdleTimeout})
 	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics}
 	return p.openTracer(ctx)
 }
@@ -102,7 +103,7 @@ func (p *process) openRecord(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.store.SignWith(ctx, p.key.Signer, p.key.Public); err != nil {
+	if err := p.store.Record.SignWith(ctx, p.key.Signer, p.key.Public); err != nil {
 		return fmt.Errorf("%w; start with the key that signed it, or see what is wrong with `sandchain audit verify`", err)
 	}
 	if p.DatabaseURL == "" {

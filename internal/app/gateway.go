@@ -16,17 +16,17 @@ const sweepEvery = 250 * time.Millisecond
 // calling closeStreams ends its clients' waits.
 func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *gateway.Gateway, closeStreams func(), err error) {
 	if p.BootstrapKey != "" {
-		if _, err := p.store.AddKey(ctx, p.BrokerTenant, p.BootstrapKey); err != nil {
+		if _, err := p.store.Keys.Add(ctx, p.BrokerTenant, p.BootstrapKey); err != nil {
 			return nil, nil, fmt.Errorf("add SANDCHAIN_BOOTSTRAP_KEY: %w", err)
 		}
 	}
-	if keys, err := p.store.HasKeys(ctx); err != nil {
+	if keys, err := p.store.Keys.Any(ctx); err != nil {
 		return nil, nil, err
 	} else if !keys && !isLoopback(listener) {
 		p.logger.Warn("this address is not loopback, so every request needs a key, and there is none: run `sandchain keys create`")
 	}
 	p.every(sweepEvery, "sweep the event log", p.runtime.Sweep)
-	p.every(time.Minute, "collect unused blobs", func(ctx context.Context) error { return p.store.CollectBlobs(ctx, time.Now()) })
+	p.every(time.Minute, "collect unused blobs", func(ctx context.Context) error { return p.store.Blobs.Collect(ctx, time.Now()) })
 	if p.Retention > 0 {
 		p.every(min(max(p.Retention/10, time.Second), time.Hour), "prune old data", func(ctx context.Context) error {
 			return p.store.Prune(ctx, time.Now().Add(-p.Retention))

@@ -52,7 +52,7 @@ func TestOneTenantsErrorDoesNotTakeAnothersTools(t *testing.T) {
 		t.Error("the first tenant's call was not adjusted")
 	}
 
-	admitted, err := rig.Store.Admit(t.Context(), store.Request{
+	admitted, err := rig.Store.Runs.Admit(t.Context(), store.Request{
 		Tenant: "other", Source: "/test", ID: rand.Text(), Workspace: "c", Timeout: time.Hour, MaxOpen: 1,
 		Event: store.Event{Type: event.ChatRequested, Role: function.Planner, Data: []byte(`{"message": "Fibonacci?", "conversation": "c"}`)},
 	})

@@ -13,9 +13,9 @@ import (
 // Abandon gives up on an event, and ends its run with cause as the reason. It does nothing if a role is
 // working on the event, or has finished with it.
 func (r *Runtime) Abandon(ctx context.Context, eventID string, cause error) error {
-	return r.withLease(ctx, eventID, "", r.Store.Seize, func(lease *store.Lease) error {
+	return r.withLease(ctx, eventID, "", r.Store.Steps.ForceLease, func(lease *store.Lease) error {
 		reason := cause
-		if own := obstacle(lease); own != nil {
+		if own := checkRunnable(lease); own != nil {
 			reason = own
 		}
 		if reason == nil {
@@ -27,21 +27,21 @@ func (r *Runtime) Abandon(ctx context.Context, eventID string, cause error) erro
 
 // Cancel stops a run. Steps under way are interrupted, and the others are abandoned now.
 func (r *Runtime) Cancel(ctx context.Context, run store.Run) error {
-	if err := r.Store.Cancel(ctx, run); err != nil {
+	if err := r.Store.Runs.Cancel(ctx, run); err != nil {
 		return err
 	}
-	return r.closeStranded(ctx, run.ID)
+	return r.closeStoppedRuns(ctx, run.ID)
 }
 
 // AfterDelete follows the deletion of a workspace. It ends the runs that the deletion cancelled, and gives the
 // workspace's sandbox to queued code. A failure is left to the sweeper.
 func (r *Runtime) AfterDelete(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
-	_ = errors.Join(r.closeStranded(ctx, ""), r.dispatch(ctx))
+	_ = errors.Join(r.closeStoppedRuns(ctx, ""), r.dispatch(ctx))
 }
 
-func (r *Runtime) closeStranded(ctx context.Context, runID string) error {
-	ids, err := r.Store.Stranded(ctx, runID)
+func (r *Runtime) closeStoppedRuns(ctx context.Context, runID string) error {
+	ids, err := r.Store.Steps.OfStoppedRuns(ctx, runID)
 	for _, id := range ids {
 		err = errors.Join(err, r.Abandon(ctx, id, nil))
 	}

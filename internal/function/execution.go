@@ -21,7 +21,7 @@ func (s *Step) Begin(ctx context.Context, x *record.Execution) (store.Start, err
 	if err != nil {
 		return start, err
 	}
-	err = s.store.Begin(ctx, s.lease, start, store.Event{Type: event.CodeStarted, Subject: s.Event.Subject, Data: started})
+	err = s.store.Executions.Begin(ctx, s.lease, start, store.Event{Type: event.CodeStarted, Subject: s.Event.Subject, Data: started})
 	x.Pending = err == nil
 	return start, err
 }
@@ -34,7 +34,7 @@ func (s *Step) Output(executionID, stream, text string) {
 // SaveConnection keeps the execution's nth attempt to use the network, in case this process dies before the commit.
 // It may be called from other goroutines.
 func (s *Step) SaveConnection(ctx context.Context, n int, c event.Connection) error {
-	return s.store.SaveConnection(context.WithoutCancel(ctx), s.lease, n, c)
+	return s.store.Executions.SaveConnection(context.WithoutCancel(ctx), s.lease, n, c)
 }
 
 // Complete has the commit record the execution's end and emit its code.completed.

@@ -26,9 +26,9 @@ func overdue(run store.Run) error {
 	return fmt.Errorf("the run did not end within its deadline of %s; SANDCHAIN_RUN_TIMEOUT sets that", run.Deadline.Sub(run.CreatedAt).Round(time.Second))
 }
 
-// keep renews a lease until stop is called. The context that it returns ends, with the reason as its cause,
+// keepLease renews a lease until stop is called. The context that it returns ends, with the reason as its cause,
 // when the step should give up. The lease is still renewed after that, while the step winds down.
-func (r *Runtime) keep(ctx context.Context, lease *store.Lease) (stepCtx context.Context, stop func()) {
+func (r *Runtime) keepLease(ctx context.Context, lease *store.Lease) (stepCtx context.Context, stop func()) {
 	timed, stopTimer := context.WithTimeoutCause(ctx, lease.Run.Deadline.Sub(lease.Now), overdue(lease.Run))
 	stepCtx, giveUp := context.WithCancelCause(timed)
 	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
@@ -42,15 +42,15 @@ func (r *Runtime) keep(ctx context.Context, lease *store.Lease) (stepCtx context
 }
 
 func (r *Runtime) watch(ctx context.Context, lease *store.Lease, giveUp context.CancelCauseFunc) {
-	watch := r.Store.WatchStop(lease.Run.ID)
+	watch := r.Store.Events.WatchStop(lease.Run.ID)
 	defer watch.Close()
 	// Other errors pass: the store may be back before anyone else takes the step, and the commit checks that.
 	for renewed := time.Now(); ; {
-		if run, err := r.Store.Run(ctx, lease.Run.Tenant, lease.Run.ID); err == nil && (run.Cancelled || run.Done()) {
+		if run, err := r.Store.Runs.Get(ctx, lease.Run.Tenant, lease.Run.ID); err == nil && (run.Cancelled || run.Done()) {
 			giveUp(ErrCancelled)
 		}
 		if time.Since(renewed) >= renewEvery {
-			if err := r.Store.Renew(ctx, lease); err == nil {
+			if err := r.Store.Steps.Renew(ctx, lease); err == nil {
 				renewed = time.Now()
 			} else if errors.Is(err, store.ErrLeaseLost) {
 				giveUp(err)

@@ -16,6 +16,7 @@ import (
 	"sandchain/internal/function/broker"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/scheduler"
 	"sandchain/internal/store"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
@@ -30,8 +31,8 @@ type unswept struct {
 	running func(*function.Step)
 }
 
-func newUnswept(t *testing.T, st storetest.Store, shares store.Shares) *unswept {
-	st.Share(shares)
+func newUnswept(t *testing.T, st storetest.Store, shares scheduler.Limits) *unswept {
+	st.Slots.SetLimits(shares)
 	u := &unswept{Store: st, t: t, running: func(*function.Step) {}}
 	u.runtime = &function.Runtime{Store: st.Store, Logger: slog.New(slog.DiscardHandler)}
 	embedded := broker.NewEmbedded(func(ctx context.Context, role string, e cloudevents.Event) error {
@@ -68,7 +69,7 @@ func (u *unswept) handle(ctx context.Context, s *function.Step) error {
 }
 
 func (u *unswept) start(tenant, eventType, workspace string) store.Run {
-	admitted, err := u.Admit(u.t.Context(), store.Request{
+	admitted, err := u.Runs.Admit(u.t.Context(), store.Request{
 		Tenant: tenant, ID: fmt.Sprint(rand.Uint64()), Workspace: workspace, Timeout: time.Hour, MaxOpen: 1000,
 		Event: store.Event{Type: eventType, Role: function.Routes[eventType], Data: []byte(`{"code": "1"}`)},
 	})
@@ -84,14 +85,14 @@ func (u *unswept) wait(run store.Run) {
 	u.t.Helper()
 	ctx, cancel := context.WithTimeout(u.t.Context(), time.Minute)
 	defer cancel()
-	watch := u.WatchStop(run.ID)
+	watch := u.Events.WatchStop(run.ID)
 	defer watch.Close()
 	for {
-		if _, err := u.Result(ctx, run); err == nil {
+		if _, err := u.Events.Result(ctx, run); err == nil {
 			return
 		}
 		if watch.Wait(ctx) != nil {
-			queue, _ := u.Queue(u.t.Context())
+			queue, _ := u.Steps.Count(u.t.Context())
 			u.t.Fatalf("the run of %s in %q never ended: %+v", run.Tenant, run.Workspace, queue)
 		}
 	}
@@ -107,7 +108,7 @@ func TestEveryRunEndsWithNoSweeper(t *testing.T) {
 
 func runRandomMix(t *testing.T, st storetest.Store, random *rand.Rand) {
 	total, tenants, workspaces := 1+random.IntN(4), 1+random.IntN(4), 1+random.IntN(5)
-	u := newUnswept(t, st, store.Shares{Total: total, PerTenant: 1 + random.IntN(total), Idle: time.Duration(random.IntN(2)) * time.Hour})
+	u := newUnswept(t, st, scheduler.Limits{Total: total, PerTenant: 1 + random.IntN(total), IdleTimeout: time.Duration(random.IntN(2)) * time.Hour})
 	var busy sync.Map
 	u.running = func(s *function.Step) {
 		if _, taken := busy.LoadOrStore(s.Run.WorkspaceID, true); taken && s.Run.WorkspaceID != "" {
@@ -133,7 +134,7 @@ func runRandomMix(t *testing.T, st storetest.Store, random *rand.Rand) {
 				t.Fatal(err)
 			}
 		default:
-			if err := u.DeleteWorkspace(t.Context(), tenant, workspace); err != nil && !errors.Is(err, store.ErrNotFound) {
+			if err := u.Workspaces.Delete(t.Context(), tenant, workspace); err != nil && !errors.Is(err, store.ErrNotFound) {
 				t.Fatal(err)
 			}
 			u.runtime.AfterDelete(t.Context())
@@ -145,7 +146,7 @@ func runRandomMix(t *testing.T, st storetest.Store, random *rand.Rand) {
 }
 
 func TestAWorkspaceWithASandboxNeverQueuesAndABacklogGivesWay(t *testing.T) {
-	u := newUnswept(t, storetest.SQLite(t), store.Shares{Total: 2, PerTenant: 2, Idle: time.Hour})
+	u := newUnswept(t, storetest.SQLite(t), scheduler.Limits{Total: 2, PerTenant: 2, IdleTimeout: time.Hour})
 	began, proceed := make(chan string, 10), make(chan struct{})
 	u.running = func(s *function.Step) {
 		if began <- s.Run.Tenant; s.Run.Tenant != "live" {
@@ -154,7 +155,7 @@ func TestAWorkspaceWithASandboxNeverQueuesAndABacklogGivesWay(t *testing.T) {
 	}
 	defer close(proceed)
 	queued := func(n int) {
-		for queue, _ := u.Queue(t.Context()); queue.Queued != n; queue, _ = u.Queue(t.Context()) {
+		for queue, _ := u.Steps.Count(t.Context()); queue.Queued != n; queue, _ = u.Steps.Count(t.Context()) {
 			time.Sleep(time.Millisecond)
 		}
 	}
@@ -166,13 +167,13 @@ func TestAWorkspaceWithASandboxNeverQueuesAndABacklogGivesWay(t *testing.T) {
 	u.start("backlog", event.CodeRequested, "")
 	queued(1)
 
-	admitted, err := u.Admit(t.Context(), store.Request{
+	admitted, err := u.Runs.Admit(t.Context(), store.Request{
 		Tenant: "live", Workspace: "w", Timeout: time.Hour, MaxOpen: 1, Event: store.Event{Type: event.CodeRequested, Role: function.Interpreter, Data: []byte(`{}`)},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := u.Acquire(t.Context(), admitted.Ready[0]); err != nil {
+	if _, err := u.Steps.Acquire(t.Context(), admitted.Ready[0]); err != nil {
 		t.Fatal("code in a live workspace: ", err)
 	}
 

@@ -21,12 +21,12 @@ import (
 
 const (
 	maxAttempts = 5
-	// maxHops is far above what three plans of four tasks can need. It stops a loop that a bug has made.
-	maxHops   = 500
-	parkFor   = 250 * time.Millisecond
+	// maxSteps is far above what three plans of four tasks can need. It stops a loop that a bug has made.
+	maxSteps  = 500
+	busyDelay = 250 * time.Millisecond
 	retryBase = 250 * time.Millisecond
-	// commitPatience is how long a finished step's work is held while a store that is up refuses it.
-	commitPatience = 5 * time.Minute
+	// commitTimeout is how long a finished step's work is held while a store that is up refuses it.
+	commitTimeout = 5 * time.Minute
 )
 
 // Runtime is the part of every role that is not its own logic.
@@ -46,8 +46,8 @@ type Runtime struct {
 // Handle acts on the logged event with an id, as role. It returns nil whenever another delivery would be of
 // no use: so also if the event is unknown, done, taken, or has failed and is set to come again.
 func (r *Runtime) Handle(ctx context.Context, role string, handler Handler, eventID string) error {
-	return r.withLease(ctx, eventID, role, r.Store.Acquire, func(lease *store.Lease) error {
-		if cause := obstacle(lease); cause != nil {
+	return r.withLease(ctx, eventID, role, r.Store.Steps.Acquire, func(lease *store.Lease) error {
+		if cause := checkRunnable(lease); cause != nil {
 			return r.abandon(ctx, lease, cause)
 		}
 		return r.work(ctx, lease, handler)
@@ -56,7 +56,7 @@ func (r *Runtime) Handle(ctx context.Context, role string, handler Handler, even
 
 // withLease calls fn with the event's lease, if that can be had. An empty role stands for any.
 func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire func(context.Context, store.Event) (*store.Lease, error), fn func(*store.Lease) error) error {
-	e, run, err := r.Store.Event(ctx, eventID)
+	e, run, err := r.Store.Events.Get(ctx, eventID)
 	if errors.Is(err, store.ErrNotFound) || err == nil && (e.Role == "" || role != "" && e.Role != role) {
 		r.Logger.Warn("dropped an event that the log does not hold for this role", "role", role, "event", fmt.Sprintf("%.64s", eventID))
 		return nil
@@ -74,7 +74,7 @@ func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire f
 	case errors.Is(err, store.ErrStepQueued):
 		return r.dispatch(ctx)
 	case errors.Is(err, store.ErrStepDone):
-		outputs, err := r.Store.Outputs(ctx, e)
+		outputs, err := r.Store.Steps.Outputs(ctx, e)
 		r.Publish(ctx, run, outputs)
 		return err
 	case err != nil:
@@ -89,15 +89,15 @@ func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire f
 	return nil
 }
 
-// obstacle says why a leased step must not be attempted, if there is a reason.
-func obstacle(l *store.Lease) error {
+// checkRunnable says why a leased step must not be attempted, if there is a reason.
+func checkRunnable(l *store.Lease) error {
 	switch {
 	case l.Run.Done() || l.Run.Cancelled:
 		return ErrCancelled
 	case !l.Now.Before(l.Run.Deadline):
 		return overdue(l.Run)
-	case l.Run.Hops >= maxHops:
-		return fmt.Errorf("the run took more than %d steps", maxHops)
+	case l.Run.Steps >= maxSteps:
+		return fmt.Errorf("the run took more than %d steps", maxSteps)
 	case l.Attempt > maxAttempts && l.LastError != "":
 		return fmt.Errorf("the %s failed %d times: %s", l.Event.Role, maxAttempts, l.LastError)
 	case l.Attempt > maxAttempts:
@@ -110,13 +110,13 @@ func (r *Runtime) newStep(ctx context.Context, lease *store.Lease) *Step {
 	ctx = context.WithoutCancel(ctx)
 	return &Step{
 		Event: lease.Event, Run: lease.Run, store: r.Store, lease: lease,
-		progress: &progress{save: func(events []store.Event) error { return r.Store.Progress(ctx, lease, events) }},
+		progress: &progress{save: func(events []store.Event) error { return r.Store.Steps.Progress(ctx, lease, events) }},
 	}
 }
 
 func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler) error {
 	step, begun := r.newStep(ctx, lease), time.Now()
-	stepCtx, stop := r.keep(r.Tracer.Step(ctx, lease), lease)
+	stepCtx, stop := r.keepLease(r.Tracer.Step(ctx, lease), lease)
 	err := errors.Join(r.call(stepCtx, handler, step), step.err)
 	cause := context.Cause(stepCtx)
 	stop()
@@ -132,7 +132,7 @@ func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler)
 	case cause != nil:
 		return r.abandon(ctx, lease, cause)
 	case errors.Is(err, ErrBusy), r.Store.IsOutage(ctx, err):
-		return r.release(ctx, lease, parkFor, nil)
+		return r.release(ctx, lease, busyDelay, nil)
 	case errors.As(err, &failure{}):
 		return r.abandon(ctx, lease, err)
 	}
@@ -157,14 +157,14 @@ func (r *Runtime) call(ctx context.Context, handler Handler, step *Step) (err er
 // release waits out an outage: a lease that lapsed instead would count as a failed attempt.
 func (r *Runtime) release(ctx context.Context, lease *store.Lease, delay time.Duration, failure error) error {
 	r.active.CompareAndDelete(lease.Event.ID, lease)
-	return r.Store.Outlast(ctx, func() error { return r.Store.Release(context.WithoutCancel(ctx), lease, delay, failure) })
+	return r.Store.RetryOnOutage(ctx, func() error { return r.Store.Steps.Release(context.WithoutCancel(ctx), lease, delay, failure) })
 }
 
 // commit stores the step's work, and keeps trying while the store is down: a result cannot be had twice.
 func (r *Runtime) commit(ctx context.Context, step *Step) error {
 	detached := context.WithoutCancel(ctx)
 	for begun, pause := time.Now(), retryBase; ; pause = min(2*pause, 2*time.Second) {
-		publish, err := r.Store.Commit(detached, step.lease, step.commit)
+		publish, err := r.Store.Steps.Commit(detached, step.lease, step.commit)
 		if err == nil {
 			if step.commit.Finish != nil {
 				// This comes first, or a workspace's next execution would keep a sandbox that another tenant is owed.
@@ -177,7 +177,7 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 			}
 			return nil
 		}
-		if errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil || time.Since(begun) > commitPatience && !r.Store.IsOutage(ctx, err) {
+		if errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil || time.Since(begun) > commitTimeout && !r.Store.IsOutage(ctx, err) {
 			return fmt.Errorf("commit: %w", err)
 		}
 		r.Logger.Warn("a step could not commit", "run", step.Run.ID, "role", step.Event.Role, "error", err)

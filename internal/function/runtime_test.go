@@ -126,7 +126,7 @@ func TestCancelInterruptsAStepAndEndsOneThatWaits(t *testing.T) {
 
 func TestTheSweeperEndsAnOverdueRun(t *testing.T) {
 	rig := functiontest.New(t, nil)
-	admitted, err := rig.Store.Admit(t.Context(), store.Request{
+	admitted, err := rig.Store.Runs.Admit(t.Context(), store.Request{
 		Tenant: functiontest.Tenant, MaxOpen: 1, Event: store.Event{Type: event.CodeRequested, Role: function.Interpreter, Data: []byte(`{"code": "1"}`)},
 	})
 	if err != nil {

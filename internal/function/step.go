@@ -82,16 +82,16 @@ func (s *Step) Usage() event.Usage {
 }
 
 // Log returns the run's events so far, but for streamed pieces. The first is the request.
-func (s *Step) Log(ctx context.Context) ([]store.Event, error) { return s.store.Log(ctx, s.Run) }
+func (s *Step) Log(ctx context.Context) ([]store.Event, error) { return s.store.Events.Log(ctx, s.Run) }
 
 // History returns the last n exchanges that came before this question, oldest first.
 func (s *Step) History(ctx context.Context, n int) ([]store.Exchange, error) {
-	return s.store.History(ctx, s.Run, n)
+	return s.store.Conversations.History(ctx, s.Run, n)
 }
 
 // Files lists the run's workspace.
 func (s *Step) Files(ctx context.Context) ([]event.File, error) {
-	workspace, err := s.store.Workspace(ctx, s.Run.Tenant, s.Run.Workspace)
+	workspace, err := s.store.Workspaces.Get(ctx, s.Run.Tenant, s.Run.Workspace)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (s *Step) Files(ctx context.Context) ([]event.File, error) {
 
 // Open returns the bytes of one of the tenant's files.
 func (s *Step) Open(ctx context.Context, f event.File) (*store.Blob, error) {
-	return s.store.OpenBlob(ctx, s.Run.Tenant, f.SHA256)
+	return s.store.Blobs.Open(ctx, s.Run.Tenant, f.SHA256)
 }
 
 // Executions returns the results in a log, in the order in which they came.

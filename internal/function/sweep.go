@@ -13,20 +13,20 @@ const sweepBatch = 200
 // or ended, and publishes again each event that should have been taken up by now. Any number of processes
 // may sweep at once.
 func (r *Runtime) Sweep(ctx context.Context) error {
-	closeErr := r.closeStranded(ctx, "")
-	due, err := r.Store.Due(ctx, sweepBatch)
+	closeErr := r.closeStoppedRuns(ctx, "")
+	due, err := r.Store.Steps.Due(ctx, sweepBatch)
 	return errors.Join(closeErr, err, r.publishAgain(ctx, due), r.dispatch(ctx))
 }
 
 // dispatch publishes the queued code that can now have a sandbox.
 func (r *Runtime) dispatch(ctx context.Context) error {
-	seated, err := r.Store.Dispatch(ctx)
+	seated, err := r.Store.Slots.Dispatch(ctx)
 	return errors.Join(err, r.publishAgain(ctx, seated))
 }
 
 func (r *Runtime) publishAgain(ctx context.Context, ids []string) (err error) {
 	for _, id := range ids {
-		e, run, readErr := r.Store.Event(ctx, id)
+		e, run, readErr := r.Store.Events.Get(ctx, id)
 		if readErr == nil {
 			r.Publish(ctx, run, []store.Event{e})
 		} else if !errors.Is(readErr, store.ErrNotFound) {

@@ -20,9 +20,9 @@ type Index interface {
 	// Drop deletes all of a version's passages, if it has any.
 	Drop(ctx context.Context, d store.Document) error
 	// Match ranks a shelf's passages by BM25, best first.
-	Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]Hit, error)
+	Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]Hit, error)
 	// Near ranks by cosine the passages that one model has embedded, best first.
-	Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, exclude []string, limit int) ([]Hit, error)
+	Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]Hit, error)
 }
 
 // Entry is a passage made ready for an Index.

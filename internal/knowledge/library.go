@@ -53,7 +53,7 @@ type Library struct {
 
 // Ingest reads a file, and puts it in the place of any of that name. It tells progress how many passages are stored.
 // A file that cannot be read gives a ingest.Error.
-func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
+func (l *Library) Ingest(ctx context.Context, shelf store.CollectionID, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
 	var size byteCount
@@ -67,7 +67,7 @@ func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, co
 		Collection: shelf.Collection, Name: name, Title: read.Title, Warning: read.Warning,
 		Size: int64(size), SHA256: hex.EncodeToString(hash.Sum(nil)), Passages: read.Count,
 	}}
-	if err := l.Store.StageDocument(ctx, &d); err != nil {
+	if err := l.Store.Documents.Stage(ctx, &d); err != nil {
 		return event.Document{}, err
 	}
 	for first := 0; err == nil && first < d.Passages; first += batchSize {
@@ -75,10 +75,10 @@ func (l *Library) Ingest(ctx context.Context, shelf store.Shelf, name string, co
 		err = l.add(ctx, &d, first, read)
 	}
 	if err == nil {
-		err = l.Store.PublishDocument(ctx, d)
+		err = l.Store.Documents.Publish(ctx, d)
 	}
 	if err != nil {
-		return event.Document{}, errors.Join(err, l.Store.AbandonDocument(context.WithoutCancel(ctx), d.Version))
+		return event.Document{}, errors.Join(err, l.Store.Documents.Abandon(context.WithoutCancel(ctx), d.Version))
 	}
 	l.tidy(ctx, shelf)
 	return d.Document, nil
@@ -128,8 +128,8 @@ func heading(title, place string) string {
 }
 
 // List returns up to limit of a shelf's documents, by name, starting after the given one.
-func (l *Library) List(ctx context.Context, shelf store.Shelf, after string, limit int) ([]event.Document, error) {
-	stored, err := l.Store.Documents(ctx, shelf, l.Index.Name(), after, limit)
+func (l *Library) List(ctx context.Context, shelf store.CollectionID, after string, limit int) ([]event.Document, error) {
+	stored, err := l.Store.Documents.List(ctx, shelf, l.Index.Name(), after, limit)
 	documents := make([]event.Document, len(stored))
 	for i, d := range stored {
 		documents[i] = d.Document
@@ -138,8 +138,8 @@ func (l *Library) List(ctx context.Context, shelf store.Shelf, after string, lim
 }
 
 // Remove deletes a document, or returns store.ErrNotFound.
-func (l *Library) Remove(ctx context.Context, shelf store.Shelf, name string) error {
-	err := l.Store.RetireDocument(ctx, shelf, l.Index.Name(), name)
+func (l *Library) Remove(ctx context.Context, shelf store.CollectionID, name string) error {
+	err := l.Store.Documents.Unpublish(ctx, shelf, l.Index.Name(), name)
 	if err == nil {
 		l.tidy(ctx, shelf)
 	}
@@ -148,7 +148,7 @@ func (l *Library) Remove(ctx context.Context, shelf store.Shelf, name string) er
 
 // tidy sweeps one shelf, so that a request never waits for another tenant's passages to be deleted.
 // It leaves what it cannot delete to the next Sweep: no search returns it meanwhile.
-func (l *Library) tidy(ctx context.Context, shelf store.Shelf) {
+func (l *Library) tidy(ctx context.Context, shelf store.CollectionID) {
 	_ = l.sweep(ctx, time.Now(), func(d store.Document) bool { return d.Shelf() != shelf })
 }
 
@@ -158,11 +158,11 @@ func (l *Library) Sweep(ctx context.Context, now time.Time) error {
 }
 
 func (l *Library) sweep(ctx context.Context, now time.Time, skip func(store.Document) bool) error {
-	unused, err := l.Store.UnusedDocuments(ctx, l.Index.Name(), now.Add(-2*ingestTimeout))
+	unused, err := l.Store.Documents.Unused(ctx, l.Index.Name(), now.Add(-2*ingestTimeout))
 	unused = slices.DeleteFunc(unused, skip)
 	for i := 0; err == nil && i < len(unused); i++ {
 		if err = l.Index.Drop(ctx, unused[i]); err == nil {
-			err = l.Store.ForgetDocument(ctx, unused[i].Version)
+			err = l.Store.Documents.Delete(ctx, unused[i].Version)
 		}
 	}
 	return err

@@ -37,9 +37,9 @@ type query struct {
 //
 // The index and the list of documents cannot be read in one transaction. So Search reads the list before and after
 // it ranks, and ranks again if a document was staged, published or removed in between.
-func (l *Library) Search(ctx context.Context, shelf store.Shelf, text string, limit int) (event.Found, error) {
+func (l *Library) Search(ctx context.Context, shelf store.CollectionID, text string, limit int) (event.Found, error) {
 	found := event.Found{Passages: []event.Source{}}
-	models, err := l.Store.DocumentModels(ctx, shelf, l.Index.Name())
+	models, err := l.Store.Documents.Models(ctx, shelf, l.Index.Name())
 	if err != nil || len(models) == 0 {
 		return found, err
 	}
@@ -52,7 +52,7 @@ func (l *Library) Search(ctx context.Context, shelf store.Shelf, text string, li
 	}
 	var unlisted []string
 	for range maxAttempts {
-		exclude, err := l.Store.UnpublishedVersions(ctx, shelf, l.Index.Name())
+		exclude, err := l.Store.Documents.UnpublishedVersions(ctx, shelf, l.Index.Name())
 		if err != nil {
 			return found, err
 		}
@@ -64,7 +64,7 @@ func (l *Library) Search(ctx context.Context, shelf store.Shelf, text string, li
 		if found.Passages, notLive, err = l.sources(ctx, shelf, byMeaning, byWords, limit); err != nil {
 			return found, err
 		}
-		after, err := l.Store.DocumentModels(ctx, shelf, l.Index.Name())
+		after, err := l.Store.Documents.Models(ctx, shelf, l.Index.Name())
 		switch {
 		case err != nil:
 			return found, err
@@ -80,7 +80,7 @@ func (l *Library) Search(ctx context.Context, shelf store.Shelf, text string, li
 }
 
 // embedQuery returns a text's vector and its model, and a warning if any document cannot be ranked by it.
-func (l *Library) embedQuery(ctx context.Context, shelf store.Shelf, text string, models []store.ModelCount) (model string, vector []float32, warning string) {
+func (l *Library) embedQuery(ctx context.Context, shelf store.CollectionID, text string, models []store.ModelCount) (model string, vector []float32, warning string) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	model, vectors, err := l.embed(ctx, []string{text})
@@ -101,7 +101,7 @@ func (l *Library) embedQuery(ctx context.Context, shelf store.Shelf, text string
 }
 
 // rank asks the index for both rankings. Only documents that the query's model has embedded are ranked by meaning.
-func (l *Library) rank(ctx context.Context, shelf store.Shelf, q query, models []store.ModelCount, exclude []string, depth int) (byMeaning, byWords []Hit, err error) {
+func (l *Library) rank(ctx context.Context, shelf store.CollectionID, q query, models []store.ModelCount, exclude []string, depth int) (byMeaning, byWords []Hit, err error) {
 	if len(q.terms) > 0 {
 		byWords, err = l.Index.Match(ctx, shelf, q.terms, exclude, depth)
 	}
@@ -112,12 +112,12 @@ func (l *Library) rank(ctx context.Context, shelf store.Shelf, q query, models [
 }
 
 // sources returns the best hits that are in live documents, and the versions of any hits that are not.
-func (l *Library) sources(ctx context.Context, shelf store.Shelf, byMeaning, byWords []Hit, limit int) (sources []event.Source, notLive []string, err error) {
+func (l *Library) sources(ctx context.Context, shelf store.CollectionID, byMeaning, byWords []Hit, limit int) (sources []event.Source, notLive []string, err error) {
 	var versions []string
 	for _, h := range slices.Concat(byWords, byMeaning) {
 		versions = append(versions, h.Version)
 	}
-	documents, err := l.Store.LiveDocuments(ctx, versions)
+	documents, err := l.Store.Documents.Published(ctx, versions)
 	live := map[string]store.Document{}
 	for _, d := range documents {
 		live[d.Version] = d

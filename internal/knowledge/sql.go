@@ -40,7 +40,7 @@ func hitOf(p store.Passage) Hit {
 
 func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries []Entry) error {
 	b := store.PassageBatch{
-		Shelf: d.Shelf(), ID: d.Version + "/" + strconv.Itoa(first), Version: d.Version, Model: d.EmbeddingModel, Postings: map[string][]byte{},
+		CollectionID: d.Shelf(), ID: d.Version + "/" + strconv.Itoa(first), Version: d.Version, Model: d.EmbeddingModel, Postings: map[string][]byte{},
 	}
 	for i, e := range entries {
 		b.Passages = append(b.Passages, store.Passage{ID: passageID(b.ID, i), Place: e.Place, Text: e.Text, Vector: pack(e.Vector)})
@@ -49,15 +49,15 @@ func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries 
 			b.Postings[term] = append(b.Postings[term], byte(i), byte(max(1, weight/MaxWeight*math.MaxUint8)))
 		}
 	}
-	return x.store.AddPassages(ctx, b)
+	return x.store.Passages.Add(ctx, b)
 }
 
 func (x sqlIndex) Drop(ctx context.Context, d store.Document) error {
-	return x.store.DropPassages(ctx, d.Version)
+	return x.store.Passages.Delete(ctx, d.Version)
 }
 
-func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]Hit, error) {
-	total, err := x.store.CountPassages(ctx, shelf, x.Name())
+func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]Hit, error) {
+	total, err := x.store.Passages.Count(ctx, shelf, x.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms, exclude [
 	scores := map[string]*[batchSize]float32{}
 	for _, term := range terms {
 		postings = postings[:0]
-		err := x.store.EachPosting(ctx, shelf, term, func(batch string, weights []byte) {
+		err := x.store.Passages.EachPosting(ctx, shelf, term, func(batch string, weights []byte) {
 			if slices.Contains(exclude, versionOf(batch)) {
 				return
 			}
@@ -103,9 +103,9 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.Shelf, terms, exclude [
 	return x.load(ctx, ranked, limit, func(p store.Passage) float32 { return ranked[p.ID] })
 }
 
-func (x sqlIndex) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, exclude []string, limit int) ([]Hit, error) {
+func (x sqlIndex) Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]Hit, error) {
 	best, table := leaders{limit: max(shortlist, limit)}, newSketchTable(vector)
-	err := x.store.EachSketch(ctx, shelf, model, func(batch string, sketches []byte) {
+	err := x.store.Passages.EachSketch(ctx, shelf, model, func(batch string, sketches []byte) {
 		if slices.Contains(exclude, versionOf(batch)) {
 			return
 		}
@@ -125,7 +125,7 @@ func (x sqlIndex) load(ctx context.Context, candidates map[string]float32, limit
 	for id := range candidates {
 		ids = append(ids, id)
 	}
-	passages, err := x.store.Passages(ctx, ids)
+	passages, err := x.store.Passages.Get(ctx, ids)
 	for _, p := range passages {
 		candidates[p.ID] = score(p)
 	}

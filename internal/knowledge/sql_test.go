@@ -82,7 +82,7 @@ func BenchmarkSearch(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			st := storetest.SQLite(b).Store
 			library := &knowledge.Library{Store: st, Index: knowledge.NewSQLIndex(st), MaxBytes: 1 << 20}
-			shelf := store.Shelf{Tenant: "t", Collection: "legal_docs"}
+			shelf := store.CollectionID{Tenant: "t", Collection: "legal_docs"}
 			model := func(_ context.Context, texts []string) (name string, vectors [][]float32, err error) {
 				for _, text := range texts {
 					vectors = append(vectors, scatter(text))

@@ -71,17 +71,17 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		return nil, err
 	}
 	x := &Execution{Code: []byte(unfence(request.Code))}
-	stored, err := st.ExecutionOf(ctx, e)
+	stored, err := st.Executions.OfEvent(ctx, e)
 	if err == nil {
 		x.Pending = true
-		meta, _, err := st.Artifact(ctx, run.Tenant, stored.ID, audit.PendingMeta)
+		meta, _, err := st.Executions.Artifact(ctx, run.Tenant, stored.ID, audit.PendingMeta)
 		if err != nil {
 			return nil, err
 		}
 		if err := json.NewDecoder(meta).Decode(&x.Meta); err != nil {
 			return nil, err
 		}
-		x.Meta.Connections, err = st.Connections(ctx, e)
+		x.Meta.Connections, err = st.Executions.Connections(ctx, e)
 		return x, err
 	}
 	if !errors.Is(err, store.ErrNotFound) {
@@ -101,7 +101,7 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 
 func question(ctx context.Context, st *store.Store, run store.Run) (string, error) {
 	var asked event.ChatRequest
-	e, err := st.Request(ctx, run)
+	e, err := st.Events.Request(ctx, run)
 	if err == nil {
 		err = e.Decode(&asked)
 	}

@@ -85,7 +85,7 @@ func (k Key) Publish(dir string) error {
 }
 
 func createKey(ctx context.Context, path string, st *store.Store) ([]byte, error) {
-	if begun, err := st.HasRecord(ctx); err != nil {
+	if begun, err := st.Record.Exists(ctx); err != nil {
 		return nil, err
 	} else if begun {
 		return nil, fmt.Errorf("the record is signed, but its key is missing: put back %s, or set SANDCHAIN_SIGNING_KEY", path)

@@ -29,7 +29,7 @@ func writeAndPrune(t *testing.T, st storetest.Store) {
 	pruning.Wait()
 	write(t, st, 3, 3)
 	check(t, st.Prune(t.Context(), time.Now().Add(-time.Hour)))
-	check(t, st.CollectBlobs(t.Context(), time.Now().Add(time.Hour)))
+	check(t, st.Blobs.Collect(t.Context(), time.Now().Add(time.Hour)))
 }
 
 func testPruning(t *testing.T, st storetest.Store) {
@@ -77,7 +77,7 @@ func repack(t *testing.T, bundle []byte, edit func(member) []member) *zip.Reader
 func testBundle(t *testing.T, st storetest.Store) {
 	writeAndPrune(t, st)
 	var bundle bytes.Buffer
-	check(t, st.Snapshot(t.Context(), func(s *store.Snapshot) error { return audit.Export(&bundle, s) }))
+	check(t, st.Record.Snapshot(t.Context(), func(s *store.Snapshot) error { return audit.Export(&bundle, s) }))
 	swap := func(from, to string) func(member) []member {
 		return func(m member) []member { return []member{{m.name, strings.Replace(m.content, from, to, 1)}} }
 	}

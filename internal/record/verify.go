@@ -14,7 +14,7 @@ import (
 // Verify checks a store's record as audit.Verify does. It then checks that what users are shown of each
 // execution, in lists and in runs, agrees with the record. An error that is store.ErrUnreadable is no verdict.
 func Verify(ctx context.Context, st *store.Store, publicKey string, saved ...audit.Head) (report audit.Report, err error) {
-	err = st.Snapshot(ctx, func(snapshot *store.Snapshot) error {
+	err = st.Record.Snapshot(ctx, func(snapshot *store.Snapshot) error {
 		if report, err = audit.Verify(snapshot, publicKey, saved...); err != nil {
 			return err
 		}

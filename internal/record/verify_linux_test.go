@@ -33,7 +33,7 @@ func write(t *testing.T, st storetest.Store, from, to int) {
 		_, err = s.Begin(ctx, x)
 		check(t, err)
 		n := strings.TrimPrefix(string(x.Code), "code-")
-		digest, size, err := st.NewBlobWriter(functiontest.Tenant).Save(ctx, strings.NewReader("file-"+n))
+		digest, size, err := st.Blobs.NewWriter(functiontest.Tenant).Save(ctx, strings.NewReader("file-"+n))
 		check(t, err)
 		end, err := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: "out-" + n, Changed: []sandbox.File{{Name: "f", Size: size, SHA256: digest}}}, "")
 		s.Complete(end)
@@ -118,7 +118,7 @@ func TestTamperingIsNamed(t *testing.T) {
 
 func testRollback(t *testing.T, st storetest.Store) {
 	head := func() ([]byte, audit.Head) {
-		signed, err := st.SignedHead(t.Context())
+		signed, err := st.Record.SignedHead(t.Context())
 		check(t, err)
 		opened, err := audit.OpenHead(signed, st.Key.Public)
 		check(t, err)
@@ -149,7 +149,7 @@ func testAnotherKey(t *testing.T, st storetest.Store) {
 	check(t, err)
 	_, verifyErr := record.Verify(t.Context(), st.Store, other.Public)
 	_, keyErr := record.FolderKey(t.Context(), t.TempDir(), st.Store)
-	if signErr := st.SignWith(t.Context(), other.Signer, other.Public); verifyErr == nil || keyErr == nil || signErr == nil {
+	if signErr := st.Record.SignWith(t.Context(), other.Signer, other.Public); verifyErr == nil || keyErr == nil || signErr == nil {
 		t.Errorf("verifying: %v; making a new key: %v; signing: %v", verifyErr, keyErr, signErr)
 	}
 }

@@ -60,19 +60,19 @@ type Admission struct {
 
 // Admit starts a run, or finds the one that the same event started. Before telling anyone that the run is
 // stored, call Flush or wait for its end: a quick run then costs one flush to disk fewer.
-func (s *Store) Admit(ctx context.Context, r Request) (a Admission, err error) {
+func (s *Runs) Admit(ctx context.Context, r Request) (a Admission, err error) {
 	err = s.db.write(ctx, lazy, func(t *tx) error {
 		if err := t.conn.lock(t.ctx, "admit/"+r.Tenant); err != nil {
 			return err
 		}
-		run, err := t.findAdmitted(r)
+		run, err := findAdmitted(t, r)
 		switch {
 		case !errors.Is(err, ErrNotFound):
 			a = Admission{Run: run, Replayed: err == nil}
 		case r.Refusal != nil:
 			return r.Refusal
 		default:
-			a, err = t.admit(r)
+			a, err = admit(t, r)
 		}
 		return err
 	})
@@ -80,7 +80,7 @@ func (s *Store) Admit(ctx context.Context, r Request) (a Admission, err error) {
 }
 
 // findAdmitted returns the run that the same event started, or else ErrConflict or ErrNotFound.
-func (t *tx) findAdmitted(r Request) (Run, error) {
+func findAdmitted(t *tx, r Request) (Run, error) {
 	failure := ErrNotFound
 	for i, identity := range append([]Identity{{r.Source, r.ID}}, r.Undecoded...) {
 		var run Run
@@ -98,15 +98,15 @@ func (t *tx) findAdmitted(r Request) (Run, error) {
 	return Run{}, failure
 }
 
-// UnfinishedRuns returns a tenant's open runs whose event has the given source, and an id that begins with idPrefix.
-func (s *Store) UnfinishedRuns(ctx context.Context, tenant, source, idPrefix string) ([]Run, error) {
+// Unfinished returns a tenant's open runs whose event has the given source, and an id that begins with idPrefix.
+func (s *Runs) Unfinished(ctx context.Context, tenant, source, idPrefix string) ([]Run, error) {
 	// The subquery keeps the search to the index of open runs, however many have ended.
 	return scanAll(ctx, s.db, runFields, selectRun+`WHERE id IN (SELECT id FROM runs WHERE tenant = $1 AND ended_at IS NULL)
 		AND request_source = $2 AND substr(request_id, 1, length($3)) = $3`, tenant, source, idPrefix)
 }
 
 // Flush returns once the run's admission is on disk.
-func (s *Store) Flush(ctx context.Context, run Run) error {
+func (s *Runs) Flush(ctx context.Context, run Run) error {
 	if _, ok := s.db.(*sqlite); !ok {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (s *Store) Flush(ctx context.Context, run Run) error {
 	})
 }
 
-func (t *tx) admit(r Request) (Admission, error) {
+func admit(t *tx, r Request) (Admission, error) {
 	var open int
 	if err := t.scan(`SELECT count(*) FROM runs WHERE tenant = $1 AND ended_at IS NULL`, args{r.Tenant}, &open); err != nil {
 		return Admission{}, err
@@ -134,21 +134,21 @@ func (t *tx) admit(r Request) (Admission, error) {
 		err   error
 	)
 	if r.Workspace != "" {
-		if run.WorkspaceID, err = t.openWorkspace(r.Tenant, r.Workspace); err != nil {
+		if run.WorkspaceID, err = openWorkspace(t, r.Tenant, r.Workspace); err != nil {
 			return Admission{}, err
 		}
 	}
 	if r.Event.Type == event.ChatRequested {
-		if waits, err = t.joinConversation(&run, r.Title); err != nil {
+		if waits, err = joinConversation(t, &run, r.Title); err != nil {
 			return Admission{}, err
 		}
 	}
 	first := r.Event
 	first.ID = DeriveID(run.ID, "request")
-	if _, err := t.appendEvent(&run, &first); err != nil {
+	if _, err := appendEvent(t, &run, &first); err != nil {
 		return Admission{}, err
 	}
-	ready, err := t.addStep(run, first, waits)
+	ready, err := addStep(t, run, first, waits)
 	if err != nil {
 		return Admission{}, err
 	}
@@ -156,5 +156,5 @@ func (t *tx) admit(r Request) (Admission, error) {
 		request_id, request_digest, workspace, workspace_id, conversation_id, turn, created_at, deadline, last_seq, bytes)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		run.ID, run.Tenant, run.KeyID, run.RequestType, run.RequestSource, run.RequestID, r.storedDigest(), run.Workspace,
-		run.WorkspaceID, orNull(run.conversationID), run.turn, t.now, run.Deadline.UnixMilli(), run.lastSeq, run.appended)
+		run.WorkspaceID, orNull(run.conversationID), run.position, t.now, run.Deadline.UnixMilli(), run.lastSeq, run.appended)
 }

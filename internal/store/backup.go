@@ -40,7 +40,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 }
 
 // CancelAll cancels every unfinished run. A restored database needs it: their code may have run since the backup.
-func (s *Store) CancelAll(ctx context.Context) error {
+func (s *Runs) CancelAll(ctx context.Context) error {
 	return s.db.write(ctx, durable, func(t *tx) error { return t.exec(`UPDATE runs SET cancelled = 1 WHERE ended_at IS NULL`) })
 }
 

@@ -12,6 +12,9 @@ import (
 	"sandchain/pkg/audit"
 )
 
+// Blobs keeps the bytes of files and of artifacts, addressed by tenant and SHA-256.
+type Blobs Store
+
 const (
 	// chunkSize is part of the stored format: every chunk of a blob but its last has this size.
 	chunkSize = 256 << 10
@@ -30,9 +33,9 @@ type BlobWriter struct {
 	written int64
 }
 
-// NewBlobWriter returns a writer of a tenant's blobs.
-func (s *Store) NewBlobWriter(tenant string) *BlobWriter {
-	return &BlobWriter{store: s, tenant: tenant}
+// NewWriter returns a writer of a tenant's blobs.
+func (s *Blobs) NewWriter(tenant string) *BlobWriter {
+	return &BlobWriter{store: (*Store)(s), tenant: tenant}
 }
 
 // Save stores all that r gives, a chunk at a time, and returns its digest and size. If it fails, nothing is left.
@@ -42,7 +45,7 @@ func (s *Store) NewBlobWriter(tenant string) *BlobWriter {
 func (w *BlobWriter) Save(ctx context.Context, r io.Reader) (digest string, size int64, err error) {
 	detached := context.WithoutCancel(ctx)
 	return w.save(ctx, r, func(_ bool, length int, fn func(*tx) error) error {
-		return w.store.Outlast(ctx, func() error { return w.write(detached, lazy, length, fn) })
+		return w.store.RetryOnOutage(ctx, func() error { return w.write(detached, lazy, length, fn) })
 	}, func(*tx, string, int64) error { return nil })
 }
 
@@ -78,12 +81,12 @@ func (w *BlobWriter) save(ctx context.Context, r io.Reader, write func(last bool
 		digest = hex.EncodeToString(hash.Sum(nil))
 		err = write(last, length, func(t *tx) error {
 			if !last {
-				return t.extendBlob(id, w.tenant, n, chunk)
+				return extendBlob(t, id, w.tenant, n, chunk)
 			}
 			if err := use(t, digest, size); err != nil {
 				return err
 			}
-			return t.completeBlob(id, w.tenant, n, chunk, digest)
+			return completeBlob(t, id, w.tenant, n, chunk, digest)
 		})
 		if err == nil && last {
 			return digest, size, nil
@@ -92,7 +95,7 @@ func (w *BlobWriter) save(ctx context.Context, r io.Reader, write func(last bool
 	if w.written > before {
 		w.written = before
 		// If this fails too, the collector finds the pieces.
-		_ = w.store.db.write(context.WithoutCancel(ctx), lazy, func(t *tx) error { return t.deleteBlob(id) })
+		_ = w.store.db.write(context.WithoutCancel(ctx), lazy, func(t *tx) error { return deleteBlob(t, id) })
 	}
 	return "", 0, err
 }
@@ -112,7 +115,7 @@ func fill(r io.Reader, buffer []byte) (n int, err error) {
 	return n, err
 }
 
-func (t *tx) addChunk(id, tenant string, n int, data []byte) error {
+func addChunk(t *tx, id, tenant string, n int, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
@@ -120,16 +123,16 @@ func (t *tx) addChunk(id, tenant string, n int, data []byte) error {
 }
 
 // extendBlob adds a whole chunk to a blob that is still being written.
-func (t *tx) extendBlob(id, tenant string, n int, chunk []byte) error {
+func extendBlob(t *tx, id, tenant string, n int, chunk []byte) error {
 	if err := t.exec(`INSERT INTO blobs (id, tenant, size, check_at) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (id) DO UPDATE SET size = $3, check_at = $4`, id, tenant, int64(n+1)*chunkSize, t.after(blobGrace)); err != nil {
 		return err
 	}
-	return t.addChunk(id, tenant, n, chunk)
+	return addChunk(t, id, tenant, n, chunk)
 }
 
 // completeBlob adds a blob's last chunk and gives it its digest, or drops it in favour of an earlier blob with the same bytes.
-func (t *tx) completeBlob(id, tenant string, n int, chunk []byte, digest string) error {
+func completeBlob(t *tx, id, tenant string, n int, chunk []byte, digest string) error {
 	if n > 0 {
 		// Deleting the row first waits for the collector, if that is at work on it.
 		if err := t.exec(`DELETE FROM blobs WHERE id = $1`, id); err != nil {
@@ -143,19 +146,19 @@ func (t *tx) completeBlob(id, tenant string, n int, chunk []byte, digest string)
 			return errors.New("the upload paused for so long that its start was discarded")
 		}
 	}
-	kept, err := t.nameBlob(id, tenant, digest, int64(n)*chunkSize+int64(len(chunk)), t.after(blobGrace))
+	kept, err := setBlobDigest(t, id, tenant, digest, int64(n)*chunkSize+int64(len(chunk)), t.after(blobGrace))
 	switch {
 	case err != nil:
 		return err
 	case kept:
-		return t.addChunk(id, tenant, n, chunk)
+		return addChunk(t, id, tenant, n, chunk)
 	}
-	return t.deleteBlob(id)
+	return deleteBlob(t, id)
 }
 
-// nameBlob files id under its digest, and reports false if another blob is already there. Either way the row
+// setBlobDigest files id under its digest, and reports false if another blob is already there. Either way the row
 // is locked, and safe from the collector until checkAt, which is nil if this write also refers to it.
-func (t *tx) nameBlob(id, tenant, digest string, size int64, checkAt any) (bool, error) {
+func setBlobDigest(t *tx, id, tenant, digest string, size int64, checkAt any) (bool, error) {
 	var holder string
 	err := t.scan(`INSERT INTO blobs (id, tenant, sha256, size, check_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (tenant, sha256) DO UPDATE SET check_at = $5 RETURNING id`, args{id, tenant, digest, size, checkAt}, &holder)
@@ -163,29 +166,29 @@ func (t *tx) nameBlob(id, tenant, digest string, size int64, checkAt any) (bool,
 }
 
 // putBlob stores a body that this transaction goes on to refer to.
-func (t *tx) putBlob(tenant string, data []byte) (digest string, err error) {
+func putBlob(t *tx, tenant string, data []byte) (digest string, err error) {
 	id, digest := newID(), audit.Digest(data)
-	kept, err := t.nameBlob(id, tenant, digest, int64(len(data)), nil)
+	kept, err := setBlobDigest(t, id, tenant, digest, int64(len(data)), nil)
 	for n := 0; kept && err == nil && n*chunkSize < len(data); n++ {
-		err = t.addChunk(id, tenant, n, data[n*chunkSize:min(len(data), (n+1)*chunkSize)])
+		err = addChunk(t, id, tenant, n, data[n*chunkSize:min(len(data), (n+1)*chunkSize)])
 	}
 	return digest, err
 }
 
-func (t *tx) deleteBlob(id string) error {
+func deleteBlob(t *tx, id string) error {
 	if err := t.exec(`DELETE FROM blobs WHERE id = $1`, id); err != nil {
 		return err
 	}
 	return t.exec(`DELETE FROM chunks WHERE blob_id = $1`, id)
 }
 
-// loosen has the collector look at a blob that has lost a reference. An execution may still be reading it.
-func (t *tx) loosen(tenant, digest string) error {
+// markUnreferenced has the collector look at a blob that has lost a reference. An execution may still be reading it.
+func markUnreferenced(t *tx, tenant, digest string) error {
 	return t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 = $3`, t.after(blobGrace), tenant, digest)
 }
 
-// CollectBlobs deletes the blobs that nothing refers to and whose time of grace ended before now.
-func (s *Store) CollectBlobs(ctx context.Context, now time.Time) error {
+// Collect deletes the blobs that nothing refers to and whose time of grace ended before now.
+func (s *Blobs) Collect(ctx context.Context, now time.Time) error {
 	ids, err := scanAll(ctx, s.db, column[string], `SELECT id FROM blobs WHERE check_at <= $1 LIMIT 10000`, now.UnixMilli())
 	for _, id := range ids {
 		if err != nil {
@@ -202,7 +205,7 @@ func (s *Store) CollectBlobs(ctx context.Context, now time.Time) error {
 			if err != nil {
 				return ignoreNotFound(err)
 			}
-			return t.deleteBlob(id)
+			return deleteBlob(t, id)
 		})
 	}
 	return err

@@ -15,8 +15,8 @@ type Blob struct {
 // Close makes a Blob an io.Closer.
 func (*Blob) Close() error { return nil }
 
-// OpenBlob returns a tenant's blob. Its reads end with ctx.
-func (s *Store) OpenBlob(ctx context.Context, tenant, digest string) (*Blob, error) {
+// Open returns a tenant's blob. Its reads end with ctx.
+func (s *Blobs) Open(ctx context.Context, tenant, digest string) (*Blob, error) {
 	return openBlob(ctx, s.db, tenant, digest)
 }
 

@@ -33,7 +33,7 @@ type IdleClaim struct {
 }
 
 // IdleClaims returns those of the named claims that are idle, the longest idle first.
-func (s *Store) IdleClaims(ctx context.Context, names []string) ([]IdleClaim, error) {
+func (s *Slots) IdleClaims(ctx context.Context, names []string) ([]IdleClaim, error) {
 	var idle []IdleClaim
 	for _, name := range names {
 		claim, waiting := IdleClaim{Name: name}, 0
@@ -55,9 +55,9 @@ func (s *Store) IdleClaims(ctx context.Context, names []string) ([]IdleClaim, er
 	return idle, nil
 }
 
-// Retire reports whether the claim may be released. If so, no execution will ever ask for it again; if not,
+// RetireClaim reports whether the claim may be released. If so, no execution will ever ask for it again; if not,
 // its workspace has been put to use since IdleClaims.
-func (s *Store) Retire(ctx context.Context, c IdleClaim) (retired bool, err error) {
+func (s *Slots) RetireClaim(ctx context.Context, c IdleClaim) (retired bool, err error) {
 	if c.Since.IsZero() {
 		return true, nil
 	}

@@ -20,33 +20,33 @@ type Commit struct {
 
 // Commit ends a step, and returns the events to publish: its own, and those of other runs whose turn has come.
 // If the run has already ended, the step's events are dropped, but its execution is still recorded.
-func (s *Store) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event, err error) {
+func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event, err error) {
 	err = s.db.write(ctx, durable, func(t *tx) error {
-		run, err := t.leased(l)
+		run, err := lockLeasedRun(t, l)
 		if err != nil {
 			return err
 		}
-		if err := held(t.changes(`DELETE FROM steps WHERE event_id = $1 AND lease = $2`, l.Event.ID, l.token)); err != nil {
+		if err := requireLease(t.changes(`DELETE FROM steps WHERE event_id = $1 AND lease = $2`, l.Event.ID, l.token)); err != nil {
 			return err
 		}
 		var next []Event
 		if l.Event.Type == event.CodeRequested && run.WorkspaceID != "" {
-			if next, err = t.nextExecution(run); err != nil {
+			if next, err = readyNextExecution(t, run); err != nil {
 				return err
 			}
 		}
 		if !run.Done() {
-			run.Hops++
+			run.Steps++
 			if c.Spent.Calls > 0 {
 				run.Spent[l.Event.Role] = run.Spent[l.Event.Role].Plus(c.Spent)
 			}
-			if publish, err = t.log(run, l, c.Events); err != nil {
+			if publish, err = logEvents(t, run, l, c.Events); err != nil {
 				return err
 			}
 		}
 		publish = append(publish, next...)
 		if c.Finish != nil {
-			return t.finish(s.signer, run, l.Event, *c.Finish)
+			return finishExecution(t, s.signer, run, l.Event, *c.Finish)
 		}
 		return nil
 	})
@@ -54,40 +54,40 @@ func (s *Store) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event
 }
 
 // Progress logs events while their step is still under way.
-func (s *Store) Progress(ctx context.Context, l *Lease, events []Event) error {
+func (s *Steps) Progress(ctx context.Context, l *Lease, events []Event) error {
 	return s.db.write(ctx, lazy, func(t *tx) error {
-		_, err := t.progress(l, events)
+		_, err := logProgress(t, l, events)
 		return err
 	})
 }
 
-func (t *tx) progress(l *Lease, events []Event) (Run, error) {
-	run, err := t.leased(l)
+func logProgress(t *tx, l *Lease, events []Event) (Run, error) {
+	run, err := lockLeasedRun(t, l)
 	if err == nil {
-		err = t.renew(l)
+		err = renewLease(t, l)
 	}
 	if err == nil && !run.Done() {
-		_, err = t.log(run, l, events)
+		_, err = logEvents(t, run, l, events)
 	}
 	return run, err
 }
 
-func (t *tx) leased(l *Lease) (Run, error) {
-	run, err := t.current(l.Run)
+func lockLeasedRun(t *tx, l *Lease) (Run, error) {
+	run, err := lockAndReadRun(t, l.Run)
 	if err != nil && ignoreNotFound(err) == nil {
 		err = ErrLeaseLost
 	}
 	return run, err
 }
 
-// log appends a step's events, saves the run, and returns what can be published.
-func (t *tx) log(run Run, l *Lease, events []Event) (publish []Event, err error) {
+// logEvents appends a step's events, saves the run, and returns what can be published.
+func logEvents(t *tx, run Run, l *Lease, events []Event) (publish []Event, err error) {
 	var endedAt any
 	for _, e := range events {
 		if e.ParentID = l.Event.ID; e.ID == "" {
 			e.ID = DeriveID(run.ID, fmt.Sprint("progress/", run.lastSeq+1))
 		}
-		added, err := t.appendEvent(&run, &e)
+		added, err := appendEvent(t, &run, &e)
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func (t *tx) log(run Run, l *Lease, events []Event) (publish []Event, err error)
 			break
 		}
 		if added && e.Role != "" {
-			ready, err := t.addStep(run, e, false)
+			ready, err := addStep(t, run, e, false)
 			if err != nil {
 				return nil, err
 			}
@@ -109,18 +109,18 @@ func (t *tx) log(run Run, l *Lease, events []Event) (publish []Event, err error)
 	}
 	t.topics = append(t.topics, logTopic(run.ID))
 	if err := t.exec(`UPDATE runs SET last_seq = $1, hops = $2, usage = $3, bytes = bytes + $4 WHERE id = $5`,
-		run.lastSeq, run.Hops, string(usage), run.appended, run.ID); err != nil || endedAt == nil {
+		run.lastSeq, run.Steps, string(usage), run.appended, run.ID); err != nil || endedAt == nil {
 		return publish, err
 	}
-	next, err := t.end(run)
+	next, err := endRun(t, run)
 	return append(publish, next...), err
 }
 
-// end marks a run done. Its remaining steps are left for their holders, or the sweeper, to close.
-func (t *tx) end(run Run) ([]Event, error) {
+// endRun marks a run done. Its remaining steps are left for their holders, or the sweeper, to close.
+func endRun(t *tx, run Run) ([]Event, error) {
 	t.topics = append(t.topics, stopTopic(run.ID))
 	if err := t.exec(`UPDATE runs SET ended_at = $1 WHERE id = $2`, t.now, run.ID); err != nil || !run.IsChat() {
 		return nil, err
 	}
-	return t.nextQuestion(run)
+	return readyNextQuestion(t, run)
 }

@@ -8,13 +8,13 @@ import (
 )
 
 // SaveConnection keeps, or replaces, the nth network connection of the leased event's execution until that ends.
-func (s *Store) SaveConnection(ctx context.Context, l *Lease, n int, c event.Connection) error {
+func (s *Executions) SaveConnection(ctx context.Context, l *Lease, n int, c event.Connection) error {
 	data, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
 	return s.db.write(ctx, lazy, func(t *tx) error {
-		if err := t.renew(l); err != nil {
+		if err := renewLease(t, l); err != nil {
 			return err
 		}
 		return t.exec(`INSERT INTO connections (event_id, n, tenant, data) VALUES ($1, $2, $3, $4)
@@ -23,7 +23,7 @@ func (s *Store) SaveConnection(ctx context.Context, l *Lease, n int, c event.Con
 }
 
 // Connections returns what SaveConnection has kept for a code.requested event, in order.
-func (s *Store) Connections(ctx context.Context, request Event) ([]event.Connection, error) {
+func (s *Executions) Connections(ctx context.Context, request Event) ([]event.Connection, error) {
 	return scanAll(ctx, s.db, func(c *event.Connection) []any { return []any{jsonColumn{c}} },
 		`SELECT data FROM connections WHERE event_id = $1 ORDER BY n`, request.ID)
 }

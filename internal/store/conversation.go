@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// Conversations keeps the series of questions that users ask.
+type Conversations Store
+
 // Conversation is a series of questions that share a memory and a workspace.
 type Conversation struct {
 	Name      string
@@ -32,7 +35,7 @@ func conversationFields(c *Conversation) []any {
 }
 
 // joinConversation gives a new run its turn, and reports whether an earlier question is unanswered.
-func (t *tx) joinConversation(run *Run, title string) (waits bool, err error) {
+func joinConversation(t *tx, run *Run, title string) (waits bool, err error) {
 	if err := t.scan(`INSERT INTO conversations (id, tenant, name, title, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $5)
 		ON CONFLICT (tenant, name) DO UPDATE SET updated_at = $5 RETURNING id`,
 		args{newID(), run.Tenant, run.Workspace, title, t.now}, &run.conversationID); err != nil {
@@ -40,21 +43,21 @@ func (t *tx) joinConversation(run *Run, title string) (waits bool, err error) {
 	}
 	var open int
 	err = t.scan(`SELECT coalesce(max(turn), 0) + 1, count(*) - count(ended_at) FROM runs WHERE conversation_id = $1`,
-		args{run.conversationID}, &run.turn, &open)
+		args{run.conversationID}, &run.position, &open)
 	return open > 0, err
 }
 
-// Conversation returns one of a tenant's conversations.
-func (s *Store) Conversation(ctx context.Context, tenant, name string) (c Conversation, err error) {
+// Get returns one of a tenant's conversations.
+func (s *Conversations) Get(ctx context.Context, tenant, name string) (c Conversation, err error) {
 	err = scanOne(ctx, s.db, selectConversation+`WHERE tenant = $1 AND name = $2`, args{tenant, name}, conversationFields(&c)...)
 	return c, err
 }
 
-// Conversations lists a tenant's conversations, the last used first. after, if set, names the last of the page before.
-func (s *Store) Conversations(ctx context.Context, tenant, after string, limit int) ([]Conversation, error) {
+// List lists a tenant's conversations, the last used first. after, if set, names the last of the page before.
+func (s *Conversations) List(ctx context.Context, tenant, after string, limit int) ([]Conversation, error) {
 	before, id := int64(math.MaxInt64), ""
 	if after != "" {
-		last, err := s.Conversation(ctx, tenant, after)
+		last, err := s.Conversations.Get(ctx, tenant, after)
 		if err != nil {
 			return nil, err
 		}
@@ -66,36 +69,36 @@ func (s *Store) Conversations(ctx context.Context, tenant, after string, limit i
 
 // Questions returns the runs of a conversation's last limit questions, newest first. If before names one of its runs,
 // they are the last before that one.
-func (s *Store) Questions(ctx context.Context, c Conversation, before string, limit int) ([]Run, error) {
+func (s *Conversations) Questions(ctx context.Context, c Conversation, before string, limit int) ([]Run, error) {
 	turn := int64(math.MaxInt64)
 	if before != "" {
 		if err := scanOne(ctx, s.db, `SELECT turn FROM runs WHERE id = $1 AND conversation_id = $2`, args{before, c.id}, &turn); err != nil {
 			return nil, err
 		}
 	}
-	return s.questions(ctx, c.id, turn, limit)
+	return s.Conversations.questions(ctx, c.id, turn, limit)
 }
 
-func (s *Store) questions(ctx context.Context, conversationID string, before int64, limit int) ([]Run, error) {
+func (s *Conversations) questions(ctx context.Context, conversationID string, before int64, limit int) ([]Run, error) {
 	return scanAll(ctx, s.db, runFields, selectRun+`WHERE conversation_id = $1 AND turn < $2 ORDER BY turn DESC LIMIT $3`, conversationID, before, limit)
 }
 
 // History returns the last limit exchanges that came before a run, oldest first.
-func (s *Store) History(ctx context.Context, run Run, limit int) ([]Exchange, error) {
-	if run.turn <= 1 {
+func (s *Conversations) History(ctx context.Context, run Run, limit int) ([]Exchange, error) {
+	if run.position <= 1 {
 		return nil, nil
 	}
-	runs, err := s.questions(ctx, run.conversationID, run.turn, limit)
+	runs, err := s.Conversations.questions(ctx, run.conversationID, run.position, limit)
 	if err != nil {
 		return nil, err
 	}
 	exchanges := make([]Exchange, 0, len(runs))
 	for _, run := range slices.Backward(runs) {
 		x := Exchange{RunID: run.ID}
-		if x.Question, err = s.Request(ctx, run); err != nil {
+		if x.Question, err = s.Events.Request(ctx, run); err != nil {
 			return nil, err
 		}
-		if reply, err := s.Result(ctx, run); err == nil {
+		if reply, err := s.Events.Result(ctx, run); err == nil {
 			x.Reply = &reply
 		} else if !errors.Is(err, ErrNotFound) {
 			return nil, err
@@ -105,19 +108,19 @@ func (s *Store) History(ctx context.Context, run Run, limit int) ([]Exchange, er
 	return exchanges, nil
 }
 
-// RenameConversation sets a conversation's title.
-func (s *Store) RenameConversation(ctx context.Context, tenant, name, title string) error {
+// Rename sets a conversation's title.
+func (s *Conversations) Rename(ctx context.Context, tenant, name, title string) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
 		var id string
 		return t.scan(`UPDATE conversations SET title = $1 WHERE tenant = $2 AND name = $3 RETURNING id`, args{title, tenant, name}, &id)
 	})
 }
 
-// DeleteConversation removes a conversation, its workspace and its finished runs, and cancels the others.
+// Delete removes a conversation, its workspace and its finished runs, and cancels the others.
 // Its executions stay on record.
-func (s *Store) DeleteConversation(ctx context.Context, tenant, name string) error {
+func (s *Conversations) Delete(ctx context.Context, tenant, name string) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		if err := ignoreNotFound(t.deleteWorkspace(tenant, name)); err != nil {
+		if err := ignoreNotFound(deleteWorkspace(t, tenant, name)); err != nil {
 			return err
 		}
 		var id string

@@ -10,8 +10,11 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Shelf is one tenant's part of a collection.
-type Shelf struct{ Tenant, Collection string }
+// Documents keeps the list of ingested documents. Each is a version that is staged, then published, then replaced or removed.
+type Documents Store
+
+// CollectionID is one tenant's part of a collection.
+type CollectionID struct{ Tenant, Collection string }
 
 // Document is one version of an ingested file. This list decides what a search may return, wherever the
 // passages are kept, so that a document is replaced all at once or not at all.
@@ -21,7 +24,7 @@ type Document struct {
 }
 
 // Shelf returns the shelf that the document is on.
-func (d Document) Shelf() Shelf { return Shelf{d.Tenant, d.Collection} }
+func (d Document) Shelf() CollectionID { return CollectionID{d.Tenant, d.Collection} }
 
 const (
 	selectDocument = `SELECT version, tenant, collection, kept_in, name, title, size, sha256, passages, model, created_at FROM documents `
@@ -32,8 +35,8 @@ func documentFields(d *Document) []any {
 	return []any{&d.Version, &d.Tenant, &d.Collection, &d.KeptIn, &d.Name, &d.Title, &d.Size, &d.SHA256, &d.Passages, &d.EmbeddingModel, millis{&d.IngestedAt}}
 }
 
-// StageDocument gives d a new version, which no search returns yet.
-func (s *Store) StageDocument(ctx context.Context, d *Document) error {
+// Stage gives d a new version, which no search returns yet.
+func (s *Documents) Stage(ctx context.Context, d *Document) error {
 	d.Version = newID()
 	return s.db.write(ctx, lazy, func(t *tx) error {
 		d.IngestedAt = time.UnixMilli(t.now).UTC()
@@ -43,10 +46,10 @@ func (s *Store) StageDocument(ctx context.Context, d *Document) error {
 	})
 }
 
-// PublishDocument puts a staged version in the place of any other of its name.
-func (s *Store) PublishDocument(ctx context.Context, d Document) error {
+// Publish puts a staged version in the place of any other of its name.
+func (s *Documents) Publish(ctx context.Context, d Document) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		if _, err := t.retire(d.Shelf(), d.KeptIn, d.Name); err != nil {
+		if _, err := unpublish(t, d.Shelf(), d.KeptIn, d.Name); err != nil {
 			return err
 		}
 		return t.scan(`UPDATE documents SET state = 'live', model = $1 WHERE version = $2 AND state = 'staged' RETURNING version`,
@@ -54,10 +57,10 @@ func (s *Store) PublishDocument(ctx context.Context, d Document) error {
 	})
 }
 
-// RetireDocument takes a document out of every search.
-func (s *Store) RetireDocument(ctx context.Context, shelf Shelf, keptIn, name string) error {
+// Unpublish takes a document out of every search.
+func (s *Documents) Unpublish(ctx context.Context, shelf CollectionID, keptIn, name string) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		found, err := t.retire(shelf, keptIn, name)
+		found, err := unpublish(t, shelf, keptIn, name)
 		if err == nil && !found {
 			return ErrNotFound
 		}
@@ -65,53 +68,53 @@ func (s *Store) RetireDocument(ctx context.Context, shelf Shelf, keptIn, name st
 	})
 }
 
-func (t *tx) retire(shelf Shelf, keptIn, name string) (found bool, err error) {
+func unpublish(t *tx, shelf CollectionID, keptIn, name string) (found bool, err error) {
 	if err := t.conn.lock(t.ctx, "shelf/"+shelf.Tenant+"/"+shelf.Collection); err != nil {
 		return false, err
 	}
 	return t.changes(`UPDATE documents SET state = 'dead' `+liveOnShelf+`AND name = $4`, shelf.Tenant, shelf.Collection, keptIn, name)
 }
 
-// AbandonDocument gives up on a version, unless it has been published.
-func (s *Store) AbandonDocument(ctx context.Context, version string) error {
+// Abandon gives up on a version, unless it has been published.
+func (s *Documents) Abandon(ctx context.Context, version string) error {
 	return s.db.write(ctx, lazy, func(t *tx) error {
 		return t.exec(`UPDATE documents SET state = 'dead' WHERE version = $1 AND state = 'staged'`, version)
 	})
 }
 
-// UnusedDocuments lists the versions whose passages can go: the dead, and those staged before a time.
-func (s *Store) UnusedDocuments(ctx context.Context, keptIn string, stagedBefore time.Time) ([]Document, error) {
+// Unused lists the versions whose passages can go: the dead, and those staged before a time.
+func (s *Documents) Unused(ctx context.Context, keptIn string, stagedBefore time.Time) ([]Document, error) {
 	return scanAll(ctx, s.db, documentFields, selectDocument+`WHERE kept_in = $1 AND state <> 'live' AND (state = 'dead' OR created_at < $2)`,
 		keptIn, stagedBefore.UnixMilli())
 }
 
-// ForgetDocument deletes an unused version, once its passages are gone.
-func (s *Store) ForgetDocument(ctx context.Context, version string) error {
+// Delete deletes an unused version, once its passages are gone.
+func (s *Documents) Delete(ctx context.Context, version string) error {
 	return s.db.write(ctx, lazy, func(t *tx) error {
 		return t.exec(`DELETE FROM documents WHERE version = $1 AND state <> 'live'`, version)
 	})
 }
 
-// Documents lists up to limit of a shelf's documents, by name, starting after the given one.
-func (s *Store) Documents(ctx context.Context, shelf Shelf, keptIn, after string, limit int) ([]Document, error) {
+// List lists up to limit of a shelf's documents, by name, starting after the given one.
+func (s *Documents) List(ctx context.Context, shelf CollectionID, keptIn, after string, limit int) ([]Document, error) {
 	return scanAll(ctx, s.db, documentFields, selectDocument+liveOnShelf+`AND name > $4 ORDER BY name LIMIT $5`,
 		shelf.Tenant, shelf.Collection, keptIn, after, limit)
 }
 
-// LiveDocuments returns those of the versions that a search may return.
-func (s *Store) LiveDocuments(ctx context.Context, versions []string) ([]Document, error) {
+// Published returns those of the versions that a search may return.
+func (s *Documents) Published(ctx context.Context, versions []string) ([]Document, error) {
 	return scanIn(ctx, s.db, documentFields, selectDocument+`WHERE state = 'live' AND version`, versions)
 }
 
 // UnpublishedVersions lists a shelf's versions that are staged or dead. They may have passages, but no search may
 // return those.
-func (s *Store) UnpublishedVersions(ctx context.Context, shelf Shelf, keptIn string) ([]string, error) {
+func (s *Documents) UnpublishedVersions(ctx context.Context, shelf CollectionID, keptIn string) ([]string, error) {
 	return scanAll(ctx, s.db, column[string], `SELECT version FROM documents WHERE kept_in = $1 AND state <> 'live' AND tenant = $2 AND collection = $3`,
 		keptIn, shelf.Tenant, shelf.Collection)
 }
 
-// CountPassages returns how many passages a shelf's live documents have.
-func (s *Store) CountPassages(ctx context.Context, shelf Shelf, keptIn string) (n int, err error) {
+// Count returns how many passages a shelf's live documents have.
+func (s *Passages) Count(ctx context.Context, shelf CollectionID, keptIn string) (n int, err error) {
 	err = scanOne(ctx, s.db, `SELECT coalesce(sum(passages), 0) FROM documents `+liveOnShelf, args{shelf.Tenant, shelf.Collection, keptIn}, &n)
 	return n, err
 }
@@ -124,8 +127,8 @@ type ModelCount struct {
 	Checksum int64
 }
 
-// DocumentModels counts a shelf's documents by their embedding model.
-func (s *Store) DocumentModels(ctx context.Context, shelf Shelf, keptIn string) ([]ModelCount, error) {
+// Models counts a shelf's documents by their embedding model.
+func (s *Documents) Models(ctx context.Context, shelf CollectionID, keptIn string) ([]ModelCount, error) {
 	return scanAll(ctx, s.db, func(m *ModelCount) []any { return []any{&m.Model, &m.Documents, &m.Checksum} },
 		`SELECT model, count(*), sum(created_at) FROM documents `+liveOnShelf+`GROUP BY model ORDER BY model`, shelf.Tenant, shelf.Collection, keptIn)
 }

@@ -10,6 +10,9 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Events keeps each run's log of events, in order.
+type Events Store
+
 // Event is an entry in a run's log.
 type Event struct {
 	ID    string
@@ -55,8 +58,8 @@ func readEvent(ctx context.Context, q querier, id string) (e Event, err error) {
 	return e, err
 }
 
-// Event returns a logged event, and its run, whatever the tenant.
-func (s *Store) Event(ctx context.Context, id string) (Event, Run, error) {
+// Get returns a logged event, and its run, whatever the tenant.
+func (s *Events) Get(ctx context.Context, id string) (Event, Run, error) {
 	e, err := readEvent(ctx, s.db, id)
 	if err != nil {
 		return Event{}, Run{}, err
@@ -65,30 +68,30 @@ func (s *Store) Event(ctx context.Context, id string) (Event, Run, error) {
 	return e, run, err
 }
 
-// Events returns at most limit of the run's events that come after seq.
-func (s *Store) Events(ctx context.Context, run Run, seq int64, limit int) ([]Event, error) {
+// List returns at most limit of the run's events that come after seq.
+func (s *Events) List(ctx context.Context, run Run, seq int64, limit int) ([]Event, error) {
 	return scanAll(ctx, s.db, eventFields, selectEvent+`WHERE run_id = $1 AND seq > $2 ORDER BY seq LIMIT $3`, run.ID, seq, limit)
 }
 
 // Log returns all of the run's events but the streamed pieces of output and of drafts.
-func (s *Store) Log(ctx context.Context, run Run) ([]Event, error) {
+func (s *Events) Log(ctx context.Context, run Run) ([]Event, error) {
 	return scanAll(ctx, s.db, eventFields, selectEvent+`WHERE run_id = $1 AND type NOT IN ($2, $3) ORDER BY seq`,
 		run.ID, event.CodeOutput, event.AnswerDelta)
 }
 
 // Request returns the event that began the run.
-func (s *Store) Request(ctx context.Context, run Run) (Event, error) {
+func (s *Events) Request(ctx context.Context, run Run) (Event, error) {
 	return readEvent(ctx, s.db, DeriveID(run.ID, "request"))
 }
 
 // Result returns the run's terminal event, or ErrNotFound while it has none.
-func (s *Store) Result(ctx context.Context, run Run) (e Event, err error) {
+func (s *Events) Result(ctx context.Context, run Run) (e Event, err error) {
 	err = scanOne(ctx, s.db, selectEvent+whereTerminal, args{run.ID}, eventFields(&e)...)
 	return e, err
 }
 
 // appendEvent adds e to the log unless its id is there. The caller saves run.lastSeq and run.appended.
-func (t *tx) appendEvent(run *Run, e *Event) (bool, error) {
+func appendEvent(t *tx, run *Run, e *Event) (bool, error) {
 	e.RunID, e.Seq, e.Time = run.ID, run.lastSeq+1, time.UnixMilli(t.now).UTC()
 	added, err := t.changes(`INSERT INTO events (id, tenant, run_id, seq, parent_id, type, subject, role, terminal, created_at, digest, data)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (id) DO NOTHING`,

@@ -23,32 +23,32 @@ type EventHead struct {
 
 func eventHeadFields(e *EventHead) []any { return append(eventFields(&e.Event), &e.Size) }
 
-// EventPage returns the run's next events after seq.
-func (s *Store) EventPage(ctx context.Context, run Run, seq int64) ([]EventHead, error) {
+// Page returns the run's next events after seq.
+func (s *Events) Page(ctx context.Context, run Run, seq int64) ([]EventHead, error) {
 	return scanAll(ctx, s.db, eventHeadFields, selectEventHead+`WHERE run_id = $1 AND seq > $2 ORDER BY seq LIMIT $3`, run.ID, seq, EventPageSize)
 }
 
-// EventHead returns one of a run's events.
-func (s *Store) EventHead(ctx context.Context, run Run, id string) (e EventHead, err error) {
+// Head returns one of a run's events.
+func (s *Events) Head(ctx context.Context, run Run, id string) (e EventHead, err error) {
 	err = scanOne(ctx, s.db, selectEventHead+`WHERE id = $1 AND run_id = $2`, args{id, run.ID}, eventHeadFields(&e)...)
 	return e, err
 }
 
 // ResultHead returns the run's terminal event, or ErrNotFound while it has none.
-func (s *Store) ResultHead(ctx context.Context, run Run) (e EventHead, err error) {
+func (s *Events) ResultHead(ctx context.Context, run Run) (e EventHead, err error) {
 	err = scanOne(ctx, s.db, selectEventHead+whereTerminal, args{run.ID}, eventHeadFields(&e)...)
 	return e, err
 }
 
 // WriteData writes an event's data to w, holding one piece of it in memory at a time.
-func (s *Store) WriteData(ctx context.Context, w io.Writer, e EventHead) error {
+func (s *Events) WriteData(ctx context.Context, w io.Writer, e EventHead) error {
 	if e.Data != nil {
 		_, err := w.Write(e.Data)
 		return err
 	}
 	size := max(minPieceBytes, e.Size/maxPieces+1)
 	for offset := int64(0); offset < e.Size; offset += size {
-		piece, err := s.readPiece(ctx, e.ID, offset, size)
+		piece, err := s.Events.readPiece(ctx, e.ID, offset, size)
 		if err == nil {
 			_, err = w.Write(piece)
 		}
@@ -60,15 +60,15 @@ func (s *Store) WriteData(ctx context.Context, w io.Writer, e EventHead) error {
 }
 
 // Whole returns the event with its data, for a caller that must decode that.
-func (s *Store) Whole(ctx context.Context, e EventHead) (_ Event, err error) {
+func (s *Events) Whole(ctx context.Context, e EventHead) (_ Event, err error) {
 	if e.Data == nil {
-		e.Data, err = s.readPiece(ctx, e.ID, 0, e.Size)
+		e.Data, err = s.Events.readPiece(ctx, e.ID, 0, e.Size)
 	}
 	return e.Event, err
 }
 
 // readPiece takes turns with the process's other large reads, which leaves the database's connections to small ones.
-func (s *Store) readPiece(ctx context.Context, id string, offset, size int64) (piece []byte, err error) {
+func (s *Events) readPiece(ctx context.Context, id string, offset, size int64) (piece []byte, err error) {
 	s.largeRead.Lock()
 	defer s.largeRead.Unlock()
 	err = scanOne(ctx, s.db, `SELECT substr(data, $2, $3) FROM events WHERE id = $1`, args{id, offset + 1, size}, &piece)

@@ -10,6 +10,9 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Executions puts executions on the record, and keeps the index by which they are listed and read.
+type Executions Store
+
 // Execution is the index's row for one execution.
 type Execution struct {
 	ID         string
@@ -60,44 +63,44 @@ func executionFields(x *Execution) []any {
 
 // Begin puts the leased event's execution on record as pending, durably, and logs the given progress.
 // It succeeds at most once for an event, and only the caller for whom it does may send the code.
-func (s *Store) Begin(ctx context.Context, l *Lease, start Start, progress ...Event) error {
+func (s *Executions) Begin(ctx context.Context, l *Lease, start Start, progress ...Event) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		run, err := t.progress(l, progress)
+		run, err := logProgress(t, l, progress)
 		if err != nil {
 			return err
 		}
-		entry, err := t.storeStart(run, start)
+		entry, err := storeStart(t, run, start)
 		if err != nil {
 			return err
 		}
-		return t.recordStart(s.signer, run, l.Event, start, entry)
+		return recordStart(t, s.signer, run, l.Event, start, entry)
 	})
 }
 
 // storeStart saves the bodies of an execution's start, and returns its entry. Like storeFinish, it runs before the
 // record's lock is taken, because every tenant waits for that lock.
-func (t *tx) storeStart(run Run, start Start) (audit.Entry, error) {
+func storeStart(t *tx, run Run, start Start) (audit.Entry, error) {
 	entry := audit.Entry{Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}}
-	return entry, t.addBodies(&entry, map[string][]byte{audit.Code: start.Code, audit.PendingMeta: start.Meta})
+	return entry, addBodies(t, &entry, map[string][]byte{audit.Code: start.Code, audit.PendingMeta: start.Meta})
 }
 
-func (t *tx) recordStart(signer *recordSigner, run Run, request Event, start Start, entry audit.Entry) error {
-	if err := t.appendEntry(signer, &entry); err != nil {
+func recordStart(t *tx, signer *recordSigner, run Run, request Event, start Start, entry audit.Entry) error {
+	if err := appendEntry(t, signer, &entry); err != nil {
 		return err
 	}
 	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli())
 }
 
-func (t *tx) finish(signer *recordSigner, run Run, request Event, f Finish) error {
-	entry, err := t.storeFinish(run, request, f)
+func finishExecution(t *tx, signer *recordSigner, run Run, request Event, f Finish) error {
+	entry, err := storeFinish(t, run, request, f)
 	if err != nil {
 		return err
 	}
 	if f.Start != nil {
-		start, err := t.storeStart(run, *f.Start)
+		start, err := storeStart(t, run, *f.Start)
 		if err == nil {
-			err = t.recordStart(signer, run, request, *f.Start, start)
+			err = recordStart(t, signer, run, request, *f.Start, start)
 		}
 		if err != nil {
 			return err
@@ -111,13 +114,13 @@ func (t *tx) finish(signer *recordSigner, run Run, request Event, f Finish) erro
 	if !pending {
 		return fmt.Errorf("execution %s is not pending for this event", f.ID)
 	}
-	return t.appendEntry(signer, &entry)
+	return appendEntry(t, signer, &entry)
 }
 
 // storeFinish saves the bodies of an execution's end, updates its workspace, and returns its entry.
-func (t *tx) storeFinish(run Run, request Event, f Finish) (audit.Entry, error) {
+func storeFinish(t *tx, run Run, request Event, f Finish) (audit.Entry, error) {
 	entry := audit.Entry{Kind: audit.Finish, Execution: f.ID, Tenant: run.Tenant, Status: string(f.Status), Bodies: map[string]string{}}
-	if err := t.addBodies(&entry, map[string][]byte{audit.Meta: f.Meta, audit.Result: f.Result}); err != nil {
+	if err := addBodies(t, &entry, map[string][]byte{audit.Meta: f.Meta, audit.Result: f.Result}); err != nil {
 		return entry, err
 	}
 	for _, file := range f.Changed {
@@ -129,14 +132,14 @@ func (t *tx) storeFinish(run Run, request Event, f Finish) (audit.Entry, error) 
 		err = t.exec(`DELETE FROM connections WHERE event_id = $1`, request.ID)
 	}
 	if err == nil && run.WorkspaceID != "" {
-		err = t.applyFiles(run, f)
+		err = applyFiles(t, run, f)
 	}
 	return entry, err
 }
 
-func (t *tx) addBodies(entry *audit.Entry, bodies map[string][]byte) error {
+func addBodies(t *tx, entry *audit.Entry, bodies map[string][]byte) error {
 	for name, data := range bodies {
-		digest, err := t.putBlob(entry.Tenant, data)
+		digest, err := putBlob(t, entry.Tenant, data)
 		if err == nil {
 			err = t.exec(`INSERT INTO artifacts (execution_id, name, tenant, sha256) VALUES ($1, $2, $3, $4)`, entry.Execution, name, entry.Tenant, digest)
 		}
@@ -148,22 +151,22 @@ func (t *tx) addBodies(entry *audit.Entry, bodies map[string][]byte) error {
 	return nil
 }
 
-// Execution returns one of a tenant's executions.
-func (s *Store) Execution(ctx context.Context, tenant, id string) (x Execution, err error) {
+// Get returns one of a tenant's executions.
+func (s *Executions) Get(ctx context.Context, tenant, id string) (x Execution, err error) {
 	err = scanOne(ctx, s.db, selectExecution+`WHERE id = $1 AND tenant = $2`, args{id, tenant}, executionFields(&x)...)
 	return x, err
 }
 
-// ExecutionOf returns the execution that a code.requested event began.
-func (s *Store) ExecutionOf(ctx context.Context, request Event) (x Execution, err error) {
+// OfEvent returns the execution that a code.requested event began.
+func (s *Executions) OfEvent(ctx context.Context, request Event) (x Execution, err error) {
 	err = scanOne(ctx, s.db, selectExecution+`WHERE event_id = $1`, args{request.ID}, executionFields(&x)...)
 	return x, err
 }
 
 // Artifact returns one of an execution's bodies, by the name that package audit gives it, and its digest.
-func (s *Store) Artifact(ctx context.Context, tenant, executionID, name string) (blob *Blob, digest string, err error) {
+func (s *Executions) Artifact(ctx context.Context, tenant, executionID, name string) (blob *Blob, digest string, err error) {
 	if digest, err = artifactDigest(ctx, s.db, tenant, executionID, name); err == nil {
-		blob, err = s.OpenBlob(ctx, tenant, digest)
+		blob, err = s.Blobs.Open(ctx, tenant, digest)
 	}
 	return blob, digest, err
 }
@@ -185,8 +188,8 @@ type Filter struct {
 	Limit int
 }
 
-// Executions lists a tenant's executions, newest first.
-func (s *Store) Executions(ctx context.Context, tenant string, f Filter) ([]Execution, error) {
+// List lists a tenant's executions, newest first.
+func (s *Executions) List(ctx context.Context, tenant string, f Filter) ([]Execution, error) {
 	statement, values := selectExecution+`WHERE tenant = $1`, args{tenant}
 	where := func(applies bool, condition string, value any) {
 		if applies {
@@ -195,7 +198,7 @@ func (s *Store) Executions(ctx context.Context, tenant string, f Filter) ([]Exec
 		}
 	}
 	if f.After != "" {
-		last, err := s.Execution(ctx, tenant, f.After)
+		last, err := s.Executions.Get(ctx, tenant, f.After)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,9 @@ import (
 	"sandchain/pkg/audit"
 )
 
+// Keys keeps the API keys, each of which belongs to one tenant.
+type Keys Store
+
 // Key describes an API key. The secret itself is never stored.
 type Key struct {
 	ID        string
@@ -24,9 +27,9 @@ func keyFields(k *Key) []any {
 // NewSecret returns the text of a new API key.
 func NewSecret() string { return "sc_" + randomHex(24) }
 
-// AddKey makes secret a key of the tenant. If it is a key already, even a revoked one, nothing changes.
+// Add makes secret a key of the tenant. If it is a key already, even a revoked one, nothing changes.
 // A secret must be random: it is hashed once, not stretched.
-func (s *Store) AddKey(ctx context.Context, tenant, secret string) (k Key, err error) {
+func (s *Keys) Add(ctx context.Context, tenant, secret string) (k Key, err error) {
 	digest := audit.Digest([]byte(secret))
 	err = s.db.write(ctx, durable, func(t *tx) error {
 		if err := t.exec(`INSERT INTO api_keys (id, tenant, digest, created_at) VALUES ($1, $2, $3, $4) ON CONFLICT (digest) DO NOTHING`,
@@ -38,34 +41,34 @@ func (s *Store) AddKey(ctx context.Context, tenant, secret string) (k Key, err e
 	return k, err
 }
 
-// FindKey returns the key that secret is, unless it is revoked.
-func (s *Store) FindKey(ctx context.Context, secret string) (k Key, err error) {
+// Find returns the key that secret is, unless it is revoked.
+func (s *Keys) Find(ctx context.Context, secret string) (k Key, err error) {
 	err = scanOne(ctx, s.db, selectKey+`WHERE digest = $1 AND revoked_at IS NULL`, args{audit.Digest([]byte(secret))}, keyFields(&k)...)
 	return k, err
 }
 
-// Key returns the key with an id, unless it is revoked, and a value known only to the server and the key's
+// Get returns the key with an id, unless it is revoked, and a value known only to the server and the key's
 // holder, with which to sign things in its name.
-func (s *Store) Key(ctx context.Context, id string) (k Key, signingSecret string, err error) {
+func (s *Keys) Get(ctx context.Context, id string) (k Key, signingSecret string, err error) {
 	err = scanOne(ctx, s.db, `SELECT id, tenant, created_at, revoked_at, digest FROM api_keys WHERE id = $1 AND revoked_at IS NULL`,
 		args{id}, append(keyFields(&k), &signingSecret)...)
 	return k, signingSecret, err
 }
 
-// Keys lists every key, oldest first.
-func (s *Store) Keys(ctx context.Context) ([]Key, error) {
+// List lists every key, oldest first.
+func (s *Keys) List(ctx context.Context) ([]Key, error) {
 	return scanAll(ctx, s.db, keyFields, selectKey+`ORDER BY created_at, id`)
 }
 
-// HasKeys reports whether a key was ever made. Revoking the last one does not open the server to all.
-func (s *Store) HasKeys(ctx context.Context) (bool, error) {
+// Any reports whether a key was ever made. Revoking the last one does not open the server to all.
+func (s *Keys) Any(ctx context.Context) (bool, error) {
 	var one int
 	err := scanOne(ctx, s.db, `SELECT 1 FROM api_keys LIMIT 1`, nil, &one)
 	return err == nil, ignoreNotFound(err)
 }
 
-// RevokeKey revokes the key with this id, or this secret.
-func (s *Store) RevokeKey(ctx context.Context, idOrSecret string) error {
+// Revoke revokes the key with this id, or this secret.
+func (s *Keys) Revoke(ctx context.Context, idOrSecret string) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
 		var id string
 		return t.scan(`UPDATE api_keys SET revoked_at = coalesce(revoked_at, $1) WHERE id = $2 OR digest = $3 RETURNING id`,

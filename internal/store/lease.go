@@ -9,6 +9,10 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Steps keeps the work that roles have yet to do: one step for each event that a role must act on. A role leases
+// a step, and then commits it or releases it.
+type Steps Store
+
 // LeaseTerm is how long a lease lasts unless it is renewed.
 const LeaseTerm = 9 * time.Second
 
@@ -35,28 +39,28 @@ type Lease struct {
 }
 
 // Acquire leases the step of an event whose turn has come.
-func (s *Store) Acquire(ctx context.Context, e Event) (*Lease, error) {
-	return s.acquire(ctx, e, false)
+func (s *Steps) Acquire(ctx context.Context, e Event) (*Lease, error) {
+	return s.Steps.acquire(ctx, e, false)
 }
 
-// Seize leases a step even out of turn. It is for ending a step without doing its work.
-func (s *Store) Seize(ctx context.Context, e Event) (*Lease, error) {
-	return s.acquire(ctx, e, true)
+// ForceLease leases a step even out of turn. It is for ending a step without doing its work.
+func (s *Steps) ForceLease(ctx context.Context, e Event) (*Lease, error) {
+	return s.Steps.acquire(ctx, e, true)
 }
 
-func (s *Store) acquire(ctx context.Context, e Event, outOfTurn bool) (*Lease, error) {
+func (s *Steps) acquire(ctx context.Context, e Event, force bool) (*Lease, error) {
 	l := &Lease{Event: e, token: randomHex(8)}
-	needsSeat, queued := e.Type == event.CodeRequested && !outOfTurn, false
+	needsSlot, queued := e.Type == event.CodeRequested && !force, false
 	err := s.db.write(ctx, lazy, func(t *tx) (err error) {
-		if needsSeat {
-			if queued, err = t.takeSeat(e.ID, s.shares); queued || err != nil {
+		if needsSlot {
+			if queued, err = takeSlot(t, e.ID, s.slotLimits); queued || err != nil {
 				return err
 			}
 		}
 		l.Now = time.UnixMilli(t.now).UTC()
 		err = t.scan(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1, seat = CASE WHEN $6 = 1 THEN 2 ELSE seat END
 			WHERE event_id = $3 AND lease_until <= $4 AND (due_at IS NOT NULL OR $5 = 1) RETURNING attempts, last_error`,
-			args{l.token, t.after(LeaseTerm), e.ID, t.now, flag(outOfTurn), flag(needsSeat)}, &l.Attempt, &l.LastError)
+			args{l.token, t.after(LeaseTerm), e.ID, t.now, flag(force), flag(needsSlot)}, &l.Attempt, &l.LastError)
 		if errors.Is(err, ErrNotFound) {
 			var turn int64
 			if err = t.scan(`SELECT turn FROM steps WHERE event_id = $1`, args{e.ID}, &turn); err == nil {
@@ -77,29 +81,29 @@ func (s *Store) acquire(ctx context.Context, e Event, outOfTurn bool) (*Lease, e
 }
 
 // Renew extends a lease by LeaseTerm from now.
-func (s *Store) Renew(ctx context.Context, l *Lease) error {
-	return s.db.write(ctx, lazy, func(t *tx) error { return t.renew(l) })
+func (s *Steps) Renew(ctx context.Context, l *Lease) error {
+	return s.db.write(ctx, lazy, func(t *tx) error { return renewLease(t, l) })
 }
 
-func (t *tx) renew(l *Lease) error {
-	return held(t.changes(`UPDATE steps SET lease_until = $1 WHERE event_id = $2 AND lease = $3`, t.after(LeaseTerm), l.Event.ID, l.token))
+func renewLease(t *tx, l *Lease) error {
+	return requireLease(t.changes(`UPDATE steps SET lease_until = $1 WHERE event_id = $2 AND lease = $3`, t.after(LeaseTerm), l.Event.ID, l.token))
 }
 
 // Release gives a step back, to be published again after delay. With no failure, the attempt is not counted.
-func (s *Store) Release(ctx context.Context, l *Lease, delay time.Duration, failure error) error {
+func (s *Steps) Release(ctx context.Context, l *Lease, delay time.Duration, failure error) error {
 	attempts, text := l.Attempt-1, l.LastError
 	if failure != nil {
 		attempts, text = l.Attempt, strings.ToValidUTF8(strings.ReplaceAll(failure.Error(), "\x00", ""), "")
 	}
 	return s.db.write(ctx, lazy, func(t *tx) error {
 		// A step that was seized out of turn goes on waiting.
-		return held(t.changes(`UPDATE steps SET lease = '', lease_until = 0, attempts = $1, last_error = $2,
+		return requireLease(t.changes(`UPDATE steps SET lease = '', lease_until = 0, attempts = $1, last_error = $2,
 			due_at = CASE WHEN due_at IS NOT NULL THEN CAST($3 AS BIGINT) END WHERE event_id = $4 AND lease = $5`,
 			attempts, text, t.after(delay), l.Event.ID, l.token))
 	})
 }
 
-func held(changed bool, err error) error {
+func requireLease(changed bool, err error) error {
 	if err == nil && !changed {
 		return ErrLeaseLost
 	}
@@ -107,7 +111,7 @@ func held(changed bool, err error) error {
 }
 
 // Due returns the ids of events that should have been taken up by now, and puts off their next time.
-func (s *Store) Due(ctx context.Context, limit int) (ids []string, err error) {
+func (s *Steps) Due(ctx context.Context, limit int) (ids []string, err error) {
 	now, err := s.db.now(ctx)
 	if err != nil {
 		return nil, err
@@ -132,9 +136,9 @@ func (s *Store) Due(ctx context.Context, limit int) (ids []string, err error) {
 	return ids, nil
 }
 
-// Stranded returns the ids of events that nobody is working on, in runs that are cancelled, overdue or ended.
+// OfStoppedRuns returns the ids of events that nobody is working on, in runs that are cancelled, overdue or ended.
 // An empty runID means any run.
-func (s *Store) Stranded(ctx context.Context, runID string) ([]string, error) {
+func (s *Steps) OfStoppedRuns(ctx context.Context, runID string) ([]string, error) {
 	now, err := s.db.now(ctx)
 	if err != nil {
 		return nil, err
@@ -145,7 +149,7 @@ func (s *Store) Stranded(ctx context.Context, runID string) ([]string, error) {
 }
 
 // Outputs returns what a finished step emitted and may still need publishing.
-func (s *Store) Outputs(ctx context.Context, e Event) ([]Event, error) {
+func (s *Steps) Outputs(ctx context.Context, e Event) ([]Event, error) {
 	return scanAll(ctx, s.db, eventFields, selectEvent+`WHERE run_id = $1 AND parent_id = $2
 		AND (terminal = 1 OR EXISTS (SELECT 1 FROM steps WHERE event_id = e.id AND due_at IS NOT NULL)) ORDER BY seq`, e.RunID, e.ID)
 }

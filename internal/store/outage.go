@@ -34,8 +34,8 @@ func (s *Store) IsOutage(ctx context.Context, err error) bool {
 	return s.Ping(ctx) != nil
 }
 
-// Outlast calls fn again for as long as it fails of an outage, or until ctx ends.
-func (s *Store) Outlast(ctx context.Context, fn func() error) error {
+// RetryOnOutage calls fn again for as long as it fails of an outage, or until ctx ends.
+func (s *Store) RetryOnOutage(ctx context.Context, fn func() error) error {
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := fn()
 		if ctx.Err() != nil || !s.IsOutage(ctx, err) {

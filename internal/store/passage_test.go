@@ -52,6 +52,6 @@ func TestPassagesAreAddedAndDroppedInShortWrites(t *testing.T) {
 		}
 		counter.most = 0
 	}
-	check("adding", s.AddPassages(ctx, batch), terms+2)
-	check("dropping", s.DropPassages(ctx, "v"), 0)
+	check("adding", s.Passages.Add(ctx, batch), terms+2)
+	check("dropping", s.Passages.Delete(ctx, "v"), 0)
 }

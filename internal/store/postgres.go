@@ -53,7 +53,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	listenCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p := &postgres{pool: pool, watches: newHub(), stopListening: stop, listening: make(chan struct{})}
 	go p.listen(listenCtx, config)
-	return &Store{db: p, watches: p.watches, shares: unlimited}, nil
+	return newStore(p, p.watches), nil
 }
 
 // migratePostgres holds the lock around all of goose's work, which includes making its own table.

@@ -22,15 +22,15 @@ type pruneRow struct{ id, tenant, name string }
 func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	// The order matters: each rule spares what a row of an earlier one still needs.
 	for _, rule := range []pruneRule{
-		{`SELECT id, tenant, workspace FROM runs r WHERE ended_at < $1 AND NOT EXISTS (SELECT 1 FROM steps WHERE run_id = r.id)`, (*tx).pruneRun},
+		{`SELECT id, tenant, workspace FROM runs r WHERE ended_at < $1 AND NOT EXISTS (SELECT 1 FROM steps WHERE run_id = r.id)`, pruneRun},
 		{`SELECT id, tenant, '' FROM executions x WHERE started_at < $1 AND pruned = 0 AND NOT EXISTS (SELECT 1 FROM runs WHERE id = x.run_id)`,
-			func(t *tx, row pruneRow) error { return t.pruneExecution(s.signer, row) }},
+			func(t *tx, row pruneRow) error { return pruneExecution(t, s.signer, row) }},
 		{`SELECT id, tenant, name FROM conversations c WHERE updated_at < $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE conversation_id = c.id)`,
 			func(t *tx, row pruneRow) error { return t.exec(`DELETE FROM conversations WHERE id = $1`, row.id) }},
 		{`SELECT id, tenant, name FROM workspaces w WHERE used_at < $1
 			AND NOT EXISTS (SELECT 1 FROM conversations WHERE tenant = w.tenant AND name = w.name)
 			AND NOT EXISTS (SELECT 1 FROM runs WHERE tenant = w.tenant AND ended_at IS NULL AND workspace_id = w.id)`,
-			func(t *tx, row pruneRow) error { return t.deleteWorkspace(row.tenant, row.name) }},
+			func(t *tx, row pruneRow) error { return deleteWorkspace(t, row.tenant, row.name) }},
 	} {
 		if err := s.prune(ctx, rule, before.UnixMilli()); err != nil {
 			return err
@@ -65,14 +65,14 @@ func (s *Store) prune(ctx context.Context, rule pruneRule, before int64) error {
 	}
 }
 
-func (t *tx) pruneRun(row pruneRow) error {
+func pruneRun(t *tx, row pruneRow) error {
 	if err := t.exec(`DELETE FROM events WHERE run_id = $1`, row.id); err != nil {
 		return err
 	}
 	return t.exec(`DELETE FROM runs WHERE id = $1`, row.id)
 }
 
-func (t *tx) pruneExecution(signer *recordSigner, row pruneRow) error {
+func pruneExecution(t *tx, signer *recordSigner, row pruneRow) error {
 	if err := t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 IN (SELECT sha256 FROM artifacts WHERE execution_id = $3)`,
 		t.after(blobGrace), row.tenant, row.id); err != nil {
 		return err
@@ -83,5 +83,5 @@ func (t *tx) pruneExecution(signer *recordSigner, row pruneRow) error {
 	if err := t.exec(`UPDATE executions SET pruned = 1 WHERE id = $1`, row.id); err != nil {
 		return err
 	}
-	return t.appendEntry(signer, &audit.Entry{Kind: audit.Prune, Execution: row.id, Tenant: row.tenant})
+	return appendEntry(t, signer, &audit.Entry{Kind: audit.Prune, Execution: row.id, Tenant: row.tenant})
 }

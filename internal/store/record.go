@@ -14,6 +14,9 @@ import (
 	"sandchain/pkg/audit"
 )
 
+// Record keeps the hash chain of entries about executions, and its signed head. Package audit has the format.
+type Record Store
+
 // recordSigner signs the record's head. It extends only a head that it can verify, so that it never lends
 // its signature to someone else's edit.
 type recordSigner struct {
@@ -30,7 +33,7 @@ type signedHead struct {
 
 // SignWith lets the store write to the record, and begins the record if there is none. Call it before any
 // other use of the store.
-func (s *Store) SignWith(ctx context.Context, signer note.Signer, publicKey string) error {
+func (s *Record) SignWith(ctx context.Context, signer note.Signer, publicKey string) error {
 	s.signer = &recordSigner{signer: signer, publicKey: publicKey}
 	return s.db.write(ctx, durable, func(t *tx) error {
 		if err := t.lockRecord(); err != nil {
@@ -39,15 +42,15 @@ func (s *Store) SignWith(ctx context.Context, signer note.Signer, publicKey stri
 		if begun, err := hasRecord(t.ctx, t.conn); err != nil {
 			return err
 		} else if !begun {
-			return t.writeHead(s.signer, audit.Head{})
+			return writeHead(t, s.signer, audit.Head{})
 		}
-		_, err := t.readHead(s.signer)
+		_, err := readHead(t, s.signer)
 		return err
 	})
 }
 
-// HasRecord reports whether any key has signed this database's record.
-func (s *Store) HasRecord(ctx context.Context) (bool, error) { return hasRecord(ctx, s.db) }
+// Exists reports whether any key has signed this database's record.
+func (s *Record) Exists(ctx context.Context) (bool, error) { return hasRecord(ctx, s.db) }
 
 func hasRecord(ctx context.Context, q querier) (bool, error) {
 	var one int
@@ -67,9 +70,9 @@ func readSignedHead(ctx context.Context, q querier) (signed []byte, err error) {
 }
 
 // SignedHead returns the record's head as it stands.
-func (s *Store) SignedHead(ctx context.Context) ([]byte, error) { return readSignedHead(ctx, s.db) }
+func (s *Record) SignedHead(ctx context.Context) ([]byte, error) { return readSignedHead(ctx, s.db) }
 
-func (t *tx) readHead(signer *recordSigner) (audit.Head, error) {
+func readHead(t *tx, signer *recordSigner) (audit.Head, error) {
 	signed, err := readSignedHead(t.ctx, t.conn)
 	if err != nil {
 		return audit.Head{}, err
@@ -84,7 +87,7 @@ func (t *tx) readHead(signer *recordSigner) (audit.Head, error) {
 	return head, nil
 }
 
-func (t *tx) writeHead(signer *recordSigner, head audit.Head) error {
+func writeHead(t *tx, signer *recordSigner, head audit.Head) error {
 	signed, err := head.Sign(signer.signer)
 	if err != nil {
 		return err
@@ -95,14 +98,14 @@ func (t *tx) writeHead(signer *recordSigner, head audit.Head) error {
 
 // appendEntry completes entry and makes it the record's last. It takes the record's lock, which all tenants share,
 // so a write calls it as late as it can.
-func (t *tx) appendEntry(signer *recordSigner, entry *audit.Entry) error {
+func appendEntry(t *tx, signer *recordSigner, entry *audit.Entry) error {
 	if signer == nil {
 		return errors.New("this process has no key to sign the record with: set SANDCHAIN_SIGNING_KEY")
 	}
 	if err := t.lockRecord(); err != nil {
 		return err
 	}
-	head, err := t.readHead(signer)
+	head, err := readHead(t, signer)
 	if err != nil {
 		return err
 	}
@@ -114,5 +117,5 @@ func (t *tx) appendEntry(signer *recordSigner, entry *audit.Entry) error {
 	if err := t.exec(`INSERT INTO record_entries (n, tenant, line) VALUES ($1, $2, $3)`, entry.Index, entry.Tenant, line); err != nil {
 		return err
 	}
-	return t.writeHead(signer, audit.Head{Entries: entry.Index, Last: audit.Digest(line)})
+	return writeHead(t, signer, audit.Head{Entries: entry.Index, Last: audit.Digest(line)})
 }

@@ -7,6 +7,9 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Runs keeps the runs: one for each event that was accepted from outside.
+type Runs Store
+
 // Run is the work that one accepted request set off.
 type Run struct {
 	ID     string
@@ -23,14 +26,14 @@ type Run struct {
 	Deadline    time.Time
 	EndedAt     time.Time
 	Cancelled   bool
-	// Hops counts the steps that have committed.
-	Hops int
+	// Steps counts the steps that have committed.
+	Steps int
 	// Spent holds the tokens that each role has used.
 	Spent map[string]event.Tokens
 
 	requestDigest  string
 	conversationID string
-	turn           int64
+	position       int64
 	lastSeq        int64
 	// appended counts the bytes of events that this write has added.
 	appended int64
@@ -51,8 +54,8 @@ const selectRun = `SELECT id, tenant, key_id, request_type, request_source, requ
 func runFields(r *Run) []any {
 	return []any{
 		&r.ID, &r.Tenant, &r.KeyID, &r.RequestType, &r.RequestSource, &r.RequestID, &r.Workspace, &r.WorkspaceID,
-		millis{&r.CreatedAt}, millis{&r.Deadline}, millis{&r.EndedAt}, &r.Cancelled, &r.Hops, jsonColumn{&r.Spent},
-		&r.requestDigest, &r.conversationID, &r.turn, &r.lastSeq,
+		millis{&r.CreatedAt}, millis{&r.Deadline}, millis{&r.EndedAt}, &r.Cancelled, &r.Steps, jsonColumn{&r.Spent},
+		&r.requestDigest, &r.conversationID, &r.position, &r.lastSeq,
 	}
 }
 
@@ -61,14 +64,14 @@ func readRun(ctx context.Context, q querier, id string) (run Run, err error) {
 	return run, err
 }
 
-// Run returns one of a tenant's runs.
-func (s *Store) Run(ctx context.Context, tenant, id string) (run Run, err error) {
+// Get returns one of a tenant's runs.
+func (s *Runs) Get(ctx context.Context, tenant, id string) (run Run, err error) {
 	err = scanOne(ctx, s.db, selectRun+`WHERE id = $1 AND tenant = $2`, args{id, tenant}, runFields(&run)...)
 	return run, err
 }
 
-// current locks a run and reads it afresh.
-func (t *tx) current(run Run) (Run, error) {
+// lockAndReadRun locks a run and reads it afresh.
+func lockAndReadRun(t *tx, run Run) (Run, error) {
 	if err := t.lockRun(run); err != nil {
 		return Run{}, err
 	}
@@ -76,7 +79,7 @@ func (t *tx) current(run Run) (Run, error) {
 }
 
 // Cancel sets a run's cancel flag, unless it has ended.
-func (s *Store) Cancel(ctx context.Context, run Run) error {
+func (s *Runs) Cancel(ctx context.Context, run Run) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
 		if err := t.lockRun(run); err != nil {
 			return err

@@ -23,7 +23,7 @@ type Snapshot struct {
 }
 
 // Snapshot calls fn with a view that writes do not disturb.
-func (s *Store) Snapshot(ctx context.Context, fn func(*Snapshot) error) (result error) {
+func (s *Record) Snapshot(ctx context.Context, fn func(*Snapshot) error) (result error) {
 	err := s.db.snapshot(ctx, func(q querier) error {
 		result = fn(&Snapshot{ctx, q})
 		return nil

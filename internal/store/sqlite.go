@@ -48,7 +48,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), pool.Close())
 	}
-	return &Store{db: &sqlite{pool: pool, path: path, sqliteWriter: writer}, watches: watches, shares: unlimited}, nil
+	return newStore(&sqlite{pool: pool, path: path, sqliteWriter: writer}, watches), nil
 }
 
 func prepareSQLite(ctx context.Context, pool *sql.DB, path string) error {

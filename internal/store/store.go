@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"sandchain/internal/scheduler"
 )
 
 // ErrNotFound means that the tenant has no such thing.
@@ -44,14 +46,36 @@ type querier interface {
 	query(ctx context.Context, statement string, args ...any) (*sql.Rows, error)
 }
 
-// Store is safe for use by many goroutines, and by many processes on one database.
+// Store is safe for use by many goroutines, and by many processes on one database. Its methods are grouped by what they
+// keep. Each group is the Store itself under another type, so all share one connection pool.
 type Store struct {
-	db      engine
-	watches *hub
-	signer  *recordSigner
-	shares  Shares
+	Keys          *Keys
+	Runs          *Runs
+	Events        *Events
+	Steps         *Steps
+	Slots         *Slots
+	Conversations *Conversations
+	Workspaces    *Workspaces
+	Blobs         *Blobs
+	Executions    *Executions
+	Record        *Record
+	Documents     *Documents
+	Passages      *Passages
 
+	db         engine
+	watches    *hub
+	signer     *recordSigner
+	slotLimits scheduler.Limits
+	// largeRead is held while a piece of a large event is read.
 	largeRead sync.Mutex
+}
+
+func newStore(db engine, watches *hub) *Store {
+	s := &Store{db: db, watches: watches, slotLimits: scheduler.Unlimited}
+	s.Keys, s.Runs, s.Events, s.Steps, s.Slots = (*Keys)(s), (*Runs)(s), (*Events)(s), (*Steps)(s), (*Slots)(s)
+	s.Conversations, s.Workspaces, s.Blobs = (*Conversations)(s), (*Workspaces)(s), (*Blobs)(s)
+	s.Executions, s.Record, s.Documents, s.Passages = (*Executions)(s), (*Record)(s), (*Documents)(s), (*Passages)(s)
+	return s
 }
 
 // Close waits for the writes under way, and closes the database.

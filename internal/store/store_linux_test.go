@@ -87,7 +87,7 @@ func request(eventType, workspace string) store.Request {
 }
 
 func lease(t *testing.T, st storetest.Store, r store.Request) *store.Lease {
-	return must(st.Acquire(t.Context(), must(st.Admit(t.Context(), r)).Ready[0]))
+	return must(st.Steps.Acquire(t.Context(), must(st.Runs.Admit(t.Context(), r)).Ready[0]))
 }
 
 var ending = store.Commit{Events: []store.Event{{Type: "end", Terminal: true, Data: []byte(`{}`)}}}
@@ -95,23 +95,23 @@ var ending = store.Commit{Events: []store.Event{{Type: "end", Terminal: true, Da
 func testAdmission(t *testing.T, st storetest.Store) {
 	r := request(event.CodeRequested, "w")
 	var firsts atomic.Int32
-	together(20, func(int) { firsts.Add(int32(len(must(st.Admit(t.Context(), r)).Ready))) })
+	together(20, func(int) { firsts.Add(int32(len(must(st.Runs.Admit(t.Context(), r)).Ready))) })
 	if runs := count(t, st, "runs"); firsts.Load() != 1 || runs != 1 {
 		t.Errorf("twenty copies gave %d events to publish, and %d runs", firsts.Load(), runs)
 	}
 	r.Digest = "other"
-	if _, err := st.Admit(t.Context(), r); !errors.Is(err, store.ErrConflict) {
+	if _, err := st.Runs.Admit(t.Context(), r); !errors.Is(err, store.ErrConflict) {
 		t.Errorf("other data: %v", err)
 	}
 	r.Tenant = "u"
-	if _, err := st.Run(t.Context(), "t", must(st.Admit(t.Context(), r)).Run.ID); !errors.Is(err, store.ErrNotFound) {
+	if _, err := st.Runs.Get(t.Context(), "t", must(st.Runs.Admit(t.Context(), r)).Run.ID); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("another tenant's run: %v", err)
 	}
 	var refused atomic.Int32
 	together(10, func(int) {
 		r := request(event.CodeRequested, "")
 		r.MaxOpen = 4
-		if _, err := st.Admit(t.Context(), r); errors.Is(err, store.ErrOverloaded) {
+		if _, err := st.Runs.Admit(t.Context(), r); errors.Is(err, store.ErrOverloaded) {
 			refused.Add(1)
 		}
 	})
@@ -123,22 +123,22 @@ func testAdmission(t *testing.T, st storetest.Store) {
 func testLeases(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	first := lease(t, st, request(event.CodeRequested, ""))
-	if _, err := st.Acquire(ctx, first.Event); !errors.Is(err, store.ErrStepBusy) || len(must(st.Due(ctx, 10))) > 0 {
+	if _, err := st.Steps.Acquire(ctx, first.Event); !errors.Is(err, store.ErrStepBusy) || len(must(st.Steps.Due(ctx, 10))) > 0 {
 		t.Errorf("a held step: %v", err)
 	}
 	change(t, st, `UPDATE steps SET lease_until = 1, due_at = 1`)
-	if due, again := must(st.Due(ctx, 10)), must(st.Due(ctx, 10)); len(due) != 1 || len(again) != 0 {
+	if due, again := must(st.Steps.Due(ctx, 10)), must(st.Steps.Due(ctx, 10)); len(due) != 1 || len(again) != 0 {
 		t.Errorf("a lapsed step was due as %v, then %v", due, again)
 	}
-	second := must(st.Acquire(ctx, first.Event))
-	_, commitErr := st.Commit(ctx, first, ending)
-	for _, err := range []error{commitErr, st.Renew(ctx, first), st.Progress(ctx, first, nil), st.Begin(ctx, first, store.Start{}), st.Release(ctx, first, 0, nil)} {
+	second := must(st.Steps.Acquire(ctx, first.Event))
+	_, commitErr := st.Steps.Commit(ctx, first, ending)
+	for _, err := range []error{commitErr, st.Steps.Renew(ctx, first), st.Steps.Progress(ctx, first, nil), st.Executions.Begin(ctx, first, store.Start{}), st.Steps.Release(ctx, first, 0, nil)} {
 		if !errors.Is(err, store.ErrLeaseLost) {
 			t.Errorf("a write under a lost lease: %v", err)
 		}
 	}
-	must(st.Commit(ctx, second, ending))
-	if _, err := st.Acquire(ctx, first.Event); !errors.Is(err, store.ErrStepDone) || second.Attempt != 2 || len(must(st.Outputs(ctx, first.Event))) != 1 {
+	must(st.Steps.Commit(ctx, second, ending))
+	if _, err := st.Steps.Acquire(ctx, first.Event); !errors.Is(err, store.ErrStepDone) || second.Attempt != 2 || len(must(st.Steps.Outputs(ctx, first.Event))) != 1 {
 		t.Errorf("after attempt %d: %v", second.Attempt, err)
 	}
 }
@@ -147,14 +147,14 @@ func testJoinsAndEndings(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	first := lease(t, st, request(event.ChatRequested, "c"))
 	task := store.Event{Type: "task", Role: "role", Data: []byte(`{}`)}
-	tasks := must(st.Commit(ctx, first, store.Commit{Events: []store.Event{task, task, task, task, task, task}}))
+	tasks := must(st.Steps.Commit(ctx, first, store.Commit{Events: []store.Event{task, task, task, task, task, task}}))
 	join := store.Event{ID: store.DeriveID(first.Run.ID, "join"), Type: "join", Data: []byte(`{}`)}
 	together(3, func(i int) {
-		must(st.Commit(ctx, must(st.Acquire(ctx, tasks[i])), store.Commit{Events: []store.Event{join}}))
+		must(st.Steps.Commit(ctx, must(st.Steps.Acquire(ctx, tasks[i])), store.Commit{Events: []store.Event{join}}))
 	})
-	together(3, func(i int) { must(st.Commit(ctx, must(st.Acquire(ctx, tasks[3+i])), ending)) })
+	together(3, func(i int) { must(st.Steps.Commit(ctx, must(st.Steps.Acquire(ctx, tasks[3+i])), ending)) })
 	var types []string
-	for i, e := range must(st.Events(ctx, first.Run, 0, 100)) {
+	for i, e := range must(st.Events.List(ctx, first.Run, 0, 100)) {
 		if types = append(types, e.Type); e.Seq != int64(i+1) {
 			t.Errorf("event %d is numbered %d", i+1, e.Seq)
 		}
@@ -170,18 +170,18 @@ func testTurns(t *testing.T, st storetest.Store) {
 		held := lease(t, st, request(eventType, eventType))
 		var waiting []store.Run
 		for range 3 {
-			a := must(st.Admit(ctx, request(eventType, eventType)))
-			if _, err := st.Acquire(ctx, must(st.Request(ctx, a.Run))); len(a.Ready) > 0 || !errors.Is(err, store.ErrStepBusy) {
+			a := must(st.Runs.Admit(ctx, request(eventType, eventType)))
+			if _, err := st.Steps.Acquire(ctx, must(st.Events.Request(ctx, a.Run))); len(a.Ready) > 0 || !errors.Is(err, store.ErrStepBusy) {
 				t.Errorf("%s went out of turn: %v", eventType, err)
 			}
 			waiting = append(waiting, a.Run)
 		}
 		for _, run := range waiting {
-			published := must(st.Commit(ctx, held, ending))
+			published := must(st.Steps.Commit(ctx, held, ending))
 			if len(published) != 2 || published[1].RunID != run.ID {
 				t.Fatalf("an ending published %+v", published)
 			}
-			held = must(st.Acquire(ctx, published[1]))
+			held = must(st.Steps.Acquire(ctx, published[1]))
 		}
 	}
 }
@@ -190,7 +190,7 @@ func testPendingOnce(t *testing.T, st storetest.Store) {
 	held := lease(t, st, request(event.CodeRequested, ""))
 	var begun atomic.Int32
 	together(4, func(int) {
-		if st.Begin(t.Context(), held, store.Start{ID: rand.Text(), Code: []byte("1"), Meta: []byte("{}")}) == nil {
+		if st.Executions.Begin(t.Context(), held, store.Start{ID: rand.Text(), Code: []byte("1"), Meta: []byte("{}")}) == nil {
 			begun.Add(1)
 		}
 	})
@@ -205,50 +205,52 @@ func testBlobs(t *testing.T, st storetest.Store) {
 	for _, size := range []int{0, 1, chunk - 1, chunk, chunk + 1, 3 * chunk} {
 		content := make([]byte, size)
 		_, _ = rand.Read(content)
-		together(2, func(i int) { must(st.Upload(ctx, "t", []string{"v", "w"}[i], "f", bytes.NewReader(content), limits)) })
-		f := must(st.File(ctx, "t", "w", "f"))
-		if !bytes.Equal(must(io.ReadAll(must(st.OpenBlob(ctx, "t", f.SHA256)))), content) {
+		together(2, func(i int) {
+			must(st.Workspaces.Upload(ctx, "t", []string{"v", "w"}[i], "f", bytes.NewReader(content), limits))
+		})
+		f := must(st.Workspaces.File(ctx, "t", "w", "f"))
+		if !bytes.Equal(must(io.ReadAll(must(st.Blobs.Open(ctx, "t", f.SHA256)))), content) {
 			t.Errorf("%d bytes came back changed", size)
 		}
-		if _, err := st.OpenBlob(ctx, "u", f.SHA256); !errors.Is(err, store.ErrNotFound) {
+		if _, err := st.Blobs.Open(ctx, "u", f.SHA256); !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("another tenant's blob: %v", err)
 		}
 	}
 	before := count(t, st, "chunks")
 	broken := io.MultiReader(bytes.NewReader(make([]byte, 2*chunk)), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if _, err := st.Upload(ctx, "t", "w", "f", broken, limits); err == nil || count(t, st, "chunks") != before {
+	if _, err := st.Workspaces.Upload(ctx, "t", "w", "f", broken, limits); err == nil || count(t, st, "chunks") != before {
 		t.Errorf("a broken upload gave %v, and left chunks", err)
 	}
 	for i, want := range []int{3, 3, 0} {
-		if err := st.CollectBlobs(ctx, time.Now().Add(time.Hour)); err != nil || count(t, st, "chunks") != want {
+		if err := st.Blobs.Collect(ctx, time.Now().Add(time.Hour)); err != nil || count(t, st, "chunks") != want {
 			t.Errorf("with %d workspaces deleted, %d chunks stay, not %d: %v", i, count(t, st, "chunks"), want, err)
 		}
-		_ = st.DeleteWorkspace(ctx, "t", []string{"v", "w", "w"}[i])
+		_ = st.Workspaces.Delete(ctx, "t", []string{"v", "w", "w"}[i])
 	}
 }
 
 func testClaims(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	held := lease(t, st, request(event.CodeRequested, "w"))
-	names := []string{must(st.Workspace(ctx, "t", "w")).Claim, "ownerless"}
-	if idle := must(st.IdleClaims(ctx, names)); len(idle) != 1 || idle[0].Name != "ownerless" {
+	names := []string{must(st.Workspaces.Get(ctx, "t", "w")).Claim, "ownerless"}
+	if idle := must(st.Slots.IdleClaims(ctx, names)); len(idle) != 1 || idle[0].Name != "ownerless" {
 		t.Fatalf("idle: %+v", idle)
 	}
-	must(st.Commit(ctx, held, ending))
-	idle := must(st.IdleClaims(ctx, names))[1]
+	must(st.Steps.Commit(ctx, held, ending))
+	idle := must(st.Slots.IdleClaims(ctx, names))[1]
 	held = lease(t, st, request(event.CodeRequested, "w"))
-	if must(st.Retire(ctx, idle)) {
+	if must(st.Slots.RetireClaim(ctx, idle)) {
 		t.Error("a claim was retired while code needed it")
 	}
-	must(st.Commit(ctx, held, ending))
-	if !must(st.Retire(ctx, idle)) || must(st.Workspace(ctx, "t", "w")).Claim == idle.Name {
+	must(st.Steps.Commit(ctx, held, ending))
+	if !must(st.Slots.RetireClaim(ctx, idle)) || must(st.Workspaces.Get(ctx, "t", "w")).Claim == idle.Name {
 		t.Error("an idle claim was kept")
 	}
 }
 
 func testDeletion(t *testing.T, st storetest.Store) {
 	held := lease(t, st, request(event.CodeRequested, "w"))
-	if err := st.DeleteWorkspace(t.Context(), "t", "w"); err != nil || !must(st.Run(t.Context(), "t", held.Run.ID)).Cancelled {
+	if err := st.Workspaces.Delete(t.Context(), "t", "w"); err != nil || !must(st.Runs.Get(t.Context(), "t", held.Run.ID)).Cancelled {
 		t.Errorf("deleting a workspace did not cancel its run: %v", err)
 	}
 }

@@ -28,10 +28,10 @@ type Watch struct {
 }
 
 // WatchLog watches for new events in a run.
-func (s *Store) WatchLog(runID string) *Watch { return s.watches.watch(logTopic(runID)) }
+func (s *Events) WatchLog(runID string) *Watch { return s.watches.watch(logTopic(runID)) }
 
 // WatchStop watches for a run's cancellation or end.
-func (s *Store) WatchStop(runID string) *Watch { return s.watches.watch(stopTopic(runID)) }
+func (s *Events) WatchStop(runID string) *Watch { return s.watches.watch(stopTopic(runID)) }
 
 func (h *hub) watch(topic string) *Watch {
 	w := &Watch{hub: h, topic: topic, woken: make(chan struct{}, 1)}

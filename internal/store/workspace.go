@@ -10,6 +10,9 @@ import (
 	"sandchain/internal/sandbox"
 )
 
+// Workspaces keeps each workspace's list of files.
+type Workspaces Store
+
 // ErrWorkspaceFull means that a file would take a workspace past its limits.
 var ErrWorkspaceFull = errors.New("the workspace is full")
 
@@ -29,8 +32,8 @@ type Workspace struct {
 	Files     []sandbox.File
 }
 
-// Workspace returns a tenant's workspace with its files, in order of name.
-func (s *Store) Workspace(ctx context.Context, tenant, name string) (w Workspace, err error) {
+// Get returns a tenant's workspace with its files, in order of name.
+func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace, err error) {
 	err = scanOne(ctx, s.db, `SELECT id, claim, sandbox_id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &w.ID, &w.Claim, &w.SandboxID)
 	if err == nil {
 		w.Files, err = readFiles(ctx, s.db, w.ID)
@@ -44,7 +47,7 @@ func readFiles(ctx context.Context, q querier, workspaceID string) ([]sandbox.Fi
 }
 
 // File returns one file of a workspace.
-func (s *Store) File(ctx context.Context, tenant, workspace, name string) (sandbox.File, error) {
+func (s *Workspaces) File(ctx context.Context, tenant, workspace, name string) (sandbox.File, error) {
 	f := sandbox.File{Name: name}
 	err := scanOne(ctx, s.db, `SELECT size, sha256 FROM workspace_files f JOIN workspaces w ON w.id = f.workspace_id
 		WHERE w.tenant = $1 AND w.name = $2 AND f.name = $3`, args{tenant, workspace, name}, &f.Size, &f.SHA256)
@@ -52,7 +55,7 @@ func (s *Store) File(ctx context.Context, tenant, workspace, name string) (sandb
 }
 
 // openWorkspace locks a workspace, makes it if it is new, and returns its id.
-func (t *tx) openWorkspace(tenant, name string) (id string, err error) {
+func openWorkspace(t *tx, tenant, name string) (id string, err error) {
 	if err := t.lockWorkspace(tenant, name); err != nil {
 		return "", err
 	}
@@ -65,20 +68,20 @@ func (t *tx) openWorkspace(tenant, name string) (id string, err error) {
 }
 
 // Upload streams a file into a workspace, which is made if it is new. If it fails, nothing is left.
-func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io.Reader, limits sandbox.Limits) (f sandbox.File, err error) {
-	w := s.NewBlobWriter(tenant)
+func (s *Workspaces) Upload(ctx context.Context, tenant, workspace, name string, r io.Reader, limits sandbox.Limits) (f sandbox.File, err error) {
+	w := s.Blobs.NewWriter(tenant)
 	write := func(last bool, length int, fn func(*tx) error) error {
 		return w.write(ctx, durability(last), length, fn)
 	}
 	_, _, err = w.save(ctx, r, write, func(t *tx, digest string, size int64) error {
 		f = sandbox.File{Name: name, Size: size, SHA256: digest}
-		id, err := t.openWorkspace(tenant, workspace)
+		id, err := openWorkspace(t, tenant, workspace)
 		if err != nil {
 			return err
 		}
 		files, err := readFiles(t.ctx, t.conn, id)
 		if err == nil {
-			err = checkRoom(files, f, limits)
+			err = checkWorkspaceLimits(files, f, limits)
 		}
 		if err != nil {
 			return err
@@ -86,12 +89,12 @@ func (s *Store) Upload(ctx context.Context, tenant, workspace, name string, r io
 		if err := t.exec(`UPDATE workspaces SET used_at = $1 WHERE id = $2`, t.now, id); err != nil {
 			return err
 		}
-		return t.setFiles(tenant, id, []sandbox.File{f})
+		return setFiles(t, tenant, id, []sandbox.File{f})
 	})
 	return f, err
 }
 
-func checkRoom(files []sandbox.File, f sandbox.File, limits sandbox.Limits) error {
+func checkWorkspaceLimits(files []sandbox.File, f sandbox.File, limits sandbox.Limits) error {
 	count, bytes, pages := 1, f.Size, sandbox.Pages(f.Size)
 	for _, other := range files {
 		if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
@@ -107,8 +110,8 @@ func checkRoom(files []sandbox.File, f sandbox.File, limits sandbox.Limits) erro
 	return nil
 }
 
-func (t *tx) setFiles(tenant, workspaceID string, files []sandbox.File) error {
-	if err := t.markReplaced(tenant, workspaceID, files); err != nil {
+func setFiles(t *tx, tenant, workspaceID string, files []sandbox.File) error {
+	if err := markReplaced(t, tenant, workspaceID, files); err != nil {
 		return err
 	}
 	// Without a WHERE, SQLite would read ON as the start of a join's condition.
@@ -117,36 +120,36 @@ func (t *tx) setFiles(tenant, workspaceID string, files []sandbox.File) error {
 }
 
 // markReplaced has the collector look at the blobs that a workspace now holds under the names of files.
-func (t *tx) markReplaced(tenant, workspaceID string, files []sandbox.File) error {
+func markReplaced(t *tx, tenant, workspaceID string, files []sandbox.File) error {
 	return t.execFiles(files, `UPDATE blobs SET check_at = $2 WHERE tenant = $3
 		AND sha256 IN (SELECT sha256 FROM workspace_files WHERE workspace_id = $4 AND name IN (SELECT name FROM given))`, t.after(blobGrace), tenant, workspaceID)
 }
 
-func (t *tx) removeFile(tenant, workspaceID, name string) error {
+func removeFile(t *tx, tenant, workspaceID, name string) error {
 	var digest string
 	if err := t.scan(`DELETE FROM workspace_files WHERE workspace_id = $1 AND name = $2 RETURNING sha256`, args{workspaceID, name}, &digest); err != nil {
 		return err
 	}
-	return t.loosen(tenant, digest)
+	return markUnreferenced(t, tenant, digest)
 }
 
 // DeleteFile removes one file from a workspace.
-func (s *Store) DeleteFile(ctx context.Context, tenant, workspace, name string) error {
+func (s *Workspaces) DeleteFile(ctx context.Context, tenant, workspace, name string) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		id, err := t.openWorkspace(tenant, workspace)
+		id, err := openWorkspace(t, tenant, workspace)
 		if err != nil {
 			return err
 		}
-		return t.removeFile(tenant, id, name)
+		return removeFile(t, tenant, id, name)
 	})
 }
 
-// DeleteWorkspace removes a workspace's files, gives up its sandbox, and cancels its unfinished runs.
-func (s *Store) DeleteWorkspace(ctx context.Context, tenant, name string) error {
-	return s.db.write(ctx, durable, func(t *tx) error { return t.deleteWorkspace(tenant, name) })
+// Delete removes a workspace's files, gives up its sandbox, and cancels its unfinished runs.
+func (s *Workspaces) Delete(ctx context.Context, tenant, name string) error {
+	return s.db.write(ctx, durable, func(t *tx) error { return deleteWorkspace(t, tenant, name) })
 }
 
-func (t *tx) deleteWorkspace(tenant, name string) error {
+func deleteWorkspace(t *tx, tenant, name string) error {
 	if err := t.lockWorkspace(tenant, name); err != nil {
 		return err
 	}
@@ -170,18 +173,18 @@ func (t *tx) deleteWorkspace(tenant, name string) error {
 }
 
 // applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
-func (t *tx) applyFiles(run Run, f Finish) error {
+func applyFiles(t *tx, run Run, f Finish) error {
 	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id) WHERE id = $3`,
 		t.now, orNull(f.SandboxID), run.WorkspaceID)
 	if !exists {
 		return err
 	}
-	if err := t.markReplaced(run.Tenant, run.WorkspaceID, f.Removed); err != nil {
+	if err := markReplaced(t, run.Tenant, run.WorkspaceID, f.Removed); err != nil {
 		return err
 	}
 	// A file that was uploaded again while the code ran stays.
 	if err := t.execFiles(f.Removed, `DELETE FROM workspace_files WHERE workspace_id = $2 AND (name, sha256) IN (SELECT name, sha256 FROM given)`, run.WorkspaceID); err != nil {
 		return err
 	}
-	return t.setFiles(run.Tenant, run.WorkspaceID, f.Changed)
+	return setFiles(t, run.Tenant, run.WorkspaceID, f.Changed)
 }

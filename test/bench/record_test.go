@@ -27,7 +27,7 @@ func withRecord(b *testing.B, n int64) *servertest.Server {
 		b.Fatal(err)
 	}
 	key, err := record.FolderKey(ctx, dir, st)
-	if err != nil || st.SignWith(ctx, key.Signer, key.Public) != nil {
+	if err != nil || st.Record.SignWith(ctx, key.Signer, key.Public) != nil {
 		b.Fatal("cannot sign: ", err)
 	}
 	var made atomic.Int64
@@ -45,14 +45,14 @@ func withRecord(b *testing.B, n int64) *servertest.Server {
 }
 
 func addExecution(ctx context.Context, st *store.Store, i int64) error {
-	admitted, err := st.Admit(ctx, store.Request{
+	admitted, err := st.Runs.Admit(ctx, store.Request{
 		Tenant: "default", Source: "/bench", ID: rand.Text(), Timeout: time.Hour, MaxOpen: 1000,
 		Event: store.Event{Type: event.CodeRequested, Role: function.Interpreter, Data: fmt.Appendf(nil, `{"code":"print(%d)"}`, i)},
 	})
 	if err != nil {
 		return err
 	}
-	lease, err := st.Acquire(ctx, admitted.Ready[0])
+	lease, err := st.Steps.Acquire(ctx, admitted.Ready[0])
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func addExecution(ctx context.Context, st *store.Store, i int64) error {
 		return err
 	}
 	end, endErr := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: fmt.Sprintln(i)}, "")
-	_, err = st.Commit(ctx, lease, store.Commit{Finish: &end.Finish, Events: []store.Event{{Type: event.CodeCompleted, Terminal: true, Data: end.Data}}})
+	_, err = st.Steps.Commit(ctx, lease, store.Commit{Finish: &end.Finish, Events: []store.Event{{Type: event.CodeCompleted, Terminal: true, Data: end.Data}}})
 	return errors.Join(endErr, err)
 }
 

@@ -85,7 +85,7 @@ func (r *Rig) start(eventType, workspace string, data any) store.Run {
 	r.t.Helper()
 	encoded, err := json.Marshal(data)
 	r.must(err)
-	admitted, err := r.Store.Admit(r.t.Context(), store.Request{
+	admitted, err := r.Store.Runs.Admit(r.t.Context(), store.Request{
 		Tenant: Tenant, Source: "/test", ID: rand.Text(), Workspace: workspace, Timeout: time.Hour, MaxOpen: 1000,
 		Event: store.Event{Type: eventType, Role: function.Routes[eventType], Data: encoded},
 	})
@@ -97,7 +97,7 @@ func (r *Rig) start(eventType, workspace string, data any) store.Run {
 // Upload puts a file in a workspace.
 func (r *Rig) Upload(workspace, name string, content []byte) {
 	r.t.Helper()
-	_, err := r.Store.Upload(r.t.Context(), Tenant, workspace, name, bytes.NewReader(content), sandbox.DefaultLimits())
+	_, err := r.Store.Workspaces.Upload(r.t.Context(), Tenant, workspace, name, bytes.NewReader(content), sandbox.DefaultLimits())
 	r.must(err)
 }
 
@@ -117,7 +117,7 @@ func (r *Rig) await(run store.Run, what string, matches func(store.Event) bool) 
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
-	watch := r.Store.WatchLog(run.ID)
+	watch := r.Store.Events.WatchLog(run.ID)
 	defer watch.Close()
 	for {
 		var last store.Event
@@ -135,7 +135,7 @@ func (r *Rig) await(run store.Run, what string, matches func(store.Event) bool) 
 // Events returns the run's events so far: all of them, or those of one type.
 func (r *Rig) Events(run store.Run, eventType ...string) []store.Event {
 	r.t.Helper()
-	all, err := r.Store.Events(r.t.Context(), run, 0, 1_000_000)
+	all, err := r.Store.Events.List(r.t.Context(), run, 0, 1_000_000)
 	r.must(err)
 	var events []store.Event
 	for _, e := range all {

@@ -34,7 +34,7 @@ func (x hookedIndex) Add(ctx context.Context, d store.Document, first int, entri
 	return x.Index.Add(ctx, d, first, entries)
 }
 
-func (x hookedIndex) Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
+func (x hookedIndex) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
 	run(x.beforeMatch)
 	defer run(x.afterMatch)
 	return x.Index.Match(ctx, shelf, terms, exclude, limit)
@@ -98,7 +98,7 @@ func changesDuringASearch(t *testing.T, s Shelf) {
 		for i := range entries {
 			entries[i] = knowledge.Entry{Text: "dog", Weights: map[string]float32{"dog": 2}}
 		}
-		if err := errors.Join(s.Store.StageDocument(t.Context(), &d), s.Index.Add(t.Context(), d, 0, entries), s.Store.AbandonDocument(t.Context(), d.Version)); err != nil {
+		if err := errors.Join(s.Store.Documents.Stage(t.Context(), &d), s.Index.Add(t.Context(), d, 0, entries), s.Store.Documents.Abandon(t.Context(), d.Version)); err != nil {
 			t.Error(err)
 		}
 	})}).Want("dog", "a.txt")

@@ -15,18 +15,18 @@ import (
 
 // Shelf is a new tenant's shelf, which fails the test if it cannot be used. It is emptied at the test's end.
 type Shelf struct {
-	store.Shelf
+	store.CollectionID
 	*knowledge.Library
 	t testing.TB
 }
 
 // NewShelf returns a shelf with no embedding model.
 func NewShelf(t testing.TB, st *store.Store, index knowledge.Index) Shelf {
-	s := Shelf{store.Shelf{Tenant: "test-" + rand.Text(), Collection: "legal_docs"}, &knowledge.Library{Store: st, Index: index, MaxBytes: 1 << 20}, t}
+	s := Shelf{store.CollectionID{Tenant: "test-" + rand.Text(), Collection: "legal_docs"}, &knowledge.Library{Store: st, Index: index, MaxBytes: 1 << 20}, t}
 	t.Cleanup(func() {
-		documents, _ := s.List(context.Background(), s.Shelf, "", 1000)
+		documents, _ := s.List(context.Background(), s.CollectionID, "", 1000)
 		for _, d := range documents {
-			_ = s.Remove(context.Background(), s.Shelf, d.Name)
+			_ = s.Remove(context.Background(), s.CollectionID, d.Name)
 		}
 	})
 	return s
@@ -43,12 +43,12 @@ func (s Shelf) Put(name, content string) event.Document {
 }
 
 func (s Shelf) try(name, content string) (event.Document, error) {
-	return s.Ingest(s.t.Context(), s.Shelf, name, strings.NewReader(content), func(int, int) {})
+	return s.Ingest(s.t.Context(), s.CollectionID, name, strings.NewReader(content), func(int, int) {})
 }
 
 func (s Shelf) find(query string) event.Found {
 	s.t.Helper()
-	found, err := s.Search(s.t.Context(), s.Shelf, query, knowledge.UsualLimit)
+	found, err := s.Search(s.t.Context(), s.CollectionID, query, knowledge.UsualLimit)
 	if err != nil {
 		s.t.Error(err)
 	}

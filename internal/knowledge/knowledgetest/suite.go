@@ -64,10 +64,10 @@ func shelvesAreApart(t *testing.T, s Shelf) {
 	finance.Put("other.txt", "dog")
 	s.Want("dog", "mine.txt")
 	s.Want("hound", "mine.txt")
-	if err := stranger.Remove(t.Context(), stranger.Shelf, "mine.txt"); !errors.Is(err, store.ErrNotFound) {
+	if err := stranger.Remove(t.Context(), stranger.CollectionID, "mine.txt"); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("a stranger's removal gave %v", err)
 	}
-	if err := finance.Remove(t.Context(), finance.Shelf, "other.txt"); err != nil {
+	if err := finance.Remove(t.Context(), finance.CollectionID, "other.txt"); err != nil {
 		t.Error(err)
 	}
 }
@@ -75,7 +75,7 @@ func shelvesAreApart(t *testing.T, s Shelf) {
 // wantStored looks into the index itself, for passages that no search returns but that should be gone.
 func (s Shelf) wantStored(term string, n int) {
 	s.t.Helper()
-	hits, err := s.Index.Match(s.t.Context(), s.Shelf, []string{term}, nil, 500)
+	hits, err := s.Index.Match(s.t.Context(), s.CollectionID, []string{term}, nil, 500)
 	if err != nil || len(hits) != n {
 		s.t.Errorf("the index has %d passages with %q, want %d (%v)", len(hits), term, n, err)
 	}
@@ -88,14 +88,14 @@ func replaceAndRemove(t *testing.T, s Shelf) {
 	d := s.Put("a.txt", "new cat")
 	s.Want("feline", "a.txt", "b.txt")
 	s.wantStored("old", 0)
-	if listed, err := s.List(t.Context(), s.Shelf, "", 1); err != nil || len(listed) != 1 || listed[0] != d || d.EmbeddingModel != "animals (4 dimensions)" {
+	if listed, err := s.List(t.Context(), s.CollectionID, "", 1); err != nil || len(listed) != 1 || listed[0] != d || d.EmbeddingModel != "animals (4 dimensions)" {
 		t.Errorf("listed %+v, ingested %+v: %v", listed, d, err)
 	}
-	if err := s.Remove(t.Context(), s.Shelf, "a.txt"); err != nil {
+	if err := s.Remove(t.Context(), s.CollectionID, "a.txt"); err != nil {
 		t.Error(err)
 	}
 	s.Want("cat", "b.txt")
-	if hits, err := s.Index.Near(t.Context(), s.Shelf, d.EmbeddingModel, []float32{1, 0, 0, 0}, nil, 10); err != nil || len(hits) != 1 {
+	if hits, err := s.Index.Near(t.Context(), s.CollectionID, d.EmbeddingModel, []float32{1, 0, 0, 0}, nil, 10); err != nil || len(hits) != 1 {
 		t.Errorf("the vectors left are %+v: %v", hits, err)
 	}
 }
@@ -191,7 +191,7 @@ func anotherModel(t *testing.T, s Shelf) {
 func longDocument(t *testing.T, s Shelf) {
 	s.Embedder = animals
 	var progress []int
-	_, err := s.Ingest(t.Context(), s.Shelf, "a.md", strings.NewReader(sections(300)+"## Last\nA cow."), func(done, _ int) { progress = append(progress, done) })
+	_, err := s.Ingest(t.Context(), s.CollectionID, "a.md", strings.NewReader(sections(300)+"## Last\nA cow."), func(done, _ int) { progress = append(progress, done) })
 	if err != nil || len(progress) < 2 || progress[1] <= progress[0] {
 		t.Errorf("progress was %v: %v", progress, err)
 	}

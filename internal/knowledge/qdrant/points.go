@@ -124,7 +124,7 @@ func filter(tenant string, more ...*api.Condition) *api.Filter {
 }
 
 // Match leaves each term's rarity to Qdrant, which counts it over all tenants.
-func (x *Index) Match(ctx context.Context, shelf store.Shelf, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
+func (x *Index) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
 	weights := map[string]float32{}
 	for _, term := range terms {
 		weights[term] = 1
@@ -135,7 +135,7 @@ func (x *Index) Match(ctx context.Context, shelf store.Shelf, terms, exclude []s
 }
 
 // Near searches the embeddings of one model.
-func (x *Index) Near(ctx context.Context, shelf store.Shelf, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
+func (x *Index) Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
 	return x.query(ctx, exclude, limit, &api.QueryPoints{
 		CollectionName: denseCollection(shelf.Collection, len(vector)), Query: api.NewQueryDense(vector),
 		Filter: filter(shelf.Tenant, api.NewMatchKeyword("model", model)),

@@ -47,7 +47,7 @@ func TestFailuresNameTheirRemedy(t *testing.T) {
 	} {
 		library := *shelf.Library
 		library.Index = index
-		_, err := library.Search(t.Context(), shelf.Shelf, "herons", 5)
+		_, err := library.Search(t.Context(), shelf.CollectionID, "herons", 5)
 		if _, told := errors.AsType[knowledge.Unavailable](err); !told || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("want %q, got %v", remedy, err)
 		}

@@ -39,7 +39,7 @@ func All() []Sample {
 func Load(ctx context.Context, library *knowledge.Library, tenant string) error {
 	all := All()
 	for _, collection := range knowledge.Collections {
-		held, err := library.List(ctx, store.Shelf{Tenant: tenant, Collection: collection}, "", len(all)+1)
+		held, err := library.List(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, "", len(all)+1)
 		if err != nil || slices.ContainsFunc(held, func(d event.Document) bool {
 			return !slices.ContainsFunc(all, func(s Sample) bool { return s.Name == d.Name })
 		}) {
@@ -47,7 +47,7 @@ func Load(ctx context.Context, library *knowledge.Library, tenant string) error 
 		}
 	}
 	for _, s := range all {
-		if _, err := library.Ingest(ctx, store.Shelf{Tenant: tenant, Collection: s.Collection}, s.Name, bytes.NewReader(s.Data), func(int, int) {}); err != nil {
+		if _, err := library.Ingest(ctx, store.CollectionID{Tenant: tenant, Collection: s.Collection}, s.Name, bytes.NewReader(s.Data), func(int, int) {}); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,7 @@ func signed(t testing.TB, st Store) Store {
 	if st.Key, err = record.FolderKey(t.Context(), t.TempDir(), st.Store); err != nil {
 		t.Fatal(err)
 	}
-	if err := st.SignWith(t.Context(), st.Key.Signer, st.Key.Public); err != nil {
+	if err := st.Record.SignWith(t.Context(), st.Key.Signer, st.Key.Public); err != nil {
 		t.Fatal(err)
 	}
 	return st

@@ -40,7 +40,7 @@ func (s *Set) WatchPool(read func(context.Context) (Pool, error)) {
 // WatchQueue has each scrape count the work that the store holds.
 func (s *Set) WatchQueue(st *store.Store) {
 	s.registry.MustRegister(gauges(func(ctx context.Context, gauge report) {
-		queue, err := st.Queue(ctx)
+		queue, err := st.Steps.Count(ctx)
 		if err != nil {
 			gauge(storeUp, 0)
 			return

@@ -75,7 +75,7 @@ func (t *Tracer) Run(ctx context.Context, st *store.Store, run store.Run, termin
 	if !t.content {
 		return
 	}
-	if asked, err := st.Request(ctx, run); err == nil {
+	if asked, err := st.Events.Request(ctx, run); err == nil {
 		span.SetAttributes(inputs.String(encode(say("user", gjson.GetBytes(asked.Data, "message").Str))),
 			outputs.String(encode(say("assistant", gjson.GetBytes(terminal.Data, "answer").Str))))
 	}

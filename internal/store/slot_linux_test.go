@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sandchain/internal/sandbox"
+	"sandchain/internal/scheduler"
 	"sandchain/internal/store"
 	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
@@ -15,44 +16,44 @@ import (
 
 func testSeats(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
-	st.Share(store.Shares{Total: 3, PerTenant: 3, Idle: time.Hour})
+	st.Slots.SetLimits(scheduler.Limits{Total: 3, PerTenant: 3, IdleTimeout: time.Hour})
 	leases := make([]*store.Lease, 12)
 	together(len(leases), func(i int) {
-		l, err := st.Acquire(ctx, must(st.Admit(ctx, request(event.CodeRequested, ""))).Ready[0])
+		l, err := st.Steps.Acquire(ctx, must(st.Runs.Admit(ctx, request(event.CodeRequested, ""))).Ready[0])
 		if err == nil {
 			leases[i] = l
 		} else if !errors.Is(err, store.ErrStepQueued) {
 			t.Error(err)
 		}
 	})
-	if leases = slices.DeleteFunc(leases, func(l *store.Lease) bool { return l == nil }); len(leases) != 3 || len(must(st.Dispatch(ctx))) > 0 {
+	if leases = slices.DeleteFunc(leases, func(l *store.Lease) bool { return l == nil }); len(leases) != 3 || len(must(st.Slots.Dispatch(ctx))) > 0 {
 		t.Fatalf("%d steps were seated in 3 seats, or more were dispatched", len(leases))
 	}
 	late := request(event.CodeRequested, "w")
 	late.Tenant = "late"
-	e := must(st.Admit(ctx, late)).Ready[0]
-	must(st.Commit(ctx, leases[0], ending))
-	if _, err := st.Acquire(ctx, e); !errors.Is(err, store.ErrStepQueued) {
+	e := must(st.Runs.Admit(ctx, late)).Ready[0]
+	must(st.Steps.Commit(ctx, leases[0], ending))
+	if _, err := st.Steps.Acquire(ctx, e); !errors.Is(err, store.ErrStepQueued) {
 		t.Fatalf("a step passed the queue: %v", err)
 	}
 	seated := make([][]string, 4)
-	together(len(seated), func(i int) { seated[i] = must(st.Dispatch(ctx)) })
+	together(len(seated), func(i int) { seated[i] = must(st.Slots.Dispatch(ctx)) })
 	if got := slices.Concat(seated...); !slices.Equal(got, []string{e.ID}) {
 		t.Errorf("the free seat went to %v, want %s", got, e.ID)
 	}
-	must(st.Acquire(ctx, e))
+	must(st.Steps.Acquire(ctx, e))
 }
 
 func testPruning(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	for _, name := range []string{"unused", "answered", "asking", "running"} {
-		must(st.Upload(ctx, "t", name, "f", strings.NewReader(name), sandbox.DefaultLimits()))
+		must(st.Workspaces.Upload(ctx, "t", name, "f", strings.NewReader(name), sandbox.DefaultLimits()))
 	}
-	must(st.Commit(ctx, lease(t, st, request(event.ChatRequested, "answered")), ending))
+	must(st.Steps.Commit(ctx, lease(t, st, request(event.ChatRequested, "answered")), ending))
 	lease(t, st, request(event.ChatRequested, "asking"))
 	lease(t, st, request(event.CodeRequested, "running"))
 	left := func(before time.Duration) []int {
-		if err := errors.Join(st.Prune(ctx, time.Now().Add(before)), st.CollectBlobs(ctx, time.Now().Add(time.Hour))); err != nil {
+		if err := errors.Join(st.Prune(ctx, time.Now().Add(before)), st.Blobs.Collect(ctx, time.Now().Add(time.Hour))); err != nil {
 			t.Fatal(err)
 		}
 		return []int{count(t, st, "runs"), count(t, st, "events"), count(t, st, "conversations"), count(t, st, "workspaces"), count(t, st, "blobs")}

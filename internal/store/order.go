@@ -12,7 +12,7 @@ const redeliverAfter = 10 * time.Second
 
 // addStep notes that e's role has work to do. It returns e if it can be published, and nothing if it must
 // wait: because waits says so, or behind earlier code in the same workspace.
-func (t *tx) addStep(run Run, e Event, waits bool) ([]Event, error) {
+func addStep(t *tx, run Run, e Event, waits bool) ([]Event, error) {
 	var (
 		workspace string
 		ahead     int64
@@ -34,27 +34,27 @@ func (t *tx) addStep(run Run, e Event, waits bool) ([]Event, error) {
 		e.ID, run.Tenant, run.ID, orNull(workspace), ahead+1, due)
 }
 
-// nextExecution lets the workspace's earliest unfinished code run, if it was waiting.
-func (t *tx) nextExecution(run Run) ([]Event, error) {
+// readyNextExecution lets the workspace's earliest unfinished code run, if it was waiting.
+func readyNextExecution(t *tx, run Run) ([]Event, error) {
 	var id string
 	err := t.scan(`SELECT event_id FROM steps WHERE workspace_id = $1 ORDER BY turn LIMIT 1`, args{run.WorkspaceID}, &id)
 	if err != nil {
 		return nil, ignoreNotFound(err)
 	}
-	return t.wake(id)
+	return makeReady(t, id)
 }
 
-// nextQuestion does the same for the conversation's earliest unanswered question.
-func (t *tx) nextQuestion(run Run) ([]Event, error) {
+// readyNextQuestion does the same for the conversation's earliest unanswered question.
+func readyNextQuestion(t *tx, run Run) ([]Event, error) {
 	var id string
 	err := t.scan(`SELECT id FROM runs WHERE conversation_id = $1 AND ended_at IS NULL ORDER BY turn LIMIT 1`, args{run.conversationID}, &id)
 	if err != nil {
 		return nil, ignoreNotFound(err)
 	}
-	return t.wake(DeriveID(id, "request"))
+	return makeReady(t, DeriveID(id, "request"))
 }
 
-func (t *tx) wake(eventID string) ([]Event, error) {
+func makeReady(t *tx, eventID string) ([]Event, error) {
 	woken, err := t.changes(`UPDATE steps SET due_at = $1 WHERE event_id = $2 AND due_at IS NULL`, t.after(redeliverAfter), eventID)
 	if !woken {
 		return nil, err

@@ -2,15 +2,15 @@ package store
 
 import "context"
 
-// Queue counts all tenants' unfinished work.
-type Queue struct {
+// StepCounts counts all tenants' unfinished work.
+type StepCounts struct {
 	// A step waits for its turn, or is queued for a sandbox, or is ready for a role, or is leased by one.
 	Waiting, Queued, Ready, Leased int
 	OpenRuns                       int
 }
 
-// Queue returns the counts at this moment.
-func (s *Store) Queue(ctx context.Context) (q Queue, err error) {
+// Count returns the counts at this moment.
+func (s *Steps) Count(ctx context.Context) (q StepCounts, err error) {
 	now, err := s.db.now(ctx)
 	if err != nil {
 		return q, err

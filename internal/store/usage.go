@@ -7,9 +7,9 @@ const passageBytes int64 = 2 << 10
 
 // Usage is what a tenant stores, in bytes.
 type Usage struct {
-	Kept int64
-	// Loose is what nothing refers to any more, and the collector has yet to delete.
-	Loose int64
+	Referenced int64
+	// Unreferenced is what nothing refers to any more, and the collector has yet to delete.
+	Unreferenced int64
 }
 
 // Usage measures a tenant's files, bodies, events and documents. It reads a row for each blob, run and document.
@@ -19,7 +19,7 @@ func (s *Store) Usage(ctx context.Context, tenant string) (u Usage, err error) {
 		(SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM runs WHERE tenant = $1) +
 		(SELECT CAST(coalesce(sum(size + passages * $2), 0) AS BIGINT) FROM documents WHERE tenant = $1 AND state <> 'dead'),
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs b WHERE tenant = $1 AND check_at IS NOT NULL
-			AND sha256 IS NOT NULL AND `+unreferenced+`)`, args{tenant, passageBytes}, &u.Kept, &u.Loose)
-	u.Kept -= u.Loose
+			AND sha256 IS NOT NULL AND `+unreferenced+`)`, args{tenant, passageBytes}, &u.Referenced, &u.Unreferenced)
+	u.Referenced -= u.Unreferenced
 	return u, err
 }
