@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandchain/functions/gateway"
 	"sandchain/internal/app"
+	"sandchain/internal/service"
 	"sandchain/internal/store"
 )
 
@@ -51,7 +51,7 @@ func createKeyCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&tenant, "tenant", gateway.DefaultTenant, "the `name` of the tenant that the key belongs to")
+	cmd.Flags().StringVar(&tenant, "tenant", service.DefaultTenant, "the `name` of the tenant that the key belongs to")
 	return cmd
 }
 

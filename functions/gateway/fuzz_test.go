@@ -13,10 +13,12 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
+	"sandchain/internal/api/auth"
 	"sandchain/internal/function"
 	"sandchain/internal/function/broker"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/service"
 	"sandchain/internal/store/storetest"
 )
 
@@ -45,13 +47,14 @@ func FuzzRequest(f *testing.F) {
 	st, logger := storetest.SQLite(f).Store, slog.New(slog.DiscardHandler)
 	closed, stop := context.WithCancel(f.Context())
 	stop() // No role is there, so nothing may wait for one.
-	handler := New(Config{
-		Store: st, Loopback: true, Sandbox: sandbox.DefaultLimits(), Draining: f.Context(), Closing: closed, Logger: logger,
-		Library: &knowledge.Library{Store: st, Index: knowledge.NewSQLIndex(st), MaxBytes: 1 << 10},
-		Runtime: &function.Runtime{Store: st, Logger: logger, Sink: broker.NewEmbedded(func(context.Context, string, cloudevents.Event) error { return nil }, logger)},
-		Limits:  Limits{CodeBytes: 1 << 10, MessageBytes: 1 << 10, MaxTimeout: time.Minute, RunTimeout: time.Hour, OpenRuns: 1000},
-		Ready:   func(context.Context) error { return nil },
-	}).Handler()
+	svc := service.New(service.Config{
+		Store: st, Sandbox: sandbox.DefaultLimits(), Draining: f.Context(), Closing: closed, Logger: logger,
+		Library:    &knowledge.Library{Store: st, Index: knowledge.NewSQLIndex(st), MaxBytes: 1 << 10},
+		Runtime:    &function.Runtime{Store: st, Logger: logger, Sink: broker.NewEmbedded(func(context.Context, string, cloudevents.Event) error { return nil }, logger)},
+		Limits:     service.Limits{CodeBytes: 1 << 10, MessageBytes: 1 << 10, MaxTimeout: time.Minute, RunTimeout: time.Hour, OpenRuns: 1000},
+		CanRunCode: func(context.Context) error { return nil },
+	})
+	handler := New(svc, auth.Guard{Keys: svc.Keys, Loopback: true}, nil)
 	f.Fuzz(func(t *testing.T, line, headers, body string) {
 		parsed, err := http.ReadRequest(bufio.NewReader(strings.NewReader(line + " HTTP/1.1\r\nHost: localhost\r\n" + headers + "\r\n\r\n")))
 		if err != nil {

@@ -1,15 +1,21 @@
 package gateway
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/gin-gonic/gin"
+
+	"sandchain/internal/api/auth"
+	"sandchain/internal/service"
 )
 
 func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
-	document, err := openapi3.NewLoader().LoadFromData(openAPI)
+	router, reply := New(service.New(service.Config{}), auth.Guard{}, nil), httptest.NewRecorder()
+	router.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/openapi.json", nil))
+	document, err := openapi3.NewLoader().LoadFromData(reply.Body.Bytes())
 	if err == nil {
 		err = document.Validate(t.Context())
 	}
@@ -25,7 +31,7 @@ func TestOpenAPIListsExactlyTheRoutes(t *testing.T) {
 		}
 	}
 	parameter := regexp.MustCompile(`[:*](\w+)`)
-	for _, route := range New(Config{}).Handler().(*gin.Engine).Routes() {
+	for _, route := range router.Routes() {
 		if route.Path == "/mcp/" {
 			continue // It is another spelling of /mcp.
 		}

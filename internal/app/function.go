@@ -12,9 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"sandchain/functions/gateway"
+	"sandchain/internal/api"
+	"sandchain/internal/api/monitor"
 	"sandchain/internal/function"
 	"sandchain/internal/function/broker"
+	"sandchain/internal/service"
 )
 
 // sinkTimeout bounds a publish. What a broker is slow to take, the sweeper sends again.
@@ -92,8 +94,9 @@ func (p *process) serveRole(ctx context.Context, listener net.Listener) error {
 	defer interrupt(function.ErrStopping)
 	mux := http.NewServeMux()
 	mux.Handle("/", p.runtime.Receiver(lifetime, p.Role, handlers[p.Role]))
-	guard := gateway.New(gateway.Config{Store: p.store, Metrics: p.metrics, Loopback: isLoopback(listener), Logger: p.logger})
-	mux.Handle("GET /metrics", guard.MetricsHandler())
+	metrics := api.NewRouter(service.NewErrors(p.store, p.logger))
+	monitor.MountMetrics(metrics, p.guard(service.NewKeys(p.store), listener), p.metrics)
+	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		err := p.store.Ping(r.Context())

@@ -11,6 +11,8 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
+	"sandchain/functions/gateway"
+	"sandchain/internal/api/rest"
 	"sandchain/internal/function"
 	"sandchain/internal/function/broker"
 )
@@ -30,27 +32,24 @@ func (p *process) serveGateway(ctx context.Context, listener net.Listener) error
 		return err
 	}
 	p.runtime.Sink = sink
-	gateway, closeStreams, err := p.openGateway(ctx, listener)
+	svc, closeStreams, err := p.openService(ctx, listener)
 	if err != nil {
 		return err
 	}
 	defer closeStreams()
-	if p.RoleURL != "" {
-		gateway.Asked = p.waker(ctx)
-	}
 	failed := make(chan error, 2)
 	if p.InternalAddr != "" {
 		internal, err := p.listen(p.InternalAddr, "SANDCHAIN_INTERNAL_ADDR")
 		if err != nil {
 			return err
 		}
-		mux := gateway.BrokerHandler()
+		mux := rest.BrokerHandler(svc, p.BrokerTenant, p.logger)
 		if p.Sink == "" {
 			mux.Handle("/broker", function.Receive(1<<20, p.runtime.Sink.Send))
 		}
 		p.serve(internal, mux, failed)
 	}
-	p.serve(listener, gateway.Handler(), failed)
+	p.serve(listener, gateway.New(svc, p.guard(svc.Keys, listener), p.metrics), failed)
 	p.logger.Info("serving", "role", p.Role, "address", listener.Addr().String())
 	return p.runUntil(ctx, failed, sink.Drain)
 }

@@ -6,15 +6,17 @@ import (
 	"net"
 	"time"
 
-	"sandchain/functions/gateway"
+	"sandchain/internal/api/auth"
+	"sandchain/internal/function"
+	"sandchain/internal/service"
 )
 
 // sweepEvery bounds how late a parked or lost event is published again.
 const sweepEvery = 250 * time.Millisecond
 
-// openGateway starts the sweeper, and returns the gateway for listener. It admits events until ctx ends, and
-// calling closeStreams ends its clients' waits.
-func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *gateway.Gateway, closeStreams func(), err error) {
+// openService starts the sweeper and the other background work, and returns the service for the users of listener. It
+// admits events until ctx ends, and calling closeStreams ends its clients' waits.
+func (p *process) openService(ctx context.Context, listener net.Listener) (svc *service.Service, closeStreams func(), err error) {
 	if p.BootstrapKey != "" {
 		if _, err := p.store.Keys.Add(ctx, p.BrokerTenant, p.BootstrapKey); err != nil {
 			return nil, nil, fmt.Errorf("add SANDCHAIN_BOOTSTRAP_KEY: %w", err)
@@ -35,15 +37,21 @@ func (p *process) openGateway(ctx context.Context, listener net.Listener) (g *ga
 	p.metrics.WatchQueue(p.store)
 	p.tendLibrary()
 	closing, closeStreams := context.WithCancel(context.Background())
-	cfg := gateway.Config{
-		Store: p.store, Runtime: p.runtime, Library: p.library, Limits: p.Admission, Sandbox: p.Limits, Loopback: isLoopback(listener),
-		AllowedOrigins: p.AllowedOrigins, PublicKey: p.key.Public, Draining: ctx, Closing: closing, Logger: p.logger,
-		PublicURL: p.PublicURL, TokenLifetime: p.TokenLifetime,
-		Ready: func(context.Context) error { return nil }, Metrics: p.metrics,
+	cfg := service.Config{
+		Store: p.store, Runtime: p.runtime, Library: p.library, Limits: p.Admission, Sandbox: p.Limits, PublicKey: p.key.Public,
+		LinkLifetime: p.TokenLifetime, Draining: ctx, Closing: closing, Logger: p.logger, CanRunCode: func(context.Context) error { return nil },
 	}
 	if p.backend != nil {
-		cfg.Ready = p.backend.Ready
+		cfg.CanRunCode = p.backend.Ready
 		p.sweepSandboxes()
 	}
-	return gateway.New(cfg), closeStreams, nil
+	if p.Role == function.Gateway && p.RoleURL != "" {
+		cfg.OnQuestion = p.waker(ctx)
+	}
+	return service.New(cfg), closeStreams, nil
+}
+
+// guard returns the rules for who may call a listener.
+func (p *process) guard(keys *service.Keys, listener net.Listener) auth.Guard {
+	return auth.Guard{Keys: keys, Loopback: isLoopback(listener), AllowedOrigins: p.AllowedOrigins, PublicURL: p.PublicURL}
 }

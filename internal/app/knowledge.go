@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"sandchain/functions/gateway"
 	"sandchain/internal/chain"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/qdrant"
@@ -16,6 +15,7 @@ import (
 	"sandchain/internal/knowledge/web"
 	"sandchain/internal/llm"
 	"sandchain/internal/llm/local"
+	"sandchain/internal/service"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -122,7 +122,7 @@ func (p *process) tendLibrary() {
 	loaded := false
 	p.every(2*time.Second, "load the sample documents yet", func(ctx context.Context) (err error) {
 		if !loaded {
-			err = samples.Load(ctx, p.library, gateway.DefaultTenant)
+			err = samples.Load(ctx, p.library, service.DefaultTenant)
 			loaded = err == nil
 		}
 		return err

@@ -7,6 +7,7 @@ import (
 
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 
+	"sandchain/functions/gateway"
 	"sandchain/internal/function/broker"
 )
 
@@ -42,13 +43,13 @@ func Serve(ctx context.Context, s Settings, console io.Writer) (err error) {
 		return p.runtime.Handle(ctx, role, handlers[role], e.ID())
 	}, p.logger)
 	p.runtime.Sink = embedded
-	gateway, closeStreams, err := p.openGateway(ctx, listener)
+	svc, closeStreams, err := p.openService(ctx, listener)
 	if err != nil {
 		return err
 	}
 	defer closeStreams()
 	failed := make(chan error, 1)
-	p.serve(listener, gateway.Handler(), failed)
+	p.serve(listener, gateway.New(svc, p.guard(svc.Keys, listener), p.metrics), failed)
 
 	p.say("Sandchain is serving on http://%s, with its data in %s", listener.Addr(), s.DataDir)
 	if !s.hasProvider() && !s.usesLocalModel() {

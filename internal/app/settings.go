@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"sandchain/functions/gateway"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
 	"sandchain/internal/llm/local"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/agentsandbox"
 	"sandchain/internal/sandbox/egress"
+	"sandchain/internal/service"
 	"sandchain/internal/telemetry/tracing"
 )
 
@@ -24,7 +24,7 @@ type Settings struct {
 	AllowedOrigins             []string
 	PublicURL                  string
 	TokenLifetime              time.Duration
-	Admission                  gateway.Limits
+	Admission                  service.Limits
 	DrainTimeout               time.Duration
 	Retention                  time.Duration
 	Tracing                    tracing.Config
@@ -122,7 +122,7 @@ func (s *Settings) table() []setting {
 		{"K_SINK", "", webURL(&s.Sink)},
 		{"SANDCHAIN_ROLE_URL", "", text(&s.RoleURL)},
 		{"SANDCHAIN_INTERNAL_ADDR", "", text(&s.InternalAddr)},
-		{"SANDCHAIN_BROKER_TENANT", gateway.DefaultTenant, func(v string) error { s.BrokerTenant = v; return CheckTenant(v) }},
+		{"SANDCHAIN_BROKER_TENANT", service.DefaultTenant, func(v string) error { s.BrokerTenant = v; return CheckTenant(v) }},
 	}
 	table = append(table, s.tracingTable()...)
 	for _, role := range []string{function.Planner, function.Specialist, function.Synthesizer, function.Critic} {

@@ -26,8 +26,8 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// Serve replies with one of the page's files, and reports whether there is such a file.
-func Serve(w http.ResponseWriter, r *http.Request, name string) bool {
+// serveAsset replies with one of the page's files, and reports whether there is such a file.
+func serveAsset(w http.ResponseWriter, r *http.Request, name string) bool {
 	content, err := assets.ReadFile("assets/" + name)
 	if err != nil {
 		return false

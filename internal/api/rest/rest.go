@@ -1,0 +1,64 @@
+// Package rest serves Sandchain's own API, under /v1: CloudEvents in, and runs, workspaces, conversations, documents and
+// the record out. openapi.yaml describes every route.
+package rest
+
+import (
+	_ "embed"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+	"go.yaml.in/yaml/v3"
+
+	"sandchain/internal/api"
+	"sandchain/internal/api/auth"
+	"sandchain/internal/service"
+)
+
+// Mount adds the routes.
+func Mount(router gin.IRouter, guard auth.Guard, svc *service.Service) {
+	router.GET("/openapi.json", api.Handle(serveOpenAPI))
+	v1 := router.Group("/v1", guard.Require())
+	runs{svc}.mount(v1)
+	workspaces{svc}.mount(v1)
+	conversations{svc}.mount(v1)
+	documents{svc}.mount(v1)
+	executions{svc}.mount(v1)
+	access{svc}.mount(v1)
+}
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+func serveOpenAPI(c *gin.Context) error {
+	var document map[string]any
+	if err := yaml.Unmarshal(openAPI, &document); err != nil {
+		return err
+	}
+	return api.WriteJSON(c, http.StatusOK, document)
+}
+
+// readPage reads the parameters of a list.
+func readPage(c *gin.Context, defaultLimit int) (page service.Page, err error) {
+	page.Cursor = c.Query("cursor")
+	page.Limit, err = readLimit(c, defaultLimit, 1000)
+	return page, err
+}
+
+// listLimit is how many items a page of a list has, unless the request says.
+const listLimit = 50
+
+func readLimit(c *gin.Context, defaultLimit, maxLimit int) (int, error) {
+	if c.Query("limit") == "" {
+		return defaultLimit, nil
+	}
+	limit, err := strconv.Atoi(c.Query("limit"))
+	if err != nil || limit < 1 || limit > maxLimit {
+		return 0, service.Invalid.Errorf(`the parameter "limit" must be a whole number from 1 to %d`, maxLimit)
+	}
+	return limit, nil
+}
+
+// fileName returns the end of a route's path, which names a file.
+func fileName(c *gin.Context) string { return strings.TrimPrefix(c.Param("name"), "/") }

@@ -1,0 +1,47 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"sandchain/internal/api"
+	"sandchain/internal/api/auth"
+	"sandchain/internal/api/web/markup"
+	"sandchain/internal/service"
+)
+
+// Mount adds the page's files, which need no key, and the route that renders text for it.
+func Mount(router gin.IRouter, guard auth.Guard) {
+	router.GET("/", api.Handle(servePage))
+	router.GET("/assets/:asset", api.Handle(servePage))
+	router.POST("/v1/render", guard.Require(), api.Handle(render))
+}
+
+func servePage(c *gin.Context) error {
+	if !serveAsset(c.Writer, c.Request, cmp.Or(c.Param("asset"), "index.html")) {
+		return api.NoRoute(c)
+	}
+	return nil
+}
+
+var formats = map[string]func(string) string{
+	"markdown": markup.Markdown,
+	"html":     markup.HTML,
+	"python":   func(code string) string { return markup.Code("python", code) },
+}
+
+// render spares front ends a Markdown parser, a highlighter and a sanitiser of their own.
+func render(c *gin.Context) error {
+	const limit = 2 << 20
+	format, text := "markdown", ""
+	tooLarge := service.TooLarge.Errorf("the body is over %d bytes: show text this long as it is", limit)
+	if err := api.ReadFields(c, limit, tooLarge, map[string]any{"format": &format, "text": &text}); err != nil {
+		return err
+	}
+	if formats[format] == nil {
+		return service.Invalid.Errorf(`the field "format" must be markdown, html or python`)
+	}
+	return api.WriteJSON(c, http.StatusOK, gin.H{"html": formats[format](text)})
+}

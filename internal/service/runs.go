@@ -1,0 +1,116 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"sandchain/internal/encoding/jsontext"
+	"sandchain/internal/store"
+)
+
+// Runs starts runs, reads them, waits for them and cancels them.
+type Runs struct {
+	cfg    Config
+	quotas *quotas
+	keys   *Keys
+}
+
+// Submit starts a submission's run, or finds the one that it started before. Call Flush, or wait for the run to end,
+// before telling the user that it is stored: a quick run then costs one flush to disk fewer.
+func (r *Runs) Submit(ctx context.Context, caller Caller, s Submission) (run Run, replayed bool, err error) {
+	request, err := r.cfg.Limits.request(caller, s)
+	if err != nil {
+		return run, false, err
+	}
+	if r.cfg.Draining.Err() != nil {
+		return run, false, errClosing
+	}
+	refund, tooFast := r.quotas.spendRate(caller.Tenant)
+	if request.Refusal = cmp.Or(request.Refusal, tooFast); request.Refusal == nil {
+		request.Refusal = r.quotas.checkStorage(ctx, caller.Tenant)
+	}
+	admitted, err := r.cfg.Store.Runs.Admit(ctx, request)
+	if err != nil || admitted.Replayed {
+		refund()
+	}
+	switch {
+	case errors.Is(err, store.ErrConflict):
+		return run, false, Conflict.Errorf(`an event with "source" %.100q and "id" %.100q was accepted before, with other data: give this one a new id`, s.Source, s.ID)
+	case errors.Is(err, store.ErrOverloaded):
+		return run, false, Overloaded.Errorf("%d runs are waiting or under way, which is the limit (SANDCHAIN_MAX_OPEN_RUNS): send the event again shortly", r.cfg.Limits.OpenRuns)
+	case err != nil:
+		return run, false, err
+	}
+	if r.cfg.OnQuestion != nil && admitted.Run.IsChat() && !admitted.Replayed {
+		r.cfg.OnQuestion()
+	}
+	r.cfg.Runtime.Publish(context.WithoutCancel(ctx), admitted.Run, admitted.Ready)
+	return admitted.Run, admitted.Replayed, nil
+}
+
+// Start is Submit for a protocol that has no events of its own. data is an event.ChatRequest or an event.CodeRequest.
+func (r *Runs) Start(ctx context.Context, caller Caller, identity Identity, eventType string, data any) (run Run, err error) {
+	encoded, err := jsontext.Marshal(data)
+	if err == nil {
+		run, _, err = r.Submit(ctx, caller, Submission{Identity: identity, Type: eventType, Data: encoded})
+	}
+	return run, err
+}
+
+// Flush returns once a submitted run is on disk.
+func (r *Runs) Flush(ctx context.Context, run Run) error { return r.cfg.Store.Runs.Flush(ctx, run) }
+
+// Get returns one of the caller's runs.
+func (r *Runs) Get(ctx context.Context, caller Caller, id string) (Run, error) {
+	run, err := r.cfg.Store.Runs.Get(ctx, caller.Tenant, id)
+	return run, notFound(err, "run", id)
+}
+
+// Unfinished returns the caller's open runs whose event has the given source, and an id that begins with idPrefix.
+func (r *Runs) Unfinished(ctx context.Context, caller Caller, source, idPrefix string) ([]Run, error) {
+	return r.cfg.Store.Runs.Unfinished(ctx, caller.Tenant, source, idPrefix)
+}
+
+// Result returns the event that ended a run. done is false while it has none.
+func (r *Runs) Result(ctx context.Context, run Run) (result Event, done bool, err error) {
+	result, err = r.cfg.Store.Events.ResultHead(ctx, run)
+	if errors.Is(err, store.ErrNotFound) {
+		return result, false, nil
+	}
+	return result, err == nil, err
+}
+
+// Event returns one event of one of the caller's runs.
+func (r *Runs) Event(ctx context.Context, caller Caller, runID, id string) (e Event, err error) {
+	run, err := r.cfg.Store.Runs.Get(ctx, caller.Tenant, runID)
+	if err == nil {
+		e, err = r.cfg.Store.Events.Head(ctx, run, id)
+	}
+	return e, notFound(err, "event", id)
+}
+
+// WriteData writes an event's data to w, holding little of it in memory at a time.
+func (r *Runs) WriteData(ctx context.Context, w io.Writer, e Event) error {
+	return r.cfg.Store.Events.WriteData(ctx, w, e)
+}
+
+// Decode reads an event's data into v.
+func (r *Runs) Decode(ctx context.Context, e Event, v any) error {
+	whole, err := r.cfg.Store.Events.Whole(ctx, e)
+	if err != nil {
+		return err
+	}
+	return whole.Decode(v)
+}
+
+// Cancel stops a run. It goes through even if ctx ends.
+func (r *Runs) Cancel(ctx context.Context, run Run) error {
+	return r.cfg.Runtime.Cancel(context.WithoutCancel(ctx), run)
+}
+
+// Abandon ends the run of an event that could not be delivered to its role, whatever the tenant.
+func (r *Runs) Abandon(ctx context.Context, eventID string, cause error) error {
+	return r.cfg.Runtime.Abandon(ctx, eventID, cause)
+}
