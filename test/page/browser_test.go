@@ -126,7 +126,7 @@ func (b *tab) text(selector string) string {
 func (b *tab) settled(n int) {
 	b.t.Helper()
 	b.count(`.turn[aria-busy="false"]`, n)
-	b.count("#send", 1)
+	b.count("#stop", 0)
 }
 
 func (b *tab) seePicture(selector string) {

@@ -1,13 +1,17 @@
 // Requests to the server, with the user's key.
 
+import { explain } from "./errors.js";
+
+/** @import {StoredFile} from "./types.js" */
+
 /** A request that failed. Its message says what to do next. */
 export class Refusal extends Error {
   /**
    * @param {number} status 0 if no reply came
-   * @param {string} message
+   * @param {string} [detail] what the server said
    */
-  constructor(status, message) {
-    super(message);
+  constructor(status, detail) {
+    super(explain(status, detail));
     this.status = status;
   }
 
@@ -27,13 +31,42 @@ export const session = { key: "", maxFileBytes: Infinity, onRefused: () => {} };
 export async function request(path, options = {}) {
   const headers = session.key ? { ...options.headers, Authorization: `Bearer ${session.key}` } : options.headers;
   const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Refusal(0, "the server cannot be reached: check your connection and that Sandchain is running, then try again");
+    throw new Refusal(0);
   });
   if (response.ok) return response;
-  if (response.status === 401) session.onRefused();
-  const problem = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, problem.detail ?? `the server answered with HTTP ${response.status}: try again shortly`);
+  throw refusal(response.status, await response.json().catch(() => undefined));
 }
+
+/**
+ * @param {number} status
+ * @param {{detail?: string} | null | undefined} problem the reply's JSON
+ * @returns {Refusal}
+ */
+function refusal(status, problem) {
+  if (status === 401) session.onRefused();
+  return new Refusal(status, problem?.detail);
+}
+
+/**
+ * Stores a file. It uses XMLHttpRequest, because fetch does not report an upload's progress.
+ * @param {string} path
+ * @param {File} file
+ * @param {AbortSignal} signal
+ * @param {(part: number) => void} progress told how much has been sent, from 0 to 1
+ * @returns {Promise<StoredFile>}
+ */
+export const upload = (path, file, signal, progress) => new Promise((resolve, reject) => {
+  signal.throwIfAborted();
+  const xhr = new XMLHttpRequest();
+  xhr.open("PUT", path);
+  xhr.responseType = "json";
+  xhr.setRequestHeader("Content-Type", "application/octet-stream");
+  if (session.key) xhr.setRequestHeader("Authorization", `Bearer ${session.key}`);
+  xhr.upload.addEventListener("progress", ({ loaded, total }) => progress(loaded / (total || 1)));
+  xhr.addEventListener("loadend", () => (xhr.status === 201 ? resolve(xhr.response) : reject(refusal(xhr.status, xhr.response))));
+  signal.addEventListener("abort", () => xhr.abort());
+  xhr.send(file);
+});
 
 /**
  * @param {string} path
@@ -43,7 +76,7 @@ export async function request(path, options = {}) {
  */
 export async function call(path, method = "GET", data) {
   const response = await request(path, { method, body: data && JSON.stringify(data) });
-  return response.status === 204 ? undefined : response.json();
+  return response.status === 204 ? undefined : response.json().catch(() => Promise.reject(new Refusal(0)));
 }
 
 /**

@@ -1,11 +1,13 @@
-import { byId, complain, el, fill } from "./dom.js";
+import { Attachments } from "./attachments.js";
+import { busy } from "./conversation.js";
+import { byId, complain, el, fill, restoreFocus, singleClick } from "./dom.js";
 import { fit, pythonKey } from "./editor.js";
-import { Attachments } from "./files.js";
+import { tabStorage } from "./storage.js";
 
 /** @import {Thread} from "./conversation.js" */
 /** @typedef {"ask" | "python"} Mode */
 
-const busy = "A run is under way. Wait for it or press Stop, then send this.";
+const newDraft = "new draft";
 
 const modes = {
   ask: { label: "Your question", placeholder: "Ask a question, or drop in a file", button: "Send", keys: "Enter sends · Shift+Enter adds a line" },
@@ -22,13 +24,17 @@ const examples = [
     "import numpy as np\nimport matplotlib.pyplot as plt\n\nt = np.linspace(0, 10, 400)\nplt.plot(t, np.exp(-t / 3) * np.cos(4 * t))\nplt.show()"],
 ];
 
-/** Where the user writes. What was written stays until the server has accepted it. */
+/** Where the user writes. Each conversation has its own draft, which stays until the server has accepted it. */
 export class Composer {
   #area = byId("message", HTMLTextAreaElement);
   #send = byId("send", HTMLButtonElement);
   #stop = byId("stop", HTMLButtonElement);
   /** @type {Mode} */
   #mode = "ask";
+  /** Where the draft that is shown is stored. */
+  #draftName = newDraft;
+  /** @type {WeakSet<Thread>} those whose message waits for its uploads or for the server */
+  #submitting = new WeakSet();
 
   /** @param {() => Thread} thread returns the open conversation */
   constructor(thread) {
@@ -38,15 +44,47 @@ export class Composer {
       event.preventDefault();
       void this.#submit();
     });
-    this.#area.addEventListener("input", () => this.update());
+    this.#area.addEventListener("input", () => {
+      this.#saveDraft();
+      this.update();
+    });
     this.#area.addEventListener("keydown", (event) => this.#key(event));
     this.#stop.addEventListener("click", () => thread().stop().catch(complain));
-    for (const mode of /** @type {const} */ (["ask", "python"])) byId(`mode-${mode}`).addEventListener("click", () => this.#choose(mode).focus());
+    for (const mode of /** @type {const} */ (["ask", "python"])) byId(`mode-${mode}`).addEventListener("click", () => this.#choose(mode).#saveDraft().focus());
     fill(byId("examples"), ...examples.map(([title, about, mode, text]) => {
-      const click = async () => (await thread().send(mode, text)) && this.#choose(mode).focus();
+      const click = singleClick(async () => (await thread().send(mode, text)) && this.#choose(this.#area.value ? this.#mode : mode).focus());
       return el("button", { click }, el("b", {}, title), el("span", {}, about));
     }));
     this.#choose("ask");
+  }
+
+  /** Shows the draft and the attachments of a conversation that has just been opened. */
+  open() {
+    this.#draftName = draftName(this.thread());
+    const { text = "", mode = this.#mode } = tabStorage.getJSON(this.#draftName) ?? {};
+    this.#area.value = text;
+    this.#choose(mode).focus();
+    this.attachments.show();
+  }
+
+  /** @returns {this} */
+  #saveDraft() {
+    tabStorage.setJSON(this.#draftName, this.#area.value ? { text: this.#area.value, mode: this.#mode } : undefined);
+    return this;
+  }
+
+  /** @param {string} name */
+  #moveDraft(name) {
+    tabStorage.set(this.#draftName, "");
+    this.#draftName = name;
+    this.#saveDraft();
+  }
+
+  /** Adds the draft to that of a new conversation. */
+  moveDraftToNew() {
+    if (this.#area.value === "") return;
+    this.#area.value = [tabStorage.getJSON(newDraft)?.text, this.#area.value].filter(Boolean).join("\n\n");
+    this.#moveDraft(newDraft);
   }
 
   /** Takes the focus, except where that would raise a keyboard over the page. */
@@ -56,11 +94,15 @@ export class Composer {
 
   /** Brings the buttons into line with the text and the conversation. */
   update() {
-    const running = this.thread().running.length > 0;
-    if (!running && document.activeElement === this.#stop) this.focus();
+    const thread = this.thread();
+    const running = thread.running.length > 0;
+    if (this.#draftName !== draftName(thread)) this.#moveDraft(draftName(thread));
     if (!running && byId("problem").textContent === busy) complain();
-    [this.#send.hidden, this.#stop.hidden] = [running, !running];
-    this.#send.disabled = this.#area.value.trim() === "";
+    const focused = document.activeElement;
+    // Stop is beside Send, and never in its place, where the second click of a double click would land on it.
+    this.#stop.hidden = !running;
+    this.#send.disabled = running || thread.problem !== "" || this.#area.value.trim() === "";
+    if (focused === this.#stop || focused === this.#send) restoreFocus();
     fit(this.#area);
   }
 
@@ -71,7 +113,7 @@ export class Composer {
   #choose(mode) {
     this.#mode = mode;
     const { label, placeholder, button, keys } = modes[mode];
-    Object.assign(this.#area, { ariaLabel: label, placeholder, className: mode, spellcheck: mode === "ask", autocapitalize: mode === "ask" ? "sentences" : "off" });
+    Object.assign(this.#area, { ariaLabel: label, placeholder, className: mode, dir: mode === "ask" ? "auto" : "ltr", spellcheck: mode === "ask", autocapitalize: mode === "ask" ? "sentences" : "off" });
     this.#send.ariaLabel = this.#send.title = button;
     byId("keys").textContent = keys;
     for (const name in modes) byId(`mode-${name}`).ariaPressed = String(name === mode);
@@ -89,14 +131,25 @@ export class Composer {
 
   /** @returns {Promise<void>} */
   async #submit() {
-    const [thread, text] = [this.thread(), this.#area.value];
-    if (text.trim() === "") return;
+    const [thread, text, mode, name] = [this.thread(), this.#area.value, this.#mode, this.#draftName];
+    if (text.trim() === "" || this.#submitting.has(thread)) return;
     if (thread.running.length > 0) return complain(busy);
-    const attached = await this.attachments.ready();
-    if (!attached || !(await thread.send(this.#mode, text, attached))) return;
+    this.#submitting.add(thread);
+    const sent = await this.attachments.sendWith(thread, (attached) => thread.send(mode, text, attached));
+    this.#submitting.delete(thread);
+    if (!sent) return;
+    // Meanwhile the user may have written more, or opened another conversation.
+    const names = [name, draftName(thread)];
+    for (const stored of names) if (tabStorage.getJSON(stored)?.text === text) tabStorage.set(stored, "");
+    if (!names.includes(this.#draftName)) return;
     if (this.#area.value.startsWith(text)) this.#area.value = this.#area.value.slice(text.length);
-    this.attachments.clear();
-    this.update();
+    this.#saveDraft().update();
     this.focus();
   }
 }
+
+/**
+ * @param {Thread} thread
+ * @returns {string} where its draft is stored; a new conversation's id does not outlast a reload
+ */
+const draftName = (thread) => (thread.state === "new" ? newDraft : `draft ${thread.id}`);

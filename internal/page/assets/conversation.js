@@ -1,15 +1,27 @@
 import { absent, call, post } from "./api.js";
-import { complain, el } from "./dom.js";
-import { recall, remember } from "./storage.js";
+import { complain, el, restoreFocus, sentence } from "./dom.js";
+import { hasEdit } from "./editor.js";
+import { browserStorage, tabStorage } from "./storage.js";
 import { Turn } from "./turn.js";
 
 /** @import {Conversation, Execution, StoredFile} from "./types.js" */
 /** @typedef {{run: string, message?: string, running: boolean, at: number}} Entry */
+/** @typedef {"turns" | "sent" | "files"} Change */
 
 const turnsAtOnce = 15;
 
-/** One conversation, from when it is opened until another is. The server has it once anything has been sent. */
+export const busy = "A run is under way. Wait for it or press Stop, then send this.";
+
+/** One conversation, from when it is opened until another is. */
 export class Thread {
+  /**
+   * A new one becomes ready when the server has it, which is once anything is sent or attached. Any other is loading,
+   * and then ready, failed or gone. A ready one is gone once it is found to be deleted.
+   * @type {"new" | "loading" | "ready" | "failed" | "gone"}
+   */
+  state = "new";
+  /** Why it is failed or gone. */
+  problem = "";
   title = "";
   /** @type {StoredFile[]} */
   files = [];
@@ -18,12 +30,14 @@ export class Thread {
   element = el("div");
   #closing = new AbortController();
   #sending = false;
+  #loaded = Promise.resolve();
+  #listings = 0;
 
   /**
    * @param {string} id
-   * @param {(change: "turns" | "sent" | "files") => void} changed
+   * @param {(change: Change) => void} [changed]
    */
-  constructor(id, changed) {
+  constructor(id, changed = () => {}) {
     this.id = id;
     this.changed = changed;
     this.path = `/v1/conversations/${encodeURIComponent(id)}`;
@@ -35,87 +49,200 @@ export class Thread {
     return this.turns.filter((turn) => turn.running);
   }
 
-  /** @returns {Promise<boolean>} whether the server has it */
-  async load() {
-    /** @type {Conversation | undefined} */
-    const stored = await call(this.path).catch(absent);
-    if (!stored) return false;
-    this.title = stored.title;
-    const query = new URLSearchParams({ workspace: this.id, since: stored.created_at, limit: "1000" });
-    /** @type {[{executions: Execution[]}, void]} */
-    const [{ executions }] = await Promise.all([call(`/v1/executions?${query}`), this.loadFiles()]);
-    /** @type {Map<string, Entry>} */
-    const entries = new Map();
-    // Code that is still waiting for a sandbox is not yet in the history.
-    const waiting = recall(`run ${this.id}`);
-    if (waiting) entries.set(waiting, { run: waiting, running: true, at: Infinity });
-    for (const x of executions.filter((x) => !x.pruned)) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
-    for (const x of stored.exchanges ?? []) entries.set(x.run, { run: x.run, message: x.message, running: x.status === "running", at: Date.parse(x.asked_at) });
-    this.#showEarlier([...entries.values()].sort((a, b) => a.at - b.at));
-    return true;
-  }
-
-  /** @param {Entry[]} entries oldest first */
-  #showEarlier(entries) {
-    this.element.prepend(...entries.splice(-turnsAtOnce).map((entry) => this.#watch(entry)));
-    if (entries.length === 0) return;
-    const click = () => {
-      button.remove();
-      this.#showEarlier(entries);
-    };
-    const button = el("button", { class: "earlier", click }, "Show earlier messages");
-    this.element.prepend(button);
-  }
-
-  /**
-   * @param {ConstructorParameters<typeof Turn>[0]} entry
-   * @returns {HTMLElement}
-   */
-  #watch(entry) {
-    const turn = new Turn(entry, { run: (code) => this.send("python", code), ask: (message) => this.send("ask", message) });
-    this.turns.push(turn);
-    void turn.watch(this.#closing.signal).then(() => {
-      if (this.#closing.signal.aborted) return;
-      if (recall(`run ${this.id}`) === turn.run) remember(`run ${this.id}`, "");
-      this.changed("turns");
-      if (entry.running) this.loadFiles().catch(complain);
-    });
-    return turn.element;
+  /** Reads it from the server. */
+  load() {
+    this.state = "loading";
+    this.#loaded = this.#read().catch((error) => {
+      [this.state, this.problem] = ["failed", `This conversation could not be loaded. ${sentence(error)}`];
+    }).then(() => this.changed("turns"));
   }
 
   /** @returns {Promise<void>} */
-  async loadFiles() {
-    this.files = (await call(this.filesPath).catch(absent))?.files ?? [];
+  async #read() {
+    const unfinished = this.#unfinished;
+    /** @type {Conversation | undefined} */
+    const stored = await call(this.path).catch(absent);
+    if (!stored) return this.#markGone();
+    this.title = stored.title;
+    const query = new URLSearchParams({ workspace: this.id, since: stored.created_at, limit: "1000" });
+    /** @type {[{executions: Execution[]}, unknown]} */
+    const [{ executions }] = await Promise.all([call(`/v1/executions?${query}`), this.loadFiles()]);
+    /** @type {Map<string, Entry>} */
+    const entries = new Map(unfinished.map((run) => [run, { run, running: true, at: Number.MAX_VALUE }]));
+    for (const x of executions.filter((x) => !x.pruned)) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
+    for (const x of stored.exchanges ?? []) entries.set(x.run, { run: x.run, message: x.message, running: x.status === "running", at: Date.parse(x.asked_at) });
+    const sorted = [...entries.values()].sort((a, b) => a.at - b.at);
+    const firstActive = sorted.findIndex((entry) => entry.running || hasEdit(entry.run));
+    this.state = "ready";
+    this.#showEarlier(sorted, Math.max(turnsAtOnce, firstActive < 0 ? 0 : sorted.length - firstActive));
+  }
+
+  /** @returns {string[]} the runs of code that this browser started: the server lists none that is still queued */
+  get #unfinished() {
+    return browserStorage.get(`run ${this.id}`).split(" ").filter(Boolean);
+  }
+
+  set #unfinished(runs) {
+    browserStorage.set(`run ${this.id}`, runs.join(" "));
+  }
+
+  #markGone() {
+    [this.state, this.problem] = ["gone", "This conversation was deleted, or belongs to another tenant."];
+    [this.title, this.turns, this.files, this.#unfinished] = ["", [], [], []];
+    this.#closing.abort();
+    this.element.replaceChildren();
     this.changed("files");
   }
 
   /**
-   * Has the server list the conversation, under a title made from text unless it has one.
-   * @param {string} text
+   * Finds out whether it was renamed or deleted elsewhere.
    * @returns {Promise<void>}
    */
-  async keep(text) {
-    this.title = (await call(this.path, "PUT", { title: titleOf(text) })).title;
+  async #check() {
+    await this.#loaded;
+    if (this.state !== "ready") return;
+    const stored = await call(`${this.path}?limit=1`).catch(absent);
+    if (!stored) return this.#markGone();
+    this.title = stored.title;
+    this.changed("turns");
   }
 
   /**
+   * The server makes a conversation that it does not have, so this comes before every write.
+   * @returns {Promise<void>}
+   */
+  async #checkWritable() {
+    await this.#check();
+    if (this.problem) throw new Error(this.problem);
+  }
+
+  /**
+   * Catches up with its title and files, which other tabs and clients can change.
+   * @returns {Promise<void>}
+   */
+  async refresh() {
+    try {
+      await this.#check();
+      if (this.state === "ready") await this.loadFiles();
+    } catch {
+      // Nobody asked for this, and the user's next action will report the same failure.
+    }
+  }
+
+  /**
+   * @param {Entry[]} entries oldest first
+   * @param {number} count how many of the last to show
+   * @returns {HTMLElement | undefined} the last that it showed
+   */
+  #showEarlier(entries, count) {
+    const shown = entries.splice(-count).map((entry) => this.#watch(entry));
+    this.element.prepend(...shown);
+    const click = () => {
+      button.remove();
+      this.#showEarlier(entries, turnsAtOnce)?.focus();
+    };
+    const button = el("button", { class: "earlier", click }, "Show earlier messages");
+    if (entries.length > 0) this.element.prepend(button);
+    return shown.at(-1);
+  }
+
+  /**
+   * @param {{run: string, message?: string, running: boolean}} entry
+   * @returns {HTMLElement}
+   */
+  #watch(entry) {
+    const turn = new Turn({ ...entry, attached: tabStorage.getJSON(`attached ${entry.run}`) }, {
+      run: (code) => this.send("python", code),
+      ask: (message) => this.send("ask", message),
+      filesChanged: () => void this.loadFiles().catch(() => {}),
+    });
+    this.turns.push(turn);
+    void turn.watch(this.#closing.signal).then(() => {
+      if (this.#closing.signal.aborted) return;
+      this.#unfinished = this.#unfinished.filter((run) => run !== turn.run);
+      this.changed("turns");
+      if (entry.running) void this.refresh();
+    });
+    return turn.element;
+  }
+
+  /** @returns {Promise<StoredFile[]>} */
+  async loadFiles() {
+    const listing = ++this.#listings;
+    const files = (await call(this.filesPath).catch(absent))?.files ?? [];
+    if (listing === this.#listings) {
+      this.files = files;
+      this.changed("files");
+    }
+    return files;
+  }
+
+  /**
+   * @param {"PUT" | "PATCH"} method PUT makes the conversation or marks it as just used; PATCH renames it
+   * @param {string} text to make a title from
+   * @returns {Promise<void>}
+   */
+  async #save(method, text) {
+    this.title = (await call(`${this.path}?limit=1`, method, { title: titleOf(text) })).title;
+    this.state = "ready";
+    this.changed("turns");
+  }
+
+  /**
+   * Makes sure that the server has the conversation. A new one has the file's name until its first message.
+   * @param {string} name
+   * @returns {Promise<void>}
+   */
+  async createForFile(name) {
+    await this.#checkWritable();
+    const isNew = this.state === "new";
+    await this.#save("PUT", name);
+    if (isNew) tabStorage.set(`title ${this.id}`, this.title);
+  }
+
+  /**
+   * Starts a run, and does not show it.
+   * @param {"ask" | "python"} mode
+   * @param {string} text
+   * @returns {Promise<string>} its id
+   */
+  async start(mode, text) {
+    await this.#checkWritable();
+    const fileTitles = [tabStorage.get(`title ${this.id}`), ...this.files.map((file) => titleOf(file.name))];
+    if (this.title && this.turns.length === 0 && fileTitles.includes(this.title)) await this.#save("PATCH", text);
+    const run = await (mode === "ask" ? post("chat.requested", { message: text, conversation: this.id }) : this.#startCode(text));
+    this.title ||= titleOf(text);
+    this.state = "ready";
+    return run;
+  }
+
+  /**
+   * @param {string} code
+   * @returns {Promise<string>} the run's id
+   */
+  async #startCode(code) {
+    await this.#save("PUT", code);
+    const run = await post("code.requested", { code, workspace: this.id });
+    this.#unfinished = [...this.#unfinished, run];
+    return run;
+  }
+
+  /**
+   * Starts a run, and shows it.
    * @param {"ask" | "python"} mode
    * @param {string} text
    * @param {string[]} [attached] the names of the files that came with it
    * @returns {Promise<boolean>} whether it was accepted; if not, the user has been told why
    */
-  async send(mode, text, attached) {
+  async send(mode, text, attached = []) {
     if (this.#sending) return false;
     this.#sending = true;
     complain();
     try {
-      const namedAfterFile = this.turns.length === 0 && this.files.some((file) => titleOf(file.name) === this.title);
-      if (namedAfterFile) this.title = (await call(this.path, "PATCH", { title: titleOf(text) })).title;
-      else if (mode === "python") await this.keep(text);
-      const run = await (mode === "ask" ? post("chat.requested", { message: text, conversation: this.id }) : post("code.requested", { code: text, workspace: this.id }));
-      this.title ||= titleOf(text);
-      if (mode === "python") remember(`run ${this.id}`, run);
-      this.element.append(this.#watch({ run, message: mode === "ask" ? text : undefined, running: true, attached }));
+      if (mode === "ask" && this.running.length > 0) throw new Error(busy);
+      const run = await this.start(mode, text);
+      if (attached.length > 0) tabStorage.setJSON(`attached ${run}`, attached);
+      this.element.append(this.#watch({ run, message: mode === "ask" ? text : undefined, running: true }));
       this.changed("sent");
       return true;
     } catch (error) {
@@ -123,12 +250,13 @@ export class Thread {
       return false;
     } finally {
       this.#sending = false;
+      restoreFocus();
     }
   }
 
   /** @returns {Promise<unknown>} */
   stop() {
-    return Promise.all(this.running.map((turn) => call(`/v1/runs/${turn.run}/cancel`, "POST")));
+    return Promise.all(this.running.map((turn) => call(`/v1/runs/${turn.run}/cancel`, "POST").catch(absent)));
   }
 
   /** Stops watching. Its runs go on. */
@@ -137,6 +265,12 @@ export class Thread {
     this.changed = () => {};
   }
 }
+
+/**
+ * @param {string} id of a conversation
+ * @returns {string} the part of the page's address that opens it
+ */
+export const addressOf = (id) => `#${new URLSearchParams({ c: id })}`;
 
 /**
  * @param {string} text

@@ -32,6 +32,54 @@ export function fill(element, ...children) {
 }
 
 /**
+ * Makes nodes an element's children. Unlike fill it leaves alone those already there, with their focus and scrolling.
+ * @param {Element} element
+ * @param {Element[]} nodes
+ */
+export function reconcile(element, nodes) {
+  const [wanted, focused] = [new Set(nodes), document.activeElement];
+  for (const child of [...element.children]) if (!wanted.has(child)) child.remove();
+  let next = element.firstElementChild;
+  for (const node of nodes) {
+    if (node === next) next = node.nextElementSibling;
+    else element.insertBefore(node, next);
+  }
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+/**
+ * If the control that had the focus was removed, hidden or disabled, gives the focus to the first of the candidates
+ * that can take it, or else to a main control. A text field is not chosen where that would raise a keyboard.
+ * @param {(Element | null | undefined)[]} candidates
+ */
+export function restoreFocus(...candidates) {
+  const lost = () => !document.activeElement || document.activeElement.matches("body, :disabled") || document.activeElement.getClientRects().length === 0;
+  const main = matchMedia("(pointer: coarse)").matches ? "attach" : "message";
+  for (const candidate of [...candidates, document.querySelector("dialog[open] button"), byId(main), byId("new")]) {
+    if (lost() && candidate instanceof HTMLElement) candidate.focus({ preventScroll: true });
+  }
+}
+
+/**
+ * The first click of a double click can put another button under the pointer, so a button that starts a run ignores the second.
+ * @param {() => unknown} act
+ * @returns {(event: Event) => unknown} a listener for clicks
+ */
+export const singleClick = (act) => (event) => (event instanceof MouseEvent && event.detail > 1) || act();
+
+/**
+ * Calls refresh every few seconds while a dialog can be seen. A failure leaves what is shown until the next try.
+ * @param {HTMLDialogElement} dialog
+ * @param {() => Promise<unknown>} refresh
+ */
+export function refreshWhileOpen(dialog, refresh) {
+  setTimeout(async () => {
+    if (dialog.open && !document.hidden) await refresh().catch(() => {});
+    refreshWhileOpen(dialog, refresh);
+  }, 2000);
+}
+
+/**
  * Finds an element of index.html.
  * @template {HTMLElement} [E=HTMLElement]
  * @param {string} id

@@ -1,13 +1,13 @@
-import { copyButton, el, fill, icon, sentence, spinner } from "./dom.js";
-import { fit, pythonKey } from "./editor.js";
+import { copyButton, el, fill, icon, sentence, singleClick, spinner } from "./dom.js";
+import { hasEdit, openEditor } from "./editor.js";
 import { duration, plural, statuses } from "./format.js";
+import { Output } from "./output.js";
 import { Rich, fileLink, picture } from "./rich.js";
 
 /** @import {Display, Result} from "./types.js" */
-/** @typedef {(code: string) => Promise<boolean>} Runner starts code, and reports whether it was accepted */
+/** @import {Runner} from "./editor.js" */
 
 const mostFiles = 30;
-const mostLiveCharacters = 200_000;
 
 /**
  * @param {string} status
@@ -20,66 +20,33 @@ export function badge(status) {
 
 /** One execution: its code, what it printed, and what it made. */
 export class ExecutionCard {
-  #state = el("span", { class: "state" }, badge("pending"));
-  #output = el("pre", { class: "output", tabindex: "0", role: "group", "aria-label": "Output" });
-  #outputFold = el("details", { class: "printed", open: true, hidden: true }, el("summary", {}, icon("chevron"), "Output"), this.#output);
+  #state = el("span", { class: "state" }, el("span", { class: "badge" }, spinner(), "Queued"));
   #made = el("div", { class: "made" });
-  #liveCharacters = 0;
+  output = new Output();
 
   /**
+   * @param {string} id the same after a reload, so that an edit of the code can be restored
    * @param {string} code
    * @param {Runner} run
    */
-  constructor(code, run) {
+  constructor(id, code, run) {
     const source = el("code");
     void new Rich(source, "python").show(code);
-    const edit = el("button", { type: "button", class: "quiet edit" }, icon("edit"), "Edit and run");
-    edit.addEventListener("click", () => this.#edit(code, run, edit));
-    this.listing = el("div", { class: "listing" },
+    /** @type {() => HTMLTextAreaElement} */
+    const edit = () => openEditor(`${id}.`, listing, code, run);
+    const listing = el("div", { class: "listing" },
       el("pre", { class: "code", tabindex: "0", role: "group", "aria-label": "Code" }, source),
-      el("div", { class: "actions" }, edit, copyButton("Copy the code", () => code)));
-    this.fold = el("details", { open: true }, el("summary", {}, icon("chevron"), el("b", {}, "Python"), this.#state), this.listing);
-    this.element = el("div", { class: "execution" }, el("div", { class: "card" }, this.fold, this.#outputFold), this.#made);
+      el("div", { class: "actions" },
+        el("button", { type: "button", class: "quiet edit", click: singleClick(() => edit().focus()) }, icon("edit"), "Edit and run"),
+        copyButton("Copy the code", () => code)));
+    const fold = el("details", { open: true }, el("summary", {}, icon("chevron"), el("b", {}, "Python"), this.#state), listing);
+    this.element = el("div", { class: "execution" }, el("div", { class: "card" }, fold, this.output.element), this.#made);
+    if (hasEdit(`${id}.`)) edit();
   }
 
-  /**
-   * @param {string} code
-   * @param {Runner} run
-   * @param {HTMLElement} opener
-   */
-  #edit(code, run, opener) {
-    const area = el("textarea", { class: "code", "aria-label": "Code to run", spellcheck: "false", autocapitalize: "off", wrap: "off" });
-    area.addEventListener("input", () => fit(area));
-    const close = () => {
-      editor.replaceWith(this.listing);
-      opener.focus({ preventScroll: true });
-    };
-    const submit = async () => (await run(area.value)) && close();
-    area.addEventListener("keydown", (event) => pythonKey(area, event, submit));
-    const editor = el("div", { class: "editor" }, area, el("div", { class: "actions" },
-      el("button", { type: "button", class: "quiet", click: close }, "Cancel"),
-      el("button", { type: "button", class: "primary", click: submit }, "Run")));
-    area.value = code;
-    this.listing.replaceWith(editor);
-    fit(area);
-    area.focus();
-  }
-
-  /**
-   * Adds to the output, which stays scrolled to its end unless the user has moved it.
-   * @param {string} stream
-   * @param {string} text
-   */
-  print(stream, text) {
-    const output = this.#output;
-    const atEnd = output.scrollHeight - output.scrollTop - output.clientHeight < 30;
-    output.append(el("span", { class: stream }, text));
-    for (this.#liveCharacters += text.length; this.#liveCharacters > mostLiveCharacters && output.firstChild !== output.lastChild; ) {
-      this.#liveCharacters -= output.firstChild?.textContent?.length ?? 0;
-      output.firstChild?.remove();
-    }
-    this.#outputFold.hidden = false;
-    if (atEnd) output.scrollTop = output.scrollHeight;
+  /** Marks code that has left the queue. */
+  start() {
+    fill(this.#state, badge("pending"));
   }
 
   /** Marks code whose run ended before its result came. */
@@ -93,8 +60,7 @@ export class ExecutionCard {
    */
   finish(result) {
     fill(this.#state, el("small", {}, duration(result.duration_ms)), badge(result.status));
-    fill(this.#output, el("span", { class: "stdout" }, settle(result.stdout)), el("span", { class: "stderr" }, settle(result.stderr)));
-    this.#outputFold.hidden = !result.stdout && !result.stderr;
+    this.output.finish({ stdout: result.stdout, stderr: result.stderr });
     const advice = statuses[result.status]?.[2];
     const notes = [
       result.state_reset && "The variables of earlier runs were gone before this one; the files remain. Run the earlier code again if you need them.",
@@ -106,26 +72,23 @@ export class ExecutionCard {
     const more = result.files.length - files.length;
     fill(this.#made,
       notes.length > 0 && el("p", { class: "notice" }, notes.join(" ")),
-      this.#displays(result.displays ?? [], result.stdout + result.stderr),
+      this.#displays(result.displays ?? []),
       ...files.filter((file) => file.media_type.startsWith("image/")).map(picture),
       files.length > 0 && el("div", { class: "chips" }, ...files.map(fileLink), more > 0 && el("small", {}, `and ${plural(more, "more file")}`)));
   }
 
   /**
    * @param {Display[]} displays
-   * @param {string} printed
    * @returns {HTMLElement | undefined}
    */
-  #displays(displays, printed) {
+  #displays(displays) {
     const shown = displays.filter((display) => ["text/html", "text/markdown"].includes(display.media_type));
     if (shown.length === 0) return undefined;
     const holder = el("div", { class: "prose displays" });
     const rendered = shown.map(({ media_type, text }) => new Rich(holder.appendChild(el("div")), media_type === "text/html" ? "html" : "markdown").show(text));
     void Promise.all(rendered).then(() => {
-      // A table is also printed as text. That folds away, unless it says something more.
-      const words = new Set(holder.textContent?.split(/\s+/));
-      const rest = printed.replace(/^\[\d+ rows x \d+ columns\]$/gm, "").split(/\s+/);
-      if (rest.every((word) => words.has(word) || /^\.*$/.test(word))) this.#outputFold.open = false;
+      // A table is also printed as text. The output is folded away only if it is that text and nothing else.
+      if (words(this.output.text) === words(holder.textContent ?? "")) this.output.element.open = false;
     });
     return holder;
   }
@@ -133,7 +96,6 @@ export class ExecutionCard {
 
 /**
  * @param {string} text
- * @returns {string} what a terminal would leave of it: no colour codes, and only the last state of a progress bar
+ * @returns {string} its words, without the line in which pandas gives a table's size
  */
-const settle = (text) =>
-  text.replace(/\x1b\[[\d;]*[A-Za-z]/g, "").split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
+const words = (text) => text.replace(/\[?\b\d{1,12} rows [x×] \d+ columns\]?/g, "").trim().split(/\s+/).join(" ");

@@ -21,6 +21,21 @@ export function size(bytes) {
 export const duration = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
 
 /**
+ * @param {number} ms
+ * @returns {string} in whole seconds, such as "2 min 5 s"
+ */
+export function elapsed(ms) {
+  const seconds = Math.floor(ms / 1000);
+  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+/**
+ * @param {string} name
+ * @returns {string} it in quotation marks, isolated so that right-to-left text in it cannot reorder the sentence
+ */
+export const quoted = (name) => `“\u2068${name}\u2069”`;
+
+/**
  * @param {string} time in RFC 3339
  * @returns {string}
  */

@@ -1,11 +1,14 @@
-import { call, request } from "./api.js";
-import { byId, complain, el, fill, icon, sentence, spinner, withCommands } from "./dom.js";
-import { ExecutionCard, badge } from "./execution.js";
+import { call } from "./api.js";
+import { byId, complain, el, fill, icon, reconcile, refreshWhileOpen, restoreFocus, sentence, spinner, withCommands } from "./dom.js";
+import { hasEdit } from "./editor.js";
 import { moment, statuses } from "./format.js";
+import { HistoryRow } from "./history-row.js";
+import { tabStorage } from "./storage.js";
 
 /** @import {Thread} from "./conversation.js" */
 /** @import {Execution} from "./types.js" */
 
+const filterIDs = ["filter-status", "filter-scope", "filter-since", "filter-until"];
 const pageSize = 10;
 
 /** The record of executions. It is read straight from the store: no event is sent, and no model is called. */
@@ -15,20 +18,40 @@ export class History {
   #cursors = [""];
   #next = "";
   #loads = 0;
+  #loading = false;
+  /** @type {Map<string, HistoryRow>} */
+  #rows = new Map();
 
   /** @param {() => Thread} thread returns the open conversation */
   constructor(thread) {
     this.thread = thread;
     byId("filter-status").append(...Object.entries(statuses).map(([value, [label]]) => el("option", { value }, label)));
-    byId("open-history").addEventListener("click", () => {
-      this.#dialog.showModal();
-      fill(byId("executions"));
-      void this.#load([""]);
-      void this.#verify();
+    byId("open-history").addEventListener("click", () => this.#open([""]));
+    this.#dialog.addEventListener("close", () => {
+      if (this.#dialog.open) return;
+      tabStorage.set("history", "");
+      this.#show([]);
     });
+    refreshWhileOpen(this.#dialog, async () => this.#loading || this.#read(this.#cursors, true));
     byId("filters").addEventListener("change", () => this.#load([""]));
     byId("older").addEventListener("click", () => this.#load([...this.#cursors, this.#next]));
     byId("newer").addEventListener("click", () => this.#load(this.#cursors.slice(0, -1)));
+  }
+
+  /** Opens the page of the history in which code was being edited before a reload. */
+  restore() {
+    const view = tabStorage.getJSON("history");
+    if (!view || !hasEdit("history ")) return;
+    for (const [i, id] of filterIDs.entries()) field(id).value = view.filters[i];
+    this.#open(view.cursors);
+  }
+
+  /** @param {string[]} cursors */
+  #open(cursors) {
+    this.#dialog.showModal();
+    this.#show([]);
+    void this.#load(cursors);
+    void this.#verify();
   }
 
   /** @returns {Promise<void>} */
@@ -54,72 +77,54 @@ export class History {
    * @returns {Promise<void>}
    */
   async #load(cursors) {
+    complain();
+    this.#loading = true;
+    await this.#read(cursors, false).catch(complain);
+    this.#loading = false;
+  }
+
+  /**
+   * @param {string[]} cursors
+   * @param {boolean} refreshing whether to keep the rows that the user has opened, even if they have left the page
+   * @returns {Promise<void>}
+   */
+  async #read(cursors, refreshing) {
     const load = ++this.#loads;
     const filters = {
-      status: byId("filter-status", HTMLSelectElement).value,
-      workspace: byId("filter-scope", HTMLSelectElement).value && this.thread().id,
+      status: field("filter-status").value,
+      workspace: field("filter-scope").value && this.thread().id,
       since: midnight("filter-since", 0),
       until: midnight("filter-until", 1),
     };
-    complain();
-    const page = await call(`/v1/executions?${new URLSearchParams({ ...filters, cursor: cursors.at(-1) ?? "", limit: String(pageSize) })}`).catch(complain);
-    if (!page || load !== this.#loads) return;
+    const page = await call(`/v1/executions?${new URLSearchParams({ ...filters, cursor: cursors.at(-1) ?? "", limit: String(pageSize) })}`);
+    if (load !== this.#loads || !this.#dialog.open) return;
+    tabStorage.setJSON("history", { cursors, filters: filterIDs.map((id) => field(id).value) });
     [this.#cursors, this.#next] = [cursors, page.next_cursor];
     const none = Object.values(filters).some(Boolean) ? "Nothing matches. Widen the filters." : "No code has run yet. Ask a question, or run some Python.";
-    byId("history-note").textContent = page.executions.length ? "" : none;
+    const note = page.executions.length ? "" : none;
+    if (byId("history-note").textContent !== note) byId("history-note").textContent = note;
     byId("page-number").textContent = `Page ${cursors.length}`;
     byId("newer", HTMLButtonElement).disabled = cursors.length === 1;
     byId("older", HTMLButtonElement).disabled = !this.#next;
-    fill(byId("executions"), ...page.executions.map((/** @type {Execution} */ x) => this.#row(x)));
+    const rows = page.executions.map((/** @type {Execution} */ x) =>
+      this.#rows.get(x.execution_id)?.update(x) ?? new HistoryRow(x, this.thread, () => this.#dialog.close()));
+    this.#show(refreshing ? [...rows, ...[...this.#rows.values()].filter((row) => row.expanded)] : rows);
+    restoreFocus(byId("older"), byId("newer"));
   }
 
-  /**
-   * @param {Execution} x
-   * @returns {HTMLElement}
-   */
-  #row(x) {
-    const pending = x.status === "pending";
-    const artifacts = [[".py", x.code_url], [".meta.json", x.meta_url], [".result.json", x.result_url]].slice(0, pending ? 2 : 3);
-    const start = el("code", {}, "\u00a0");
-    const detail = el("div", { class: "detail", hidden: true });
-    const click = () => {
-      detail.hidden = !detail.hidden;
-      opener.ariaExpanded = String(!detail.hidden);
-      if (!detail.hidden) this.#card(x).then((card) => fill(detail, card), complain);
-    };
-    const opener = el("button", { class: "quiet opener", "aria-expanded": "false", click }, icon("chevron"),
-      el("span", {}, start, el("small", {}, el("span", { class: "id" }, x.execution_id), " ", el("time", {}, moment(x.started_at)))));
-    if (!x.pruned) void opening(x).then((text) => (start.textContent = text));
-    return el("li", {}, opener, badge(x.status),
-      x.pruned ? el("small", { class: "chips" }, "Pruned; its digests remain") : el("div", { class: "chips" }, ...artifacts.map(([suffix, href]) =>
-        el("a", { class: "chip", href, download: true, "aria-label": `Download ${x.execution_id}${suffix}` }, icon("download"), suffix))),
-      detail);
-  }
-
-  /**
-   * @param {Execution} x
-   * @returns {Promise<HTMLElement>}
-   */
-  async #card(x) {
-    const card = new ExecutionCard(await (await request(x.code_url)).text(), async (code) => {
-      const accepted = await this.thread().send("python", code);
-      if (accepted) this.#dialog.close();
-      return accepted;
-    });
-    if (x.status !== "pending") card.finish(await call(x.result_url));
-    return card.element;
+  /** @param {HistoryRow[]} rows */
+  #show(rows) {
+    for (const row of this.#rows.values()) if (!rows.includes(row)) row.close();
+    this.#rows = new Map(rows.map((row) => [row.id, row]));
+    reconcile(byId("executions"), [...this.#rows.values()].map((row) => row.element));
   }
 }
 
 /**
- * @param {Execution} x
- * @returns {Promise<string>} the first lines of its code that are not imports, as one
+ * @param {string} id of a filter
+ * @returns {HTMLInputElement | HTMLSelectElement}
  */
-async function opening(x) {
-  const code = await request(x.code_url, { headers: { Range: "bytes=0-999" } }).then((reply) => reply.text(), () => "");
-  const lines = code.split("\n").map((line) => line.trim()).filter(Boolean);
-  return lines.slice(Math.max(lines.findIndex((line) => !/^(import|from) /.test(line)), 0)).join("  ").slice(0, 120);
-}
+const field = (id) => /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id));
 
 /**
  * @param {string} id of a date input
@@ -127,7 +132,7 @@ async function opening(x) {
  * @returns {string} when that day starts in the user's time zone, or "" if none is chosen
  */
 function midnight(id, days) {
-  const day = new Date(`${byId(id, HTMLInputElement).value}T00:00`);
+  const day = new Date(`${field(id).value}T00:00`);
   day.setDate(day.getDate() + days);
   return day.getFullYear() > 1 ? day.toISOString() : "";
 }

@@ -1,23 +1,27 @@
 import { newID } from "./api.js";
 import { Composer } from "./composer.js";
-import { Thread } from "./conversation.js";
-import { byId, complain, fill } from "./dom.js";
-import { showFiles } from "./files.js";
+import { Thread, addressOf } from "./conversation.js";
+import { byId, complain, fill, restoreFocus } from "./dom.js";
+import { Files } from "./files.js";
 import { History } from "./history.js";
 import { download } from "./rich.js";
 import { Sidebar } from "./sidebar.js";
 import { signIn } from "./signin.js";
-import { remember } from "./storage.js";
+import { browserStorage } from "./storage.js";
 
-let thread = new Thread(newID(), () => {});
+// Nothing is read from storage or shown until it is known whose it is.
+await signIn();
+
+let thread = new Thread(newID());
 const composer = new Composer(() => thread);
+const files = new Files(() => thread);
+const executions = new History(() => thread);
 const sidebar = new Sidebar((id, title) => {
   if (id !== thread.id) return;
-  if (title === undefined) return startNew();
+  if (title === undefined) return replaceWithNew();
   thread.title = title;
   update("turns");
 });
-new History(() => thread);
 
 /** Whether the view keeps to the end of the conversation as it grows. Scrolling up lets go. */
 let pinned = true;
@@ -36,65 +40,78 @@ const growth = new ResizeObserver(() => {
 growth.observe(byId("thread"));
 growth.observe(scroller);
 
-/** @param {"turns" | "sent" | "files"} change */
+const untitled = { new: "New conversation", loading: "Loading…", ready: "", failed: "Not loaded", gone: "Not found" };
+let shownState = thread.state;
+
+/** @param {import("./conversation.js").Change} change */
 function update(change) {
-  const address = `#${new URLSearchParams({ c: thread.id })}`;
-  const listed = thread.title !== "" && location.hash !== address;
-  if (listed) history.replaceState(null, "", address);
-  if (listed || change === "sent") void sidebar.load();
+  const { state, title, problem } = thread;
+  const created = shownState === "new" && state === "ready";
+  if (created) history.replaceState(null, "", addressOf(thread.id));
+  if (created || change === "sent" || (state === "gone" && shownState !== state)) sidebar.load().catch(complain);
+  shownState = state;
   if (change === "sent") pinned = true;
-  if (change === "files") showFiles(thread);
-  else byId("welcome").hidden = thread.turns.length > 0;
+  if (change === "files") composer.attachments.check();
+  byId("welcome").hidden = thread.turns.length > 0 || (state !== "new" && state !== "ready");
+  byId("unavailable").hidden = !problem;
+  byId("unavailable-reason").textContent = problem;
+  byId("retry").hidden = state !== "failed";
+  files.show();
   composer.update();
-  byId("title").textContent = thread.title || "New conversation";
-  document.title = thread.title ? `${thread.title} · Sandchain` : "Sandchain";
+  byId("title").textContent = title || untitled[state];
+  document.title = title ? `${title} · Sandchain` : "Sandchain";
 }
 
-/**
- * Opens the conversation that the address names, or a new one.
- * @returns {Promise<void>}
- */
-async function open() {
+/** Opens the conversation that the address names, or a new one. It never adds to the browser's history. */
+function open() {
   if (location.hash.startsWith("#key=")) return;
   const id = new URLSearchParams(location.hash.slice(1)).get("c");
   thread.close();
-  const opened = (thread = new Thread(id || newID(), update));
-  pinned = true;
+  thread = new Thread(id || newID(), update);
+  if (id) thread.load();
+  [pinned, shownState] = [true, thread.state];
   complain();
-  composer.attachments.clear();
   fill(byId("thread"), thread.element);
-  showFiles(thread);
   sidebar.show(thread.id);
-  composer.focus();
-  try {
-    if (id && !(await opened.load()) && opened === thread) {
-      startNew();
-      complain("That conversation was deleted, or belongs to another tenant. This is a new one.");
-    }
-  } catch (error) {
-    complain(error);
-  }
-  opened.changed("turns");
+  composer.open();
+  update("turns");
 }
 
-function startNew() {
+/** Leaves a conversation that cannot be used for a new one, which takes its draft and its place in the browser's history. */
+function replaceWithNew() {
+  composer.moveDraftToNew();
+  history.replaceState(null, "", location.pathname);
+  open();
+}
+
+function refresh() {
+  if (document.hidden) return;
+  void thread.refresh();
+  sidebar.load().catch(() => {});
+}
+
+byId("new").addEventListener("click", () => {
   if (location.hash) history.pushState(null, "", location.pathname);
   sidebar.slide(false);
-  void open();
-}
-
-byId("new").addEventListener("click", startNew);
-byId("open-files").addEventListener("click", () => byId("files", HTMLDialogElement).showModal());
+  open();
+});
+byId("retry").addEventListener("click", () => {
+  open();
+  restoreFocus();
+  sidebar.load().catch(() => {});
+});
+byId("start-anew").addEventListener("click", replaceWithNew);
 byId("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
   const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  remember("theme", (dataset.theme = dark ? "light" : "dark"));
+  browserStorage.set("theme", (dataset.theme = dark ? "light" : "dark"));
 });
 document.addEventListener("click", download);
 document.addEventListener("auxclick", download);
+document.addEventListener("visibilitychange", refresh);
+addEventListener("focus", refresh);
+addEventListener("hashchange", open);
 
-void signIn(() => {
-  addEventListener("hashchange", open);
-  void sidebar.load();
-  void open();
-});
+open();
+sidebar.load().catch(complain);
+executions.restore();

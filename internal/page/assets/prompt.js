@@ -1,4 +1,4 @@
-import { complain, el } from "./dom.js";
+import { complain, el, restoreFocus } from "./dom.js";
 
 /**
  * Opens a dialog that stays until act succeeds, or the user gives up.
@@ -8,10 +8,22 @@ import { complain, el } from "./dom.js";
  * @param {() => Promise<unknown>} act
  */
 function ask(title, content, button, act) {
+  const row = document.activeElement?.closest("li");
+  const neighbours = [row?.nextElementSibling, row?.previousElementSibling].map((other) => other?.querySelector("a"));
+  let acting = false;
   /** @param {Event} event */
-  const submit = (event) => {
+  const submit = async (event) => {
     event.preventDefault();
-    act().then(() => dialog.close(), complain);
+    if (acting) return;
+    acting = true;
+    try {
+      await act();
+      dialog.close();
+      restoreFocus(...neighbours);
+    } catch (error) {
+      complain(error);
+    }
+    acting = false;
   };
   /** @type {HTMLDialogElement} */
   const dialog = el("dialog", { class: "prompt", "aria-label": title, close: () => dialog.remove() },
@@ -35,7 +47,7 @@ export function confirm(title, consequence, remove) {
  * @param {(title: string) => Promise<unknown>} save
  */
 export function rename(current, save) {
-  const input = el("input", { value: current, required: true, maxlength: "200", "aria-label": "Title" });
+  const input = el("input", { value: current, required: true, maxlength: "200", dir: "auto", "aria-label": "Title" });
   ask("Rename this conversation", input, el("button", { class: "primary" }, "Save"), () => save(input.value));
   input.select();
 }

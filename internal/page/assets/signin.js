@@ -1,6 +1,6 @@
 import { Refusal, call, session } from "./api.js";
 import { byId, sentence } from "./dom.js";
-import { recall, remember } from "./storage.js";
+import { browserStorage, tabStorage } from "./storage.js";
 
 /** @import {Caller} from "./types.js" */
 
@@ -39,44 +39,69 @@ const enteredKey = () => new Promise((resolve) => {
 
 /**
  * Shows the sign-in form until a key works.
- * @param {Caller | string} outcome of the last try
- * @returns {Promise<void>}
+ * @param {Caller | string} outcome of the first try
+ * @returns {Promise<Caller>}
  */
-async function admit(outcome) {
+async function askForKey(outcome) {
   const input = byId("key", HTMLInputElement);
   while (typeof outcome === "string") {
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-    [byId("gate").hidden, byId("app").hidden] = [false, true];
+    byId("gate").hidden = false;
     byId("sign-in-error").textContent = outcome;
     input.focus();
     outcome = await tryKey(await enteredKey());
   }
   input.value = "";
-  session.key = outcome.key_id && session.key;
-  session.maxFileBytes = outcome.max_file_bytes;
-  remember("key", session.key);
-  byId("tenant").textContent = session.key ? outcome.tenant : "This machine";
-  byId("sign-out").hidden = !session.key;
-  [byId("gate").hidden, byId("app").hidden] = [true, false];
+  return outcome;
+}
+
+/** Removes all that this tab has stored about a tenant's work, and the address of its conversation. */
+function forgetTenant() {
+  tabStorage.clear("");
+  history.replaceState(null, "", location.pathname);
+}
+
+/** Loads the page again, which is the one sure way to leave nothing of a tenant in it. */
+function restart() {
+  byId("app").hidden = true;
+  location.reload();
+}
+
+/** Follows a sign-in or a sign-out that has changed the stored key. */
+function followStoredKey() {
+  if (browserStorage.get("key") === "") forgetTenant();
+  restart();
 }
 
 /**
- * Calls start once the user is in, and again after each later sign-in.
- * @param {() => void} start
+ * Waits until the user is in. A page serves one sign-in: when that ends, in this tab or another, it is loaded again.
  * @returns {Promise<void>}
  */
-export async function signIn(start) {
-  /** @type {(outcome: Caller | string) => Promise<void>} */
-  const enter = async (outcome) => {
+export async function signIn() {
+  let key = browserStorage.get("key");
+  // A page that comes back from the browser's back-forward cache has missed the storage events.
+  for (const type of ["storage", "pageshow"]) addEventListener(type, () => browserStorage.get("key") !== key && followStoredKey());
+  addEventListener("hashchange", () => location.hash.startsWith("#key=") && restart());
+
+  const caller = await askForKey(await tryKey(linkedKey() || key));
+  key = session.key = caller.key_id && session.key;
+  session.maxFileBytes = caller.max_file_bytes;
+  if (tabStorage.get("tenant") === "") tabStorage.clear(""); // A request may have ended, and stored something, after a sign-out.
+  else if (tabStorage.get("tenant") !== caller.tenant) forgetTenant();
+  if (![caller.tenant, ""].includes(browserStorage.get("tenant"))) browserStorage.clear("run ");
+  for (const storage of [tabStorage, browserStorage]) storage.set("tenant", caller.tenant);
+  browserStorage.set("key", key);
+
+  session.onRefused = async function confirmRefusal() {
     session.onRefused = () => {};
-    await admit(outcome);
-    session.onRefused = () => void enter(session.key ? refused : "This server now needs a key.");
-    start();
+    // A 401 from something else, such as a proxy, must not reload the page for ever.
+    if (await call("/v1/me").then(() => false, (error) => error.status === 401)) restart();
+    else session.onRefused = confirmRefusal;
   };
   byId("sign-out").addEventListener("click", () => {
-    remember("key", "");
-    location.replace(location.pathname);
+    for (const prefix of ["run ", "tenant", "key"]) browserStorage.clear(prefix);
+    followStoredKey();
   });
-  addEventListener("hashchange", () => location.hash.startsWith("#key=") && location.reload());
-  await enter(await tryKey(linkedKey() || recall("key")));
+  byId("tenant").textContent = key ? caller.tenant : "This machine";
+  byId("sign-out").hidden = !key;
+  [byId("gate").hidden, byId("app").hidden] = [true, false];
 }

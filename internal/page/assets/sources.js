@@ -13,8 +13,8 @@ export class Sources {
     for (const [i, { number = i + 1, title, url, collection, document, text }] of sources.entries()) {
       const origin = url ? link(url, url) : [collection, document].filter(Boolean).join(" / ");
       this.#entries.set(String(number), el("details", {},
-        el("summary", {}, el("span", { class: "count" }, String(number)), el("span", { class: "name" }, title), icon("chevron")),
-        el("blockquote", {}, !!text && el("p", { dir: "auto" }, text), el("small", {}, origin))));
+        el("summary", {}, el("span", { class: "count" }, String(number)), el("span", { class: "name", dir: "auto" }, title), icon("chevron")),
+        el("blockquote", {}, !!text && el("p", { dir: "auto" }, text), el("small", {}, el("bdi", {}, origin)))));
     }
     this.element = el("section", { class: "sources", "aria-label": "Sources", hidden: sources.length === 0 },
       el("h3", {}, "Sources"), ...this.#entries.values());

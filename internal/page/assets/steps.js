@@ -2,7 +2,7 @@ import { el, fill, icon, sentence, spinner } from "./dom.js";
 import { plural } from "./format.js";
 import { Rich } from "./rich.js";
 
-/** @import {Source, Task} from "./types.js" */
+/** @import {Source, Task, Verdict} from "./types.js" */
 /** @typedef {{name: string, arguments: string}} Call */
 
 /** What the chain is doing for one question. It is open while that lasts, and then folds away. */
@@ -12,7 +12,9 @@ export class Steps {
   #list = el("ol");
   /** @type {Map<string, {mark: HTMLElement, body: HTMLElement}>} */
   #tasks = new Map();
-  #verdict = "";
+  /** @type {Verdict | undefined} the critic's latest */
+  #verdict;
+  #objections = 0;
   #touched = false;
   element = el("details", { class: "steps", open: true },
     el("summary", { click: () => (this.#touched = true) }, this.#mark, this.#label, icon("chevron")), this.#list);
@@ -35,6 +37,8 @@ export class Steps {
       case "passages.found":
       case "tool.answered":
         return this.#found(data);
+      case "code.requested":
+        return this.#doing("Waiting for a sandbox");
       case "code.started":
         return this.#doing("Running code");
       case "code.completed":
@@ -44,18 +48,27 @@ export class Steps {
       case "answer.drafted":
         return this.#doing("Reviewing the answer");
       case "critic.decided":
-        this.#verdict = !data.accepted ? "the critic objected" : data.reason.startsWith("Not reviewed") ? "not reviewed" : "accepted by the critic";
-        return void this.#add(icon(data.accepted ? "shield" : "alert"), "Critic", data.accepted ? data.reason || "Accepted." : `Objected: ${data.reason}`);
+        this.#verdict = data;
+        if (!data.accepted) this.#objections++;
+        return void this.#add(icon(this.warning ? "alert" : "shield"), "Critic", data.accepted ? data.reason || "Accepted." : `Objected: ${data.reason}`);
       case "answer.rejected":
         return this.#doing("Planning again");
     }
   }
 
+  /** @returns {string} why the latest draft lacks the critic's approval, or "" if it has it */
+  get warning() {
+    if (this.#verdict?.accepted === false) return `The critic did not accept this answer, so check it before you rely on it. Its objection: ${this.#verdict.reason}`;
+    return this.#verdict?.reason.startsWith("Not reviewed") ? this.#verdict.reason : "";
+  }
+
   /** @param {"answered" | "stopped" | "failed"} ending */
   finish(ending) {
     for (const unfinished of this.#list.querySelectorAll(".spinner")) unfinished.replaceWith(icon("close"));
-    fill(this.#mark, icon(ending === "answered" ? "check" : "close"));
-    this.#doing(ending === "answered" ? `${plural(this.#tasks.size, "task")}, ${this.#verdict}` : capital(ending));
+    fill(this.#mark, icon(ending !== "answered" ? "close" : this.warning ? "alert" : "check"));
+    const rejected = `rejected by the critic${this.#objections > 1 ? ` ${this.#objections} times` : ""}`;
+    const review = this.#verdict?.accepted === false ? rejected : this.warning ? "not reviewed" : "accepted by the critic";
+    this.#doing(ending === "answered" ? `${plural(this.#tasks.size, "task")}, ${review}` : capital(ending));
     this.element.hidden = this.#list.childElementCount === 0;
     if (!this.#touched) this.element.open = false;
   }
@@ -72,7 +85,7 @@ export class Steps {
    * @returns {{mark: HTMLElement, body: HTMLElement}}
    */
   #add(symbol, who, text) {
-    const step = { mark: el("span", { class: "mark" }, symbol), body: el("div", {}, el("b", {}, who), " ", el("span", {}, text)) };
+    const step = { mark: el("span", { class: "mark" }, symbol), body: el("div", {}, el("b", {}, who), " ", el("bdi", {}, text)) };
     this.#list.append(el("li", {}, step.mark, step.body));
     return step;
   }

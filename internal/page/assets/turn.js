@@ -1,16 +1,18 @@
-import { announce, copyButton, el, fill, icon, sentence, withCommands } from "./dom.js";
+import { announce, copyButton, el, fill, icon, restoreFocus, sentence, singleClick, withCommands } from "./dom.js";
 import { ExecutionCard } from "./execution.js";
-import { plural } from "./format.js";
+import { plural, statuses } from "./format.js";
 import { Rich } from "./rich.js";
 import { Sources } from "./sources.js";
 import { Steps } from "./steps.js";
 import { follow } from "./stream.js";
+import { WaitNotice } from "./waiting.js";
 
 /** @import {Answer, Result} from "./types.js" */
 /**
  * @typedef {object} Actions
  * @property {(code: string) => Promise<boolean>} run
  * @property {(message: string) => Promise<boolean>} ask
+ * @property {() => void} filesChanged
  */
 
 /** An answer ends with each execution's code and output, which the page shows as cards instead. */
@@ -29,6 +31,9 @@ export class Turn {
   #offline = el("p", { class: "notice offline", role: "status" });
   #sources = new Sources([]);
   #draft = "";
+  /** Whether the next text begins another draft. The last one stays until then, in case none comes. */
+  #redrafting = false;
+  #cardCount = 0;
 
   /**
    * @param {{run: string, message?: string, running: boolean, attached?: string[]}} turn with no message, it is code
@@ -39,8 +44,8 @@ export class Turn {
     this.message = message;
     this.running = running;
     this.actions = actions;
-    this.element = el("article", { class: "turn", "aria-busy": "true" },
-      attached.length > 0 && el("div", { class: "chips asked" }, ...attached.map((name) => el("span", { class: "chip" }, icon("file"), el("span", { class: "name" }, name)))),
+    this.element = el("article", { class: "turn", "aria-busy": "true", tabindex: "-1" },
+      attached.length > 0 && el("div", { class: "chips asked" }, ...attached.map((name) => el("span", { class: "chip" }, icon("file"), el("span", { class: "name", dir: "auto" }, name)))),
       message !== undefined && el("p", { class: "question", dir: "auto" }, message),
       message !== undefined && this.#steps.element,
       this.#work, this.#answer.element, this.#ending, this.#offline);
@@ -51,10 +56,18 @@ export class Turn {
    * @returns {Promise<void>} settles when the run ends, or is no longer watched
    */
   async watch(signal) {
+    const waiting = this.running && this.message !== undefined ? new WaitNotice() : undefined;
+    if (waiting) this.element.append(waiting.element);
     try {
       await follow(this.run, signal, {
-        receive: (type, data) => this.#receive(type, data),
-        connection: (connected) => (this.#offline.textContent = connected ? "" : "The connection was lost. Reconnecting; nothing will be missed."),
+        receive: (type, data) => {
+          waiting?.receive(type, data);
+          return this.#receive(type, data);
+        },
+        connection: (connected) => {
+          if (waiting) waiting.connected = connected;
+          this.#offline.textContent = connected ? "" : "The connection was lost. Reconnecting; nothing will be missed.";
+        },
       });
       await this.#answer.show(this.#prose());
       this.#sources.cite(this.#answer.element);
@@ -62,6 +75,7 @@ export class Turn {
       this.#steps.finish("failed");
       fill(this.#ending, el("p", { class: "notice bad" }, `This run can no longer be read. ${sentence(error)}`));
     }
+    waiting?.stop();
     this.running = false;
     this.element.setAttribute("aria-busy", "false");
   }
@@ -79,18 +93,21 @@ export class Turn {
         break;
       case "code.started":
         this.#cards.set(data.execution_id, this.#direct ?? this.#addCard(data.code));
+        this.#cards.get(data.execution_id)?.start();
         break;
       case "code.output":
-        this.#cards.get(data.execution_id)?.print(data.stream, data.text);
+        this.#cards.get(data.execution_id)?.output.print(data.stream, data.text);
         break;
       case "code.completed":
         this.#complete(data);
+        if (this.running) this.actions.filesChanged();
         return this.message === undefined;
       case "answer.started":
-        this.#write("");
+        this.#redrafting = true;
         break;
       case "answer.delta":
-        this.#write(this.#draft + data.text);
+        this.#write((this.#redrafting ? "" : this.#draft) + data.text);
+        this.#redrafting = false;
         break;
       case "chat.answered":
         this.#accept(data);
@@ -107,7 +124,7 @@ export class Turn {
    * @returns {ExecutionCard}
    */
   #addCard(code) {
-    const card = new ExecutionCard(code, this.actions.run);
+    const card = new ExecutionCard(`${this.run} ${++this.#cardCount}`, code, this.actions.run);
     this.#work.append(card.element);
     return card;
   }
@@ -118,7 +135,7 @@ export class Turn {
     this.#cards.delete(result.execution_id);
     if (card) card.finish(result);
     else if (result.reason) this.#work.append(el("p", { class: "notice" }, `Code was not run. ${sentence(result.reason)}`));
-    if (this.#direct && this.running) announce(`The code ended: ${result.status}.`);
+    if (this.#direct && this.running) announce(`The code ended: ${statuses[result.status]?.[0] ?? result.status}.`);
   }
 
   /** @returns {string} */
@@ -138,10 +155,11 @@ export class Turn {
     this.#steps.finish("answered");
     this.#sources = new Sources(sources ?? []);
     fill(this.#ending,
+      this.#steps.warning !== "" && el("p", { class: "notice bad review" }, icon("alert"), el("span", {}, this.#steps.warning)),
       this.#sources.element,
       el("div", { class: "after" }, copyButton("Copy the answer", () => answer),
         el("small", {}, `${plural(usage.calls, "model call")} · ${plural(usage.total_tokens, "token")}`)));
-    if (this.running) announce("The answer is ready.");
+    if (this.running) announce(`The answer is ready. ${this.#steps.warning}`);
   }
 
   /**
@@ -152,11 +170,17 @@ export class Turn {
     const stopped = error === "the run was cancelled";
     for (const result of executions) if (this.#cards.has(result.execution_id)) this.#complete(result);
     for (const card of this.#cards.values()) card.abandon();
-    this.#write("");
     this.#steps.finish(stopped ? "stopped" : "failed");
-    const text = stopped ? "You stopped this run." : `${sentence(error)} Meanwhile, you can run code yourself: choose Python below.`;
-    fill(this.#ending, el("div", { class: stopped ? "notice" : "notice bad" }, withCommands(text),
-      el("button", { type: "button", click: () => this.actions.ask(this.message ?? "") }, "Ask again")));
+    const draft = this.#prose().trim() === "" ? "" : " The text above is a draft that the critic has not accepted.";
+    const text = stopped ? `You stopped this run.${draft}` : `${sentence(error)}${draft} Meanwhile, you can run code yourself: choose Python below.`;
+    const askAgain = async () => {
+      if (!(await this.actions.ask(this.message ?? ""))) return;
+      button.remove();
+      restoreFocus();
+    };
+    const button = el("button", { type: "button", click: singleClick(askAgain) }, "Ask again");
+    fill(this.#ending, el("div", { class: stopped ? "notice" : "notice bad" }, withCommands(text), button),
+      draft !== "" && el("div", { class: "after" }, copyButton("Copy the draft", () => this.#draft)));
     if (this.running) announce(text);
   }
 }

@@ -1,6 +1,6 @@
 // The shapes of the server's data. /openapi.json describes them in full.
 
-/** @typedef {{name: string, media_type: string, size: number, url: string}} StoredFile */
+/** @typedef {{name: string, media_type: string, size: number, sha256: string, url: string}} StoredFile */
 /** @typedef {{media_type: string, text: string}} Display */
 /**
  * @typedef {object} Result
@@ -18,6 +18,7 @@
 /** @typedef {{number?: number, title: string, url?: string, collection?: string, document?: string, text?: string}} Source */
 /** @typedef {{answer: string, executions: Result[], sources: Source[] | null, usage: {calls: number, total_tokens: number}}} Answer */
 /** @typedef {{plan: number, task: number, specialist: string, instruction: string, text?: string, error?: string}} Task */
+/** @typedef {{accepted: boolean, reason: string}} Verdict */
 /** @typedef {{run: string, message: string, asked_at: string, status: string}} Exchange */
 /** @typedef {{id: string, title: string, created_at: string, updated_at: string, exchanges?: Exchange[]}} Conversation */
 /**
@@ -25,6 +26,7 @@
  * @property {string} execution_id
  * @property {string} status
  * @property {string} run
+ * @property {string} workspace
  * @property {string} started_at
  * @property {number} duration_ms
  * @property {boolean} [pruned]

@@ -1,0 +1,144 @@
+import { absent, call, newID, request } from "./api.js";
+import { Thread, addressOf } from "./conversation.js";
+import { complain, el, fill, icon } from "./dom.js";
+import { hasEdit } from "./editor.js";
+import { ExecutionCard, badge } from "./execution.js";
+import { moment, quoted } from "./format.js";
+import { follow } from "./stream.js";
+
+/** @import {Execution} from "./types.js" */
+
+/** One execution in the history. It opens to show the code and its result. */
+export class HistoryRow {
+  #execution;
+  #status = el("span");
+  #downloads = el("div", { class: "chips" });
+  #detail = el("div", { class: "detail", hidden: true });
+  #opener;
+  #watching = new AbortController();
+
+  /**
+   * @param {Execution} x
+   * @param {() => Thread} thread returns the open conversation
+   * @param {() => void} started called once edited code has been accepted
+   */
+  constructor(x, thread, started) {
+    this.id = x.execution_id;
+    this.thread = thread;
+    this.started = started;
+    this.#execution = x;
+    const start = el("code", {}, "\u00a0");
+    this.#opener = el("button", { class: "quiet opener", "aria-expanded": "false", click: () => this.#toggle() }, icon("chevron"),
+      el("span", {}, start, el("small", {}, el("span", { class: "id" }, this.id), " ", el("time", {}, moment(x.started_at)))));
+    if (!x.pruned) void opening(x).then((text) => (start.textContent = text));
+    this.element = el("li", {}, this.#opener, this.#status, this.#downloads, this.#detail);
+    this.#draw();
+    if (hasEdit(`history ${this.id}`)) this.#toggle();
+  }
+
+  /** @returns {boolean} */
+  get expanded() {
+    return !this.#detail.hidden;
+  }
+
+  /**
+   * @param {Execution} x the same execution, as it is now
+   * @returns {this}
+   */
+  update(x) {
+    const changed = x.status !== this.#execution.status || x.pruned !== this.#execution.pruned;
+    this.#execution = x;
+    if (changed) this.#draw();
+    return this;
+  }
+
+  /** Stops following the execution's output. */
+  close() {
+    this.#watching.abort();
+  }
+
+  #draw() {
+    const x = this.#execution;
+    const artifacts = [[".py", x.code_url], [".meta.json", x.meta_url], [".result.json", x.result_url]].slice(0, x.status === "pending" ? 2 : 3);
+    fill(this.#status, badge(x.status));
+    fill(this.#downloads, ...(x.pruned ? [el("small", {}, "Pruned; its digests remain")] : artifacts.map(([suffix, href]) =>
+      el("a", { class: "chip", href, download: true, "aria-label": `Download ${this.id}${suffix}` }, icon("download"), suffix))));
+  }
+
+  #toggle() {
+    this.close();
+    this.#detail.hidden = this.expanded;
+    this.#opener.ariaExpanded = String(this.expanded);
+    if (this.expanded) this.#showCard((this.#watching = new AbortController()).signal).catch(complain);
+  }
+
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<void>}
+   */
+  async #showCard(signal) {
+    const x = this.#execution;
+    const [code, { note }] = await Promise.all([request(x.code_url).then((reply) => reply.text()), destination(x)]);
+    if (signal.aborted) return;
+    const card = new ExecutionCard(`history ${this.id}`, code, (edited) => this.#run(edited));
+    card.start();
+    fill(this.#detail, card.element, el("p", { class: "hint destination" }, note));
+    // Only the run's events have live output, and the order of stdout and stderr. They go when a conversation is deleted.
+    await follow(x.run, signal, {
+      receive: (type, data) => {
+        if (data.execution_id === this.id && type === "code.output") card.output.print(data.stream, data.text);
+        return data.execution_id === this.id && type === "code.completed";
+      },
+      connection: () => {},
+    }).catch(absent);
+    if (signal.aborted) return;
+    const result = await call(x.result_url).catch(absent);
+    if (result) card.finish(result);
+  }
+
+  /**
+   * Runs code where the execution ran, and opens that conversation.
+   * @param {string} code
+   * @returns {Promise<boolean>} whether it was accepted
+   */
+  async #run(code) {
+    try {
+      const { id } = await destination(this.#execution);
+      if (id === this.thread().id && this.thread().state === "ready") {
+        if (!(await this.thread().send("python", code))) return false;
+      } else {
+        await new Thread(id).start("python", code);
+        if (location.hash === addressOf(id)) dispatchEvent(new HashChangeEvent("hashchange"));
+        else location.hash = addressOf(id);
+      }
+    } catch (error) {
+      complain(error);
+      return false;
+    }
+    this.started();
+    return true;
+  }
+}
+
+/**
+ * @param {Execution} x
+ * @returns {Promise<{id: string, note: string}>} the conversation in which an edit of it runs, and a sentence that says so
+ */
+async function destination({ workspace }) {
+  if (!workspace) return { id: newID(), note: "This ran in no conversation, so an edit runs in a new one." };
+  const { path, filesPath } = new Thread(workspace);
+  const conversation = await call(`${path}?limit=1`).catch(absent);
+  if (conversation) return { id: workspace, note: `An edit runs in the conversation ${quoted(conversation.title)}.` };
+  if (await call(filesPath).catch(absent)) return { id: workspace, note: `An edit runs in the workspace ${quoted(workspace)}, which then opens as a conversation.` };
+  return { id: newID(), note: "Its conversation was deleted, so an edit runs in a new one." };
+}
+
+/**
+ * @param {Execution} x
+ * @returns {Promise<string>} the first lines of its code that are not imports, as one
+ */
+async function opening(x) {
+  const code = await request(x.code_url, { headers: { Range: "bytes=0-999" } }).then((reply) => reply.text(), () => "");
+  const lines = code.split("\n").map((line) => line.trim()).filter(Boolean);
+  return lines.slice(Math.max(lines.findIndex((line) => !/^(import|from) /.test(line)), 0)).join("  ").slice(0, 120);
+}

@@ -1,0 +1,42 @@
+import { el, fill, spinner } from "./dom.js";
+import { elapsed } from "./format.js";
+
+const showAfter = 10_000;
+
+/** Says what a question is waiting for, and for how long, once its run has been silent for a while. */
+export class WaitNotice {
+  element = el("p", { class: "notice busy waiting" });
+  #lastEvent = performance.now();
+  #queued = 0;
+  /** @type {Set<string>} the ids of the executions under way */
+  #executing = new Set();
+  #searching = false;
+  #timer = setInterval(() => this.#draw(), 1000);
+  /** While the stream is broken, silence says nothing about the run. */
+  connected = false;
+
+  /**
+   * @param {string} type
+   * @param {any} data
+   */
+  receive(type, data) {
+    if (type === "code.requested") this.#queued++;
+    if (type === "code.started") this.#executing.add(data.execution_id);
+    if (type === "code.started" || (type === "code.completed" && !this.#executing.delete(data.execution_id))) this.#queued--;
+    this.#searching = type === "tool.called";
+    this.#lastEvent = performance.now();
+    this.#draw();
+  }
+
+  stop() {
+    clearInterval(this.#timer);
+    fill(this.element);
+  }
+
+  #draw() {
+    const silence = performance.now() - this.#lastEvent;
+    if (silence < showAfter || !this.connected || this.#executing.size > 0) return void fill(this.element);
+    const cause = this.#queued > 0 ? "No sandbox has been free" : this.#searching ? "A search has not answered" : "The model has sent nothing";
+    fill(this.element, spinner(), el("span", {}, `${cause} for ${elapsed(silence)}. You can wait, or press Stop.`));
+  }
+}

@@ -1,0 +1,62 @@
+package page
+
+import (
+	"net/http"
+	"testing"
+
+	"sandchain/internal/servertest"
+	"sandchain/pkg/event"
+)
+
+func TestAnEditFromTheHistoryRunsWhereItsExecutionRan(t *testing.T) {
+	s := servertest.Start(t)
+	for _, id := range []string{"open", "other", "deleted"} {
+		createConversation(t, s, id)
+	}
+	s.Exec("open", "x = 'wrong'")
+	b := open(t, s.URL)
+	for _, c := range []struct{ workspace, want string }{
+		{"other", "right"}, {"unlisted", "right"}, {"deleted", "unset"}, {"", "unset"},
+	} {
+		s.Exec(c.workspace, "x = 'right'")
+		if c.workspace == "deleted" {
+			s.Do(http.MethodDelete, "/v1/conversations/deleted", "")
+		}
+		eval[string](b, `location.hash = "c=open"`)
+		b.see("#title", "open")
+		b.settled(1)
+		b.press("Code execution history")
+		b.expandNewest()
+		b.press("Edit and run")
+		b.write(".detail textarea", "globals().get('x', 'unset')")
+		b.look("history-edit-" + c.workspace)
+		b.press("Run")
+		b.see("#thread .output", c.want)
+		if id := b.conversation(); id == "open" || (id == c.workspace) != (c.want == "right") {
+			t.Errorf("an edit of code from %q ran in %q", c.workspace, id)
+		}
+	}
+}
+
+func TestTheHistoryFollowsChanges(t *testing.T) {
+	s := servertest.Start(t, "SANDBOX_EXEC_TIMEOUT=10m")
+	run := s.Begin(event.CodeRequested, event.CodeRequest{Code: "import time\nprint('begun')\ntime.sleep(600)"})
+	b := open(t, s.URL)
+	b.press("Code execution history")
+	b.see("#executions .badge", "Running")
+	b.expandNewest()
+	b.see(".detail .output", "begun")
+	b.press("Edit and run")
+	s.Do(http.MethodPost, "/v1/runs/"+run+"/cancel", "")
+	b.see("#executions > li > span .badge", "Stopped")
+	b.see(".detail .badge", "Stopped")
+	b.see("#executions .chip", ".result.json")
+	for range 10 {
+		s.Exec("w", "pass")
+	}
+	b.count("#executions > li", 11) // The open row stays, though it is now on the second page.
+	b.focusIsOn(".detail textarea")
+	b.press("Older")
+	b.count("#executions > li", 1)
+	b.focusIsOn("#newer")
+}
