@@ -49,7 +49,6 @@ func TestAConversationDeletedElsewhereIsNotMadeAgain(t *testing.T) {
 	}{
 		{"question", func() { b.enter("#message", "Hello?") }},
 		{"file", func() { b.drag("sales.csv", sales)() }},
-		{"return", func() { b.newTab("about:blank"); b.bringToFront() }},
 		{"code", func() { b.run("6 * 7") }},
 	} {
 		createConversation(t, s, c.id)
@@ -69,6 +68,14 @@ func TestAConversationDeletedElsewhereIsNotMadeAgain(t *testing.T) {
 	b.press("Start a new conversation")
 	b.press("Run")
 	b.see(".output", "42")
+
+	other := b.newTab(s.URL)
+	other.press("Delete 6 * 7")
+	other.press("Delete")
+	other.count("#conversations li", 0)
+	b.bringToFront()
+	b.see("#unavailable", "was deleted")
+	b.count("#conversations li, .turn", 0)
 }
 
 func TestBackWorksAfterADeletion(t *testing.T) {
@@ -157,12 +164,12 @@ func TestTheSidebarKeepsItsPlaceAndTheFocus(t *testing.T) {
 	b.press("Show older")
 	b.count("#conversations li", 70)
 	b.focusIsOn("#conversations li:nth-child(51) a")
-	b.press("Rename topic-05")
+	b.press("Rename topic-19")
 	const top = `document.querySelector("#sidebar nav").scrollTop`
 	inPlace := js(top+" === %s", eval[int](b, top))
 	b.enter(".prompt input", "Rabbits")
 	b.focusIsOn(`[aria-label="Rename Rabbits"]`)
-	b.press("Delete topic-06")
+	b.press("Delete topic-20")
 	b.press("Delete")
 	b.count("#conversations li", 69)
 	b.focusIsOn("#conversations a")

@@ -21,6 +21,7 @@ func TestErrorsAreInThePagesWords(t *testing.T) {
 			t.Errorf("the page says %q, want %q", got, text)
 		}
 	}
+	b.count("#message", 1)
 	eval[bool](b, `(message.value = "word ".repeat(60000), message.dispatchEvent(new Event("input")))`)
 	b.press("Send")
 	expect("#problem", "Your question is longer than the limit")
@@ -81,7 +82,6 @@ func TestAWideFormulaScrollsByItself(t *testing.T) {
 func TestControlsOnAPhoneAreLargeEnoughToTouch(t *testing.T) {
 	s, _ := servertest.StartWithModel(t, saying("print(1)", "One."))
 	b := open(t, s.URL)
-	b.do(chromedp.EmulateViewport(360, 740))
 	check := func(state string) {
 		t.Helper()
 		small := eval[string](b, visible("button, summary, select, input, a.chip, #conversations a")+
@@ -95,6 +95,7 @@ func TestControlsOnAPhoneAreLargeEnoughToTouch(t *testing.T) {
 	b.settled(1)
 	b.drag("sales.csv", sales)()
 	b.see("#attachments", "B")
+	b.do(chromedp.EmulateViewport(360, 740))
 	check("answer")
 	b.press("Code execution history")
 	b.expandNewest()

@@ -149,7 +149,7 @@ export class Attachments {
     this.show();
     const stored = await upload(`${thread.filesPath}/${encodeURIComponent(name)}`, file, signal, (part) => (attachment.progress.value = part));
     [attachment.file.sha256, attachment.uploading] = [stored.sha256, undefined];
-    if (name !== file.name) attachment.chip.title = `Renamed, because the conversation already has ${quoted(file.name)}`;
+    if (name !== file.name) attachment.button.before(el("small", { title: `The conversation already has ${quoted(file.name)}` }, "renamed"));
     attachment.draw();
     this.show();
     announce(name === file.name ? `${name} is attached.` : `${file.name} is attached as ${name}, because its name is taken.`);

@@ -96,6 +96,6 @@ export class ExecutionCard {
 
 /**
  * @param {string} text
- * @returns {string} its words, without the line in which pandas gives a table's size
+ * @returns {string} its words, without the line in which pandas gives a table's size, and with one mark for rows left out
  */
-const words = (text) => text.replace(/\[?\b\d{1,12} rows [x×] \d+ columns\]?/g, "").trim().split(/\s+/).join(" ");
+const words = (text) => text.replace(/\[?\b\d{1,12} rows [x×] \d+ columns\]?/g, "").replace(/\.{2,}/g, "…").trim().split(/\s+/).join(" ");

@@ -50,6 +50,7 @@ export class History {
   #open(cursors) {
     this.#dialog.showModal();
     this.#show([]);
+    for (const id of ["newer", "older"]) byId(id, HTMLButtonElement).disabled = true;
     void this.#load(cursors);
     void this.#verify();
   }

@@ -16,7 +16,9 @@ let thread = new Thread(newID());
 const composer = new Composer(() => thread);
 const files = new Files(() => thread);
 const executions = new History(() => thread);
+const otherTabs = new BroadcastChannel("conversations");
 const sidebar = new Sidebar((id, title) => {
+  otherTabs.postMessage("changed");
   if (id !== thread.id) return;
   if (title === undefined) return replaceWithNew();
   thread.title = title;
@@ -110,6 +112,7 @@ document.addEventListener("click", download);
 document.addEventListener("auxclick", download);
 document.addEventListener("visibilitychange", refresh);
 addEventListener("focus", refresh);
+otherTabs.addEventListener("message", refresh);
 addEventListener("hashchange", open);
 
 open();

@@ -82,7 +82,7 @@ export class Sidebar {
   /** @param {string} current the open conversation */
   show(current) {
     this.#current = current;
-    for (const [id, { link }] of this.#rows) link.ariaCurrent = id === current ? "page" : null;
+    for (const [id, { link }] of this.#rows) link.setAttribute("aria-current", id === current ? "page" : "false");
   }
 }
 

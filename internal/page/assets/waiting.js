@@ -1,4 +1,4 @@
-import { el, fill, spinner } from "./dom.js";
+import { el, fill, icon } from "./dom.js";
 import { elapsed } from "./format.js";
 
 const showAfter = 10_000;
@@ -37,6 +37,6 @@ export class WaitNotice {
     const silence = performance.now() - this.#lastEvent;
     if (silence < showAfter || !this.connected || this.#executing.size > 0) return void fill(this.element);
     const cause = this.#queued > 0 ? "No sandbox has been free" : this.#searching ? "A search has not answered" : "The model has sent nothing";
-    fill(this.element, spinner(), el("span", {}, `${cause} for ${elapsed(silence)}. You can wait, or press Stop.`));
+    fill(this.element, icon("history"), el("span", {}, `${cause} for ${elapsed(silence)}. You can wait, or press Stop.`));
   }
 }
