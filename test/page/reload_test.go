@@ -90,6 +90,12 @@ func TestQueuedCodeOutlivesAReload(t *testing.T) {
 		t.Errorf("the code shows as %s", states)
 	}
 	b.look("queued")
+	b.press("Edit and run")
+	b.press("Run")
+	b.count(".execution", 4)
+	b.press("Edit and run")
+	b.press("Run")
+	b.see("#problem", "under way")
 	b.press("Stop")
-	b.settled(3)
+	b.settled(4)
 }

@@ -9,6 +9,8 @@ import { Turn } from "./turn.js";
 /** @typedef {"turns" | "sent" | "files"} Change */
 
 const turnsAtOnce = 15;
+/** Each run under way holds one of a browser's six connections to a server, and Stop needs one too. */
+const mostRunning = 4;
 
 export const busy = "A run is under way. Wait for it or press Stop, then send this.";
 
@@ -239,7 +241,7 @@ export class Thread {
     this.#sending = true;
     complain();
     try {
-      if (mode === "ask" && this.running.length > 0) throw new Error(busy);
+      if (this.running.length >= (mode === "ask" ? 1 : mostRunning)) throw new Error(busy);
       const run = await this.start(mode, text);
       if (attached.length > 0) tabStorage.setJSON(`attached ${run}`, attached);
       this.element.append(this.#watch({ run, message: mode === "ask" ? text : undefined, running: true }));
