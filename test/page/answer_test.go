@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestADraftStaysWhenItsRunIsStoppedOrFails(t *testing.T) {

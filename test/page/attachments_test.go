@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestAnAttachmentNeverReplacesAFile(t *testing.T) {

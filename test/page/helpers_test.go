@@ -12,7 +12,7 @@ import (
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 // newTab opens another tab of the same browser, in front.

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"sandchain/internal/servertest"
 	"sandchain/pkg/event"
+	"sandchain/test/servertest"
 )
 
 func TestAnEditFromTheHistoryRunsWhereItsExecutionRan(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestAConversationThatFailsToLoadSaysSo(t *testing.T) {

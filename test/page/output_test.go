@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 // countLayouts counts the reads of an output's height, each of which makes the browser lay it out.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestErrorsAreInThePagesWords(t *testing.T) {

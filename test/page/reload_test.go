@@ -3,7 +3,7 @@ package page
 import (
 	"testing"
 
-	"sandchain/internal/servertest"
+	"sandchain/test/servertest"
 )
 
 func TestADraftAndItsAttachmentOutliveAReload(t *testing.T) {

@@ -16,7 +16,7 @@ func TestAChatsDigestTakesLittleMemory(t *testing.T) {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", "key", "", text))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	source := completionRequest{}.source(service.Caller{ID: "key"}, []turn{{role: "user", text: text}})
+	source := completionRequest{}.source(service.Caller{KeyID: "key"}, []turn{{role: "user", text: text}})
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; source != fmt.Sprintf("/v1/chat/completions/%x", digest[:16]) || used > uint64(len(text)) {
 		t.Errorf("%s took %d bytes", source, used)
