@@ -37,7 +37,8 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 1Gi}
+            # 1 GiB for the server, and 2 GiB for each of the three child processes that may be parsing documents.
+            limits: {memory: 7Gi}
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false

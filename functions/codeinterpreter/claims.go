@@ -77,7 +77,7 @@ func ReleaseIdle(ctx context.Context, st *store.Store, backend sandbox.Backend, 
 	}
 	idle, err := st.Slots.IdleClaims(ctx, names)
 	for _, claim := range idle {
-		if claim.Seated && !claim.Since.Before(before) {
+		if claim.HasSlot && !claim.Since.Before(before) {
 			continue
 		}
 		retired, retireErr := st.Slots.RetireClaim(ctx, claim)

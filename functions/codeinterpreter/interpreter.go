@@ -92,7 +92,7 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 // workspace returns the run's workspace. Code with none gets an empty one, with a claim of its own.
 func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.Workspace, error) {
 	if s.Run.Workspace == "" {
-		return store.Workspace{Claim: store.EventClaim(s.Event)}, nil
+		return store.Workspace{Claim: store.ClaimForEvent(s.Event)}, nil
 	}
 	workspace, err := in.Store.Workspaces.Get(ctx, s.Run.Tenant, s.Run.Workspace)
 	if errors.Is(err, store.ErrNotFound) || err == nil && workspace.ID != s.Run.WorkspaceID {

@@ -13,7 +13,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-func start(t *testing.T, model llmtest.Model) (*functiontest.Rig, *llmtest.Server) {
+func start(t *testing.T, model llmtest.Model) (*functiontest.Harness, *llmtest.Server) {
 	server := llmtest.Start(t, model)
 	return functiontest.New(t, map[string]function.Handler{function.Planner: planner.New(chain.Config{Model: server.Client()})}), server
 }

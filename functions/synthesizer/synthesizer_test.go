@@ -18,7 +18,7 @@ var (
 	failed = event.Finding{Task: event.Task{Specialist: "legal"}, Error: "the model is down"}
 )
 
-func start(t *testing.T, model llmtest.Model, findings ...event.Finding) (*functiontest.Rig, *llmtest.Server) {
+func start(t *testing.T, model llmtest.Model, findings ...event.Finding) (*functiontest.Harness, *llmtest.Server) {
 	server := llmtest.Start(t, model)
 	return functiontest.New(t, map[string]function.Handler{
 		function.Planner:     chaintest.Emitter(chaintest.Event{Type: function.FindingsGathered, Data: chain.Findings{Plan: 1, Findings: findings}}),

@@ -1,4 +1,5 @@
-// Package app reads the settings and wires the parts together: all of them for Serve, one role's for Function.
+// Package app reads the settings and wires the parts together: all of them for Serve (`sandchain serve`), and one role's
+// for Function (`sandchain function ROLE`).
 package app
 
 import (
@@ -62,11 +63,11 @@ func (p *process) close() (err error) {
 	return err
 }
 
-// say prints a line for the person who started the process.
-func (p *process) say(format string, args ...any) { fmt.Fprintf(p.console, format+"\n", args...) }
+// printf prints a line for the person who started the process.
+func (p *process) printf(format string, args ...any) { fmt.Fprintf(p.console, format+"\n", args...) }
 
-// every calls fn now and at each interval, until the process closes. A lasting failure is logged once.
-func (p *process) every(interval time.Duration, what string, fn func(context.Context) error) {
+// runPeriodically calls fn now and at each interval, until the process closes. A lasting failure is logged once.
+func (p *process) runPeriodically(interval time.Duration, what string, fn func(context.Context) error) {
 	ctx, stop := context.WithCancel(context.Background())
 	var loop sync.WaitGroup
 	loop.Go(func() {

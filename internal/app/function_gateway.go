@@ -20,8 +20,8 @@ import (
 const (
 	// deliveryTimeout is Knative's longest request.
 	deliveryTimeout = 600 * time.Second
-	// wakeEvery is below Knative's shortest stable window, so a role woken within it is still up.
-	wakeEvery = 5 * time.Second
+	// prestartInterval is below Knative's shortest stable window, so a role started within it is still up.
+	prestartInterval = 5 * time.Second
 )
 
 // serveGateway serves users on listener, and the Broker and the roles on a second address.
@@ -74,16 +74,16 @@ func (p *process) gatewaySink() (*broker.Background, error) {
 	}, p.logger), nil
 }
 
-// waker returns a function that calls on the roles that come after the planner, so that their cold starts
+// prestartRoles returns a function that sends a request to the roles that come after the planner, so that their cold starts
 // overlap with its own.
-func (p *process) waker(ctx context.Context) func() {
+func (p *process) prestartRoles(ctx context.Context) func() {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
-	var resting atomic.Bool
+	var recent atomic.Bool
 	return func() {
-		if !resting.CompareAndSwap(false, true) {
+		if !recent.CompareAndSwap(false, true) {
 			return
 		}
-		time.AfterFunc(wakeEvery, func() { resting.Store(false) })
+		time.AfterFunc(prestartInterval, func() { recent.Store(false) })
 		for _, role := range Roles() {
 			if role == function.Gateway || role == function.Planner {
 				continue

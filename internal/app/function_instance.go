@@ -10,7 +10,7 @@ import (
 	"sandchain/internal/function"
 )
 
-// Instance is one role, for a host that receives the events itself.
+// Instance is one role, for a host, such as the Knative Functions framework, that receives the events itself.
 type Instance struct {
 	p       *process
 	handler function.Handler

@@ -11,7 +11,7 @@ import (
 	"sandchain/internal/service"
 )
 
-// sweepEvery bounds how late a parked or lost event is published again.
+// sweepEvery bounds how late a postponed or lost event is published again.
 const sweepEvery = 250 * time.Millisecond
 
 // openService starts the sweeper and the other background work, and returns the service for the users of listener. It
@@ -27,15 +27,15 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 	} else if !keys && !isLoopback(listener) {
 		p.logger.Warn("this address is not loopback, so every request needs a key, and there is none: run `sandchain keys create`")
 	}
-	p.every(sweepEvery, "sweep the event log", p.runtime.Sweep)
-	p.every(time.Minute, "collect unused blobs", func(ctx context.Context) error { return p.store.Blobs.Collect(ctx, time.Now()) })
+	p.runPeriodically(sweepEvery, "sweep the event log", p.runtime.Sweep)
+	p.runPeriodically(time.Minute, "collect unused blobs", func(ctx context.Context) error { return p.store.Blobs.Collect(ctx, time.Now()) })
 	if p.Retention > 0 {
-		p.every(min(max(p.Retention/10, time.Second), time.Hour), "prune old data", func(ctx context.Context) error {
+		p.runPeriodically(min(max(p.Retention/10, time.Second), time.Hour), "prune old data", func(ctx context.Context) error {
 			return p.store.Prune(ctx, time.Now().Add(-p.Retention))
 		})
 	}
 	p.metrics.WatchQueue(p.store)
-	p.tendLibrary()
+	p.maintainLibrary()
 	closing, closeStreams := context.WithCancel(context.Background())
 	cfg := service.Config{
 		Store: p.store, Runtime: p.runtime, Library: p.library, Limits: p.Admission, Sandbox: p.Limits, PublicKey: p.key.Public,
@@ -46,7 +46,7 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 		p.sweepSandboxes()
 	}
 	if p.Role == function.Gateway && p.RoleURL != "" {
-		cfg.OnQuestion = p.waker(ctx)
+		cfg.OnQuestion = p.prestartRoles(ctx)
 	}
 	return service.New(cfg), closeStreams, nil
 }

@@ -94,7 +94,7 @@ func (p *process) searches() (map[string]chain.Search, error) {
 			Description: "Searches the user's " + subject + " documents.", Documents: true,
 			Find: func(ctx context.Context, tenant, query string) (event.Found, error) {
 				found, err := p.library.Search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.UsualLimit)
-				if _, told := errors.AsType[knowledge.Unavailable](err); err != nil && !told {
+				if _, explained := errors.AsType[knowledge.Unavailable](err); err != nil && !explained {
 					p.logger.Error("a search failed", "collection", collection, "error", err)
 					err = errors.New("the database could not be read; the server's log has the cause")
 				}
@@ -112,15 +112,15 @@ func (p *process) searches() (map[string]chain.Search, error) {
 	return searches, err
 }
 
-// tendLibrary is the gateway's part: it clears up after failed ingestions, and loads the samples if asked to.
-func (p *process) tendLibrary() {
-	p.every(time.Minute, "delete unused passages", func(ctx context.Context) error { return p.library.Sweep(ctx, time.Now()) })
+// maintainLibrary runs in the gateway. It clears up after failed ingestions, and loads the samples if asked to.
+func (p *process) maintainLibrary() {
+	p.runPeriodically(time.Minute, "delete unused passages", func(ctx context.Context) error { return p.library.Sweep(ctx, time.Now()) })
 	if !p.Knowledge.LoadSamples {
 		return
 	}
 	// It keeps trying, since the embedding model may still be on its way.
 	loaded := false
-	p.every(2*time.Second, "load the sample documents yet", func(ctx context.Context) (err error) {
+	p.runPeriodically(2*time.Second, "load the sample documents yet", func(ctx context.Context) (err error) {
 		if !loaded {
 			err = samples.Load(ctx, p.library, service.DefaultTenant)
 			loaded = err == nil

@@ -85,7 +85,7 @@ func (p *process) openAgentSandbox() error {
 }
 
 func (p *process) sweepSandboxes() {
-	p.every(time.Second, "release idle sandboxes", func(ctx context.Context) error {
+	p.runPeriodically(time.Second, "release idle sandboxes", func(ctx context.Context) error {
 		return codeinterpreter.ReleaseIdle(ctx, p.store, p.backend, time.Now().Add(-p.IdleTimeout))
 	})
 }

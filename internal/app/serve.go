@@ -51,9 +51,9 @@ func Serve(ctx context.Context, s Settings, console io.Writer) (err error) {
 	failed := make(chan error, 1)
 	p.serve(listener, gateway.New(svc, p.guard(svc.Keys, listener), p.metrics), failed)
 
-	p.say("Sandchain is serving on http://%s, with its data in %s", listener.Addr(), s.DataDir)
+	p.printf("Sandchain is serving on http://%s, with its data in %s", listener.Addr(), s.DataDir)
 	if !s.hasProvider() && !s.usesLocalModel() {
-		p.say("No model is set, so it runs code but answers no questions. Set OPENAI_API_BASE or OPENAI_API_KEY, or add --local-model.")
+		p.printf("No model is set, so it runs code but answers no questions. Set OPENAI_API_BASE or OPENAI_API_KEY, or add --local-model.")
 	}
 	return p.runUntil(ctx, failed, embedded.Drain)
 }

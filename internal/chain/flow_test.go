@@ -20,7 +20,7 @@ import (
 
 const program = "print(fib(15))"
 
-func start(t *testing.T, model llmtest.Model, budget int) (*functiontest.Rig, *llmtest.Server) {
+func start(t *testing.T, model llmtest.Model, budget int) (*functiontest.Harness, *llmtest.Server) {
 	server := llmtest.Start(t, model)
 	cfg := chain.Config{Model: server.Client(), TokenBudget: budget}
 	return functiontest.New(t, map[string]function.Handler{
@@ -33,7 +33,7 @@ func start(t *testing.T, model llmtest.Model, budget int) (*functiontest.Rig, *l
 	}), server
 }
 
-func answer(t *testing.T, rig *functiontest.Rig, run store.Run) event.Answer {
+func answer(t *testing.T, rig *functiontest.Harness, run store.Run) event.Answer {
 	t.Helper()
 	end := rig.Wait(run)
 	if end.Type != event.ChatAnswered {

@@ -10,6 +10,8 @@ import (
 	"sandchain/pkg/event"
 )
 
+// To abandon a step is to commit it without doing its work, because its run was cancelled, is overdue or keeps failing.
+
 // Abandon gives up on an event, and ends its run with cause as the reason. It does nothing if a role is
 // working on the event, or has finished with it.
 func (r *Runtime) Abandon(ctx context.Context, eventID string, cause error) error {

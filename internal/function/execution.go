@@ -10,6 +10,8 @@ import (
 	"sandchain/pkg/event"
 )
 
+// These methods are for the code interpreter's steps, which put an execution on the signed record before and after it runs.
+
 // Begin puts the step's execution on record as pending. Code may be sent only after it has returned nil,
 // which it does at most once for an event, however often that is delivered.
 func (s *Step) Begin(ctx context.Context, x *record.Execution) (store.Start, error) {
@@ -28,7 +30,7 @@ func (s *Step) Begin(ctx context.Context, x *record.Execution) (store.Start, err
 
 // Output shows the user the next piece of what the code is printing.
 func (s *Step) Output(executionID, stream, text string) {
-	s.progress.add(piece{eventType: event.CodeOutput, subject: s.Event.Subject, execution: executionID, stream: stream, text: []byte(text)})
+	s.progress.add(progressItem{eventType: event.CodeOutput, subject: s.Event.Subject, execution: executionID, stream: stream, text: []byte(text)})
 }
 
 // SaveConnection keeps the execution's nth attempt to use the network, in case this process dies before the commit.

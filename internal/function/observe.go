@@ -8,6 +8,8 @@ import (
 	"sandchain/internal/store"
 )
 
+// This file reports steps and runs to the metrics, the tracer and the log.
+
 // outcome names what came of an attempt. cause is why the step was told to stop, if it was.
 func outcome(err, cause error) string {
 	switch {

@@ -9,25 +9,27 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Progress is what a step shows the user before it commits: printed output, draft text and notes.
+
 const (
 	// flushAfter is how long progress gathers before it is logged. A step that is quicker logs it with its commit.
 	flushAfter = 50 * time.Millisecond
-	// maxProgress caps the text that one step streams, and maxPieces the events that carry it.
-	maxProgress = 4 << 20
-	maxPieces   = 20_000
+	// maxProgressBytes caps the text that one step streams, and maxPieces the events that carry it.
+	maxProgressBytes  = 4 << 20
+	maxProgressEvents = 20_000
 )
 
-// piece is a progress event that is not yet logged: either text that can grow, or data that is whole.
-type piece struct {
+// progressItem is a progress event that is not yet logged: either text that can grow, or data that is whole.
+type progressItem struct {
 	eventType, subject string
 	execution, stream  string
 	text               []byte
 	data               any
 }
 
-func (p piece) streamed() bool { return p.text != nil }
+func (p progressItem) streamed() bool { return p.text != nil }
 
-func (p piece) event() (e store.Event, err error) {
+func (p progressItem) event() (e store.Event, err error) {
 	switch {
 	case p.streamed() && p.eventType == event.CodeOutput:
 		p.data = event.Output{ExecutionID: p.execution, Stream: p.stream, Text: string(p.text)}
@@ -41,23 +43,23 @@ func (p piece) event() (e store.Event, err error) {
 	return e, err
 }
 
-// progress logs a step's live events in batches, in order, without ever making the step wait.
-type progress struct {
+// progressBuffer logs a step's live events in batches, in order, without ever making the step wait.
+type progressBuffer struct {
 	save func([]store.Event) error
 
 	saving sync.Mutex // held from taking a batch until it is logged
 	mu     sync.Mutex
-	queue  []piece
+	queue  []progressItem
 	bytes  int
 	pieces int
 	timer  *time.Timer
 	closed bool
 }
 
-func (p *progress) add(next piece) {
+func (p *progressBuffer) add(next progressItem) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bytes += len(next.text); p.closed || next.streamed() && (len(next.text) == 0 || p.bytes > maxProgress || p.pieces >= maxPieces) {
+	if p.bytes += len(next.text); p.closed || next.streamed() && (len(next.text) == 0 || p.bytes > maxProgressBytes || p.pieces >= maxProgressEvents) {
 		return
 	}
 	if last := len(p.queue) - 1; last >= 0 && next.streamed() && p.queue[last].streamed() && p.queue[last].stream == next.stream {
@@ -71,7 +73,7 @@ func (p *progress) add(next piece) {
 	}
 }
 
-func (p *progress) flush() {
+func (p *progressBuffer) flush() {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	if batch := p.take(false); len(batch) > 0 {
@@ -80,13 +82,13 @@ func (p *progress) flush() {
 }
 
 // close returns what has not been logged, and drops all that comes later.
-func (p *progress) close() []store.Event {
+func (p *progressBuffer) close() []store.Event {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	return p.take(true)
 }
 
-func (p *progress) take(last bool) []store.Event {
+func (p *progressBuffer) take(last bool) []store.Event {
 	p.mu.Lock()
 	queue := p.queue
 	if p.timer != nil {

@@ -10,7 +10,7 @@ import (
 	"sandchain/internal/encoding/httpbinding"
 )
 
-// maxDelivery leaves room for inline data that a broker has re-encoded.
+// maxDelivery allows for inline data that a broker has re-encoded.
 const maxDelivery = 1 << 20
 
 // Receiver serves one role to a broker. It replies once the step has ended, so that Knative sees the work,

@@ -13,7 +13,7 @@ const (
 	Interpreter = "code-interpreter"
 )
 
-// The types that only pass between roles. Their data belongs to the chain, and may change between releases.
+// The event types that only pass between roles. Their data belongs to the chain, and may change between releases.
 const (
 	PlanRetried      = event.Prefix + "plan.retried"
 	TaskContinued    = event.Prefix + "task.continued"

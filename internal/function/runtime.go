@@ -1,8 +1,10 @@
-// Package function runs roles: it turns a delivered event into one leased step, commits what the step
-// emitted, and publishes that.
+// Package function runs roles. A role, such as the planner, is a Handler: it takes one event and emits others. A step is one
+// role's handling of one event. Runtime.Handle turns a delivered event into a step, commits what the step emitted, and
+// publishes that, so a role never deals with retries, duplicates or the database.
 //
-// A step is waiting (for its turn, or code for a sandbox), then ready (published), then leased, then done. A lease that lapses or is
-// given back makes the step ready again. A step that cannot be done is abandoned, which ends its run.
+// A step is first waiting (behind earlier work in its workspace or conversation), or queued (for a sandbox). Then it is ready
+// (published), then leased (one process is working on it), then done. A lease that lapses or is given back makes the
+// step ready again. A step that cannot be done is abandoned, which ends its run.
 package function
 
 import (
@@ -44,7 +46,7 @@ type Runtime struct {
 }
 
 // Handle acts on the logged event with an id, as role. It returns nil whenever another delivery would be of
-// no use: so also if the event is unknown, done, taken, or has failed and is set to come again.
+// no use: so also if the event is unknown, done, taken, or has failed and will be published again.
 func (r *Runtime) Handle(ctx context.Context, role string, handler Handler, eventID string) error {
 	return r.withLease(ctx, eventID, role, r.Store.Steps.Acquire, func(lease *store.Lease) error {
 		if cause := checkRunnable(lease); cause != nil {
@@ -110,7 +112,7 @@ func (r *Runtime) newStep(ctx context.Context, lease *store.Lease) *Step {
 	ctx = context.WithoutCancel(ctx)
 	return &Step{
 		Event: lease.Event, Run: lease.Run, store: r.Store, lease: lease,
-		progress: &progress{save: func(events []store.Event) error { return r.Store.Steps.Progress(ctx, lease, events) }},
+		progress: &progressBuffer{save: func(events []store.Event) error { return r.Store.Steps.Progress(ctx, lease, events) }},
 	}
 }
 

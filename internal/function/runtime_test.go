@@ -15,7 +15,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-func planner(t *testing.T, handler function.Handler) *functiontest.Rig {
+func planner(t *testing.T, handler function.Handler) *functiontest.Harness {
 	return functiontest.New(t, map[string]function.Handler{function.Planner: handler})
 }
 
@@ -24,9 +24,9 @@ func answer(s *function.Step) error {
 	return nil
 }
 
-func failure(t *testing.T, rig *functiontest.Rig, run store.Run) string {
+func failure(t *testing.T, harness *functiontest.Harness, run store.Run) string {
 	t.Helper()
-	end := rig.Wait(run)
+	end := harness.Wait(run)
 	if end.Type != event.ChatFailed {
 		t.Fatalf("the run ended in %s", end.Type)
 	}
@@ -40,17 +40,17 @@ func (f sinkFunc) Send(_ context.Context, e cloudevents.Event) error { f(e); ret
 func TestADuplicatePublishesTheLoggedOutputsAndCallsNoRole(t *testing.T) {
 	var calls int
 	handler := func(_ context.Context, s *function.Step) error { calls++; return answer(s) }
-	rig := functiontest.New(t, nil)
+	harness := functiontest.New(t, nil)
 	var published []string
-	runtime := &function.Runtime{Store: rig.Store.Store, Logger: rig.Runtime.Logger, Sink: sinkFunc(func(e cloudevents.Event) { published = append(published, e.ID()) })}
-	run := rig.Ask("c", "?")
-	id := rig.Events(run)[0].ID
+	runtime := &function.Runtime{Store: harness.Store.Store, Logger: harness.Runtime.Logger, Sink: sinkFunc(func(e cloudevents.Event) { published = append(published, e.ID()) })}
+	run := harness.Ask("c", "?")
+	id := harness.Events(run)[0].ID
 	for _, delivery := range [][2]string{{function.Critic, id}, {function.Planner, "never-logged"}, {function.Planner, id}, {function.Planner, id}} {
 		if err := runtime.Handle(t.Context(), delivery[0], handler, delivery[1]); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if calls != 1 || len(published) != 2 || published[0] != published[1] || published[0] != rig.Wait(run).ID {
+	if calls != 1 || len(published) != 2 || published[0] != published[1] || published[0] != harness.Wait(run).ID {
 		t.Errorf("%d calls published %v", calls, published)
 	}
 }
@@ -72,7 +72,7 @@ func TestOnlyTheBrokersTenantPublishesDataAndOnlyALittle(t *testing.T) {
 
 func TestAFailedAttemptIsForgotten(t *testing.T) {
 	var calls atomic.Int32
-	rig := planner(t, func(_ context.Context, s *function.Step) error {
+	harness := planner(t, func(_ context.Context, s *function.Step) error {
 		switch calls.Add(1) {
 		case 1:
 			s.Emit(event.PlanMade, "", event.Plan{})
@@ -84,9 +84,9 @@ func TestAFailedAttemptIsForgotten(t *testing.T) {
 		}
 		return answer(s)
 	})
-	run := rig.Ask("c", "?")
-	if end := rig.Wait(run); end.Type != event.ChatAnswered || len(rig.Events(run)) != 2 {
-		t.Errorf("%s, after %d events", end.Data, len(rig.Events(run)))
+	run := harness.Ask("c", "?")
+	if end := harness.Wait(run); end.Type != event.ChatAnswered || len(harness.Events(run)) != 2 {
+		t.Errorf("%s, after %d events", end.Data, len(harness.Events(run)))
 	}
 }
 
@@ -98,8 +98,8 @@ func TestARunThatCannotGoOnEndsWithTheReason(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			rig := planner(t, handler)
-			if got := failure(t, rig, rig.Ask("c", "?")); !strings.Contains(got, want) {
+			harness := planner(t, handler)
+			if got := failure(t, harness, harness.Ask("c", "?")); !strings.Contains(got, want) {
 				t.Error(got)
 			}
 		})
@@ -107,32 +107,32 @@ func TestARunThatCannotGoOnEndsWithTheReason(t *testing.T) {
 }
 
 func TestCancelInterruptsAStepAndEndsOneThatWaits(t *testing.T) {
-	rig := planner(t, func(ctx context.Context, s *function.Step) error {
+	harness := planner(t, func(ctx context.Context, s *function.Step) error {
 		s.Stream("begun")
 		<-ctx.Done()
 		return ctx.Err()
 	})
-	working, waiting := rig.Ask("c", "first"), rig.Ask("c", "second")
-	rig.WaitFor(working, event.AnswerDelta)
+	working, waiting := harness.Ask("c", "first"), harness.Ask("c", "second")
+	harness.WaitFor(working, event.AnswerDelta)
 	for _, run := range []store.Run{waiting, working} {
-		if err := rig.Runtime.Cancel(t.Context(), run); err != nil {
+		if err := harness.Runtime.Cancel(t.Context(), run); err != nil {
 			t.Fatal(err)
 		}
-		if got := failure(t, rig, run); !strings.Contains(got, "cancelled") {
+		if got := failure(t, harness, run); !strings.Contains(got, "cancelled") {
 			t.Error(got)
 		}
 	}
 }
 
 func TestTheSweeperEndsAnOverdueRun(t *testing.T) {
-	rig := functiontest.New(t, nil)
-	admitted, err := rig.Store.Runs.Admit(t.Context(), store.Request{
+	harness := functiontest.New(t, nil)
+	admitted, err := harness.Store.Runs.Admit(t.Context(), store.Request{
 		Tenant: functiontest.Tenant, MaxOpen: 1, Event: store.Event{Type: event.CodeRequested, Role: function.Interpreter, Data: []byte(`{"code": "1"}`)},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if result := functiontest.Data[event.Result](t, rig.Wait(admitted.Run)); result.Status != event.StatusNotRun || !strings.Contains(result.Reason, "deadline") {
+	if result := functiontest.Data[event.Result](t, harness.Wait(admitted.Run)); result.Status != event.StatusNotRun || !strings.Contains(result.Reason, "deadline") {
 		t.Errorf("%+v", result)
 	}
 }

@@ -20,7 +20,7 @@ type Handler func(ctx context.Context, s *Step) error
 // CodeTask is the data with which a specialist requests code.
 type CodeTask = record.Request
 
-// Step is one role's turn at one event. Only Note, Stream and Output may be called from other goroutines.
+// Step is one role's handling of one event. Only Note, Stream and Output may be called from other goroutines.
 type Step struct {
 	// Event is the logged event, never the delivered copy.
 	Event store.Event
@@ -29,7 +29,7 @@ type Step struct {
 
 	store    *store.Store
 	lease    *store.Lease
-	progress *progress
+	progress *progressBuffer
 	commit   store.Commit
 	after    []func()
 	err      error
@@ -57,15 +57,15 @@ func (s *Step) emit(key, eventType, subject string, data any) {
 
 // Note shows the user an event now, whether or not the step goes on to commit. No role acts on it.
 func (s *Step) Note(eventType, subject string, data any) {
-	s.progress.add(piece{eventType: eventType, subject: subject, data: data})
+	s.progress.add(progressItem{eventType: eventType, subject: subject, data: data})
 }
 
 // Stream shows the user the next piece of the draft answer.
 func (s *Step) Stream(text string) {
-	s.progress.add(piece{eventType: event.AnswerDelta, subject: s.Event.Subject, text: []byte(text)})
+	s.progress.add(progressItem{eventType: event.AnswerDelta, subject: s.Event.Subject, text: []byte(text)})
 }
 
-// Spend counts tokens against this role.
+// Spend adds model tokens to this role's usage.
 func (s *Step) Spend(t event.Tokens) { s.commit.Spent = s.commit.Spent.Plus(t) }
 
 // Usage returns what the run had used when the step began, and what the step has spent since.
@@ -81,7 +81,7 @@ func (s *Step) Usage() event.Usage {
 	return usage
 }
 
-// Log returns the run's events so far, but for streamed pieces. The first is the request.
+// Log returns the run's events so far, without the streamed pieces of output and drafts. The first is the request.
 func (s *Step) Log(ctx context.Context) ([]store.Event, error) { return s.store.Events.Log(ctx, s.Run) }
 
 // History returns the last n exchanges that came before this question, oldest first.
@@ -115,7 +115,7 @@ func Executions(log []store.Event) []event.Result {
 	return results
 }
 
-// failure is an error that no retry can mend.
+// failure is an error that no retry can fix.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
@@ -123,5 +123,5 @@ func (f failure) Unwrap() error { return f.error }
 // Fail marks err as the end of the run. Its text is shown to the user.
 func Fail(err error) error { return failure{err} }
 
-// ErrBusy parks the event: it comes again shortly, and the attempt is not counted.
+// ErrBusy postpones the step: its event is published again shortly, and the attempt is not counted.
 var ErrBusy = errors.New("busy")

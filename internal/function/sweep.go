@@ -9,7 +9,7 @@ import (
 
 const sweepBatch = 200
 
-// Sweep makes good what a broker or a crash has lost. It closes the steps of runs that are cancelled, overdue
+// Sweep recovers what a broker or a crash has lost. It closes the steps of runs that are cancelled, overdue
 // or ended, and publishes again each event that should have been taken up by now. Any number of processes
 // may sweep at once.
 func (r *Runtime) Sweep(ctx context.Context) error {
@@ -20,8 +20,8 @@ func (r *Runtime) Sweep(ctx context.Context) error {
 
 // dispatch publishes the queued code that can now have a sandbox.
 func (r *Runtime) dispatch(ctx context.Context) error {
-	seated, err := r.Store.Slots.Dispatch(ctx)
-	return errors.Join(err, r.publishAgain(ctx, seated))
+	scheduled, err := r.Store.Slots.Dispatch(ctx)
+	return errors.Join(err, r.publishAgain(ctx, scheduled))
 }
 
 func (r *Runtime) publishAgain(ctx context.Context, ids []string) (err error) {

@@ -70,7 +70,7 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 	if err := e.Decode(&request); err != nil {
 		return nil, err
 	}
-	x := &Execution{Code: []byte(unfence(request.Code))}
+	x := &Execution{Code: []byte(stripFence(request.Code))}
 	stored, err := st.Executions.OfEvent(ctx, e)
 	if err == nil {
 		x.Pending = true

@@ -8,8 +8,8 @@ import (
 // No Python starts with these marks, so dropping them changes the meaning of no program.
 var openingFence = regexp.MustCompile("^\\s*(`{3,}|~{3,})[ \\t]*[\\w+#.-]*[ \\t]*\\r?\\n")
 
-// unfence drops a Markdown fence from around code. Fences within it are kept.
-func unfence(code string) string {
+// stripFence drops a Markdown fence from around code. Fences within it are kept.
+func stripFence(code string) string {
 	code = strings.TrimPrefix(code, "\ufeff")
 	opening := openingFence.FindStringSubmatch(code)
 	if opening == nil {

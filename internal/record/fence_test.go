@@ -11,7 +11,7 @@ func TestUnfence(t *testing.T) {
 		"```python\nnever_closed":               "never_closed",
 		"````python\ns = '''\n```\n'''\n````\n": "s = '''\n```\n'''\n",
 	} {
-		if got := unfence(code); got != want {
+		if got := stripFence(code); got != want {
 			t.Errorf("%q became %q, want %q", code, got, want)
 		}
 	}

@@ -27,7 +27,7 @@ func check(t *testing.T, err error) {
 // write puts executions on record. The nth has the code "code-n", the output "out-n" and a file "file-n",
 // and the entries 2n-1 and 2n.
 func write(t *testing.T, st storetest.Store, from, to int) {
-	rig := functiontest.On(t, st, map[string]function.Handler{function.Interpreter: func(ctx context.Context, s *function.Step) error {
+	harness := functiontest.On(t, st, map[string]function.Handler{function.Interpreter: func(ctx context.Context, s *function.Step) error {
 		x, err := record.Load(ctx, st.Store, s.Run, s.Event)
 		check(t, err)
 		_, err = s.Begin(ctx, x)
@@ -40,7 +40,7 @@ func write(t *testing.T, st storetest.Store, from, to int) {
 		return err
 	}})
 	for n := from; n <= to; n++ {
-		rig.Wait(rig.Exec(event.CodeRequest{Code: fmt.Sprint("code-", n)}))
+		harness.Wait(harness.Exec(event.CodeRequest{Code: fmt.Sprint("code-", n)}))
 	}
 }
 

@@ -98,7 +98,7 @@ func (r *Runs) WriteData(ctx context.Context, w io.Writer, e Event) error {
 
 // Decode reads an event's data into v.
 func (r *Runs) Decode(ctx context.Context, e Event, v any) error {
-	whole, err := r.cfg.Store.Events.Whole(ctx, e)
+	whole, err := r.cfg.Store.Events.Load(ctx, e)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Admission turns an event from outside into a run, exactly once: the same event sent again finds the run that it began.
+
 var (
 	// ErrConflict means that an event with the same identity, but other data, was accepted before.
 	ErrConflict = errors.New("the identity is taken by another event")
@@ -54,7 +56,7 @@ func (r Request) storedDigest() string {
 type Admission struct {
 	Run      Run
 	Replayed bool
-	// Ready holds the run's first event, unless it must wait for its turn or was accepted before.
+	// Ready holds the run's first event, unless it must wait behind earlier work or was accepted before.
 	Ready []Event
 }
 
@@ -156,5 +158,5 @@ func admit(t *tx, r Request) (Admission, error) {
 		request_id, request_digest, workspace, workspace_id, conversation_id, turn, created_at, deadline, last_seq, bytes)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		run.ID, run.Tenant, run.KeyID, run.RequestType, run.RequestSource, run.RequestID, r.storedDigest(), run.Workspace,
-		run.WorkspaceID, orNull(run.conversationID), run.position, t.now, run.Deadline.UnixMilli(), run.lastSeq, run.appended)
+		run.WorkspaceID, orNull(run.conversationID), run.position, t.now, run.Deadline.UnixMilli(), run.lastSeq, run.appendedBytes)
 }

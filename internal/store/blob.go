@@ -20,7 +20,7 @@ const (
 	chunkSize = 256 << 10
 	// blobGrace is how long a saved blob is kept with nothing referring to it.
 	blobGrace = 15 * time.Minute
-	// unreferenced holds for a blob b that is no execution's body and no workspace's file.
+	// unreferenced holds for a blob b that is neither an execution's artifact nor a workspace's file.
 	unreferenced = `NOT EXISTS (SELECT 1 FROM artifacts WHERE tenant = b.tenant AND sha256 = b.sha256)
 		AND NOT EXISTS (SELECT 1 FROM workspace_files WHERE tenant = b.tenant AND sha256 = b.sha256)`
 )
@@ -156,7 +156,7 @@ func completeBlob(t *tx, id, tenant string, n int, chunk []byte, digest string) 
 	return deleteBlob(t, id)
 }
 
-// setBlobDigest files id under its digest, and reports false if another blob is already there. Either way the row
+// setBlobDigest stores id under its digest, and reports false if another blob is already there. Either way the row
 // is locked, and safe from the collector until checkAt, which is nil if this write also refers to it.
 func setBlobDigest(t *tx, id, tenant, digest string, size int64, checkAt any) (bool, error) {
 	var holder string
@@ -182,12 +182,12 @@ func deleteBlob(t *tx, id string) error {
 	return t.exec(`DELETE FROM chunks WHERE blob_id = $1`, id)
 }
 
-// markUnreferenced has the collector look at a blob that has lost a reference. An execution may still be reading it.
+// markUnreferenced has Collect look, later, at a blob that has lost a reference. An execution may still be reading it.
 func markUnreferenced(t *tx, tenant, digest string) error {
 	return t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 = $3`, t.after(blobGrace), tenant, digest)
 }
 
-// Collect deletes the blobs that nothing refers to and whose time of grace ended before now.
+// Collect deletes the blobs that nothing refers to and whose grace period ended before now.
 func (s *Blobs) Collect(ctx context.Context, now time.Time) error {
 	ids, err := scanAll(ctx, s.db, column[string], `SELECT id FROM blobs WHERE check_at <= $1 LIMIT 10000`, now.UnixMilli())
 	for _, id := range ids {

@@ -7,6 +7,8 @@ import (
 	"sync"
 )
 
+// A blob is the content of a file or an artifact, stored as rows of 256 KiB chunks.
+
 // Blob reads stored bytes, holding one chunk in memory at a time. It keeps nothing open.
 type Blob struct {
 	*io.SectionReader

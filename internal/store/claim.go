@@ -9,14 +9,17 @@ import (
 	"time"
 )
 
+// A claim is the name under which a sandbox is held. Code with no workspace has a claim of its own, named after its event. A
+// workspace's claim is in its row, and is replaced when its sandbox is given up. This file finds the claims that can be released.
+
 const eventClaimPrefix = "ex-"
 
-// EventClaim names the sandbox of code that has no workspace.
-func EventClaim(e Event) string { return eventClaimPrefix + e.ID }
+// ClaimForEvent names the sandbox of code that has no workspace.
+func ClaimForEvent(e Event) string { return eventClaimPrefix + e.ID }
 
-// needing counts the steps that may use workspace w's sandbox. There are none once it has lost its seat, and
-// its next code is queued for another.
-const needing = `(SELECT count(*) FROM steps WHERE workspace_id = w.id
+// stepsUsingSandbox counts the steps that may use workspace w's sandbox. There are none once it has lost its slot (its
+// right to a sandbox) and its next code is queued for another.
+const stepsUsingSandbox = `(SELECT count(*) FROM steps WHERE workspace_id = w.id
 	AND (w.seated = 1 OR NOT EXISTS (SELECT 1 FROM steps WHERE workspace_id = w.id AND seat = 1)))`
 
 func newClaim(workspaceID string) string { return "ws-" + workspaceID + "-" + randomHex(4) }
@@ -26,8 +29,8 @@ type IdleClaim struct {
 	Name string
 	// Since is when its workspace was last used. It is zero if the claim has no owner at all.
 	Since time.Time
-	// Seated is set while its workspace still has the right to it.
-	Seated bool
+	// HasSlot is set while its workspace still has the right to it.
+	HasSlot bool
 
 	tenant, workspace string
 }
@@ -36,18 +39,18 @@ type IdleClaim struct {
 func (s *Slots) IdleClaims(ctx context.Context, names []string) ([]IdleClaim, error) {
 	var idle []IdleClaim
 	for _, name := range names {
-		claim, waiting := IdleClaim{Name: name}, 0
+		claim, users := IdleClaim{Name: name}, 0
 		var err error
 		if id, ok := strings.CutPrefix(name, eventClaimPrefix); ok {
-			err = scanOne(ctx, s.db, `SELECT count(*) FROM steps WHERE event_id = $1`, args{id}, &waiting)
+			err = scanOne(ctx, s.db, `SELECT count(*) FROM steps WHERE event_id = $1`, args{id}, &users)
 		} else {
-			err = scanOne(ctx, s.db, `SELECT tenant, name, used_at, seated, `+needing+` FROM workspaces w WHERE claim = $1`,
-				args{name}, &claim.tenant, &claim.workspace, millis{&claim.Since}, &claim.Seated, &waiting)
+			err = scanOne(ctx, s.db, `SELECT tenant, name, used_at, seated, `+stepsUsingSandbox+` FROM workspaces w WHERE claim = $1`,
+				args{name}, &claim.tenant, &claim.workspace, millis{&claim.Since}, &claim.HasSlot, &users)
 		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
-		if waiting == 0 {
+		if users == 0 {
 			idle = append(idle, claim)
 		}
 	}
@@ -66,13 +69,13 @@ func (s *Slots) RetireClaim(ctx context.Context, c IdleClaim) (retired bool, err
 			return err
 		}
 		var id string
-		err := t.scan(`SELECT id FROM workspaces w WHERE claim = $1 AND used_at = $2 AND seated = $3 AND `+needing+` = 0`,
-			args{c.Name, c.Since.UnixMilli(), flag(c.Seated)}, &id)
+		err := t.scan(`SELECT id FROM workspaces w WHERE claim = $1 AND used_at = $2 AND seated = $3 AND `+stepsUsingSandbox+` = 0`,
+			args{c.Name, c.Since.UnixMilli(), boolToInt(c.HasSlot)}, &id)
 		if err != nil {
 			return ignoreNotFound(err)
 		}
-		// Dispatch does not take the workspace's lock, and may have just seated it.
-		retired, err = t.changes(`UPDATE workspaces SET claim = $1, seated = 0 WHERE id = $2 AND seated = $3`, newClaim(id), id, flag(c.Seated))
+		// Dispatch does not take the workspace's lock, and may have just given it a slot.
+		retired, err = t.changes(`UPDATE workspaces SET claim = $1, seated = 0 WHERE id = $2 AND seated = $3`, newClaim(id), id, boolToInt(c.HasSlot))
 		return err
 	})
 	return retired && err == nil, err

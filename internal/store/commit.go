@@ -8,7 +8,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Commit is all that a step did.
+// Commit is all that a step (one role's handling of one event) did. It is stored in one transaction.
 type Commit struct {
 	// Events are logged in order, up to the first terminal one. One whose id is in the log is left out;
 	// one with no id is progress, and gets an id of its own.
@@ -18,7 +18,7 @@ type Commit struct {
 	Finish *Finish
 }
 
-// Commit ends a step, and returns the events to publish: its own, and those of other runs whose turn has come.
+// Commit ends a step, and returns the events to publish: its own, and those of other runs that were waiting for it.
 // If the run has already ended, the step's events are dropped, but its execution is still recorded.
 func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event, err error) {
 	err = s.db.write(ctx, durable, func(t *tx) error {
@@ -72,6 +72,7 @@ func logProgress(t *tx, l *Lease, events []Event) (Run, error) {
 	return run, err
 }
 
+// lockLeasedRun locks a lease's run and reads it. If the run was deleted, the lease counts as lost.
 func lockLeasedRun(t *tx, l *Lease) (Run, error) {
 	run, err := lockAndReadRun(t, l.Run)
 	if err != nil && ignoreNotFound(err) == nil {
@@ -109,14 +110,14 @@ func logEvents(t *tx, run Run, l *Lease, events []Event) (publish []Event, err e
 	}
 	t.topics = append(t.topics, logTopic(run.ID))
 	if err := t.exec(`UPDATE runs SET last_seq = $1, hops = $2, usage = $3, bytes = bytes + $4 WHERE id = $5`,
-		run.lastSeq, run.Steps, string(usage), run.appended, run.ID); err != nil || endedAt == nil {
+		run.lastSeq, run.Steps, string(usage), run.appendedBytes, run.ID); err != nil || endedAt == nil {
 		return publish, err
 	}
 	next, err := endRun(t, run)
 	return append(publish, next...), err
 }
 
-// endRun marks a run done. Its remaining steps are left for their holders, or the sweeper, to close.
+// endRun marks a run done. Its remaining steps are left for the roles that have leased them, or the sweeper, to close.
 func endRun(t *tx, run Run) ([]Event, error) {
 	t.topics = append(t.topics, stopTopic(run.ID))
 	if err := t.exec(`UPDATE runs SET ended_at = $1 WHERE id = $2`, t.now, run.ID); err != nil || !run.IsChat() {

@@ -34,7 +34,7 @@ func conversationFields(c *Conversation) []any {
 	return []any{&c.id, &c.Name, &c.Title, millis{&c.CreatedAt}, millis{&c.UpdatedAt}}
 }
 
-// joinConversation gives a new run its turn, and reports whether an earlier question is unanswered.
+// joinConversation gives a new run its position in the conversation, and reports whether an earlier question is unanswered.
 func joinConversation(t *tx, run *Run, title string) (waits bool, err error) {
 	if err := t.scan(`INSERT INTO conversations (id, tenant, name, title, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $5)
 		ON CONFLICT (tenant, name) DO UPDATE SET updated_at = $5 RETURNING id`,
@@ -70,13 +70,13 @@ func (s *Conversations) List(ctx context.Context, tenant, after string, limit in
 // Questions returns the runs of a conversation's last limit questions, newest first. If before names one of its runs,
 // they are the last before that one.
 func (s *Conversations) Questions(ctx context.Context, c Conversation, before string, limit int) ([]Run, error) {
-	turn := int64(math.MaxInt64)
+	position := int64(math.MaxInt64)
 	if before != "" {
-		if err := scanOne(ctx, s.db, `SELECT turn FROM runs WHERE id = $1 AND conversation_id = $2`, args{before, c.id}, &turn); err != nil {
+		if err := scanOne(ctx, s.db, `SELECT turn FROM runs WHERE id = $1 AND conversation_id = $2`, args{before, c.id}, &position); err != nil {
 			return nil, err
 		}
 	}
-	return s.Conversations.questions(ctx, c.id, turn, limit)
+	return s.Conversations.questions(ctx, c.id, position, limit)
 }
 
 func (s *Conversations) questions(ctx context.Context, conversationID string, before int64, limit int) ([]Run, error) {

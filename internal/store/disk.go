@@ -61,14 +61,14 @@ func (d diskSpace) allows(written, more int64) error {
 	case left >= total:
 		return nil
 	}
-	return errFull
+	return errDiskFull
 }
 
 // CheckDiskSpace returns an error for which IsFull holds if the disk is too full for new work.
 func (s *Store) CheckDiskSpace(ctx context.Context) error {
 	disk, err := s.diskSpace(ctx)
 	if err == nil && disk.free < disk.reserve {
-		return errFull
+		return errDiskFull
 	}
 	return err
 }

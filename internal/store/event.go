@@ -95,9 +95,9 @@ func appendEvent(t *tx, run *Run, e *Event) (bool, error) {
 	e.RunID, e.Seq, e.Time = run.ID, run.lastSeq+1, time.UnixMilli(t.now).UTC()
 	added, err := t.changes(`INSERT INTO events (id, tenant, run_id, seq, parent_id, type, subject, role, terminal, created_at, digest, data)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (id) DO NOTHING`,
-		e.ID, run.Tenant, run.ID, e.Seq, e.ParentID, e.Type, e.Subject, e.Role, flag(e.Terminal), t.now, audit.Digest(e.Data), e.Data)
+		e.ID, run.Tenant, run.ID, e.Seq, e.ParentID, e.Type, e.Subject, e.Role, boolToInt(e.Terminal), t.now, audit.Digest(e.Data), e.Data)
 	if added {
-		run.lastSeq, run.appended = e.Seq, run.appended+int64(len(e.Data))
+		run.lastSeq, run.appendedBytes = e.Seq, run.appendedBytes+int64(len(e.Data))
 	}
 	return added, err
 }

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// EventPageSize is the most events that EventPage returns.
+	// EventPageSize is the most events that Page returns.
 	EventPageSize = 32
 	// selectEventHead is selectEvent with the data's size, and with the data only if that is at most 16 KiB.
 	selectEventHead = `SELECT ` + eventColumns + `, CASE WHEN length(e.data) <= 16384 THEN e.data END, length(e.data) FROM events e `
@@ -59,15 +59,15 @@ func (s *Events) WriteData(ctx context.Context, w io.Writer, e EventHead) error 
 	return nil
 }
 
-// Whole returns the event with its data, for a caller that must decode that.
-func (s *Events) Whole(ctx context.Context, e EventHead) (_ Event, err error) {
+// Load returns the event with its data, for a caller that must decode that.
+func (s *Events) Load(ctx context.Context, e EventHead) (_ Event, err error) {
 	if e.Data == nil {
 		e.Data, err = s.Events.readPiece(ctx, e.ID, 0, e.Size)
 	}
 	return e.Event, err
 }
 
-// readPiece takes turns with the process's other large reads, which leaves the database's connections to small ones.
+// readPiece reads part of a large event. Only one such read runs at a time, which leaves the database's connections to small ones.
 func (s *Events) readPiece(ctx context.Context, id string, offset, size int64) (piece []byte, err error) {
 	s.largeRead.Lock()
 	defer s.largeRead.Unlock()

@@ -22,14 +22,14 @@ type Execution struct {
 	Status     event.Status
 	StartedAt  time.Time
 	DurationMS int64
-	// Pruned is set once its bodies have been deleted.
+	// Pruned is set once its bodies (code, metadata, result and files) have been deleted by retention.
 	Pruned bool
 
 	entry   int64
 	eventID string
 }
 
-// Start is what goes on record before code is sent to a sandbox.
+// Start is what goes on record (the signed, append-only log of executions) before code is sent to a sandbox.
 type Start struct {
 	ID   string
 	Time time.Time

@@ -90,7 +90,7 @@ func testLargeEvents(t *testing.T, st storetest.Store) {
 	for i, head := range page {
 		var written strings.Builder
 		want := string(logged[i].Data)
-		if err := st.Events.WriteData(t.Context(), &written, head); err != nil || len(head.Data) > 16<<10 || written.String() != want || string(must(st.Events.Whole(t.Context(), head)).Data) != want {
+		if err := st.Events.WriteData(t.Context(), &written, head); err != nil || len(head.Data) > 16<<10 || written.String() != want || string(must(st.Events.Load(t.Context(), head)).Data) != want {
 			t.Errorf("of %d bytes, %d came with the page and %d were written: %v", len(want), len(head.Data), written.Len(), err)
 		}
 	}

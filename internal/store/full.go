@@ -8,11 +8,11 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-var errFull = errors.New("the disk is full")
+var errDiskFull = errors.New("the disk is full")
 
 // IsFull reports whether err means that the database has run out of disk.
 func IsFull(err error) bool {
-	if errors.Is(err, errFull) {
+	if errors.Is(err, errDiskFull) {
 		return true
 	}
 	if e, ok := errors.AsType[*driver.Error](err); ok {

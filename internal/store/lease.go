@@ -19,13 +19,13 @@ const LeaseTerm = 9 * time.Second
 var (
 	// ErrStepDone means that the event needs no more work.
 	ErrStepDone = errors.New("the step is done")
-	// ErrStepBusy means that another holds the step, or that it is not yet its turn.
+	// ErrStepBusy means that another holds the step, or that it is waiting behind earlier work.
 	ErrStepBusy = errors.New("the step is taken or waiting")
 	// ErrLeaseLost means that the lease lapsed and the step passed to another, or that its run was deleted.
 	ErrLeaseLost = errors.New("the lease was lost")
 )
 
-// Lease is the right to act on one event. Every write made under it fails once it has passed to another.
+// Lease is one process's right to act on one event, for a limited time. Every write made under it fails once it has passed to another.
 type Lease struct {
 	Event Event
 	// Run is as it stood when the lease was taken, at the database's time Now.
@@ -38,12 +38,12 @@ type Lease struct {
 	token string
 }
 
-// Acquire leases the step of an event whose turn has come.
+// Acquire leases the step of an event that is ready to be acted on.
 func (s *Steps) Acquire(ctx context.Context, e Event) (*Lease, error) {
 	return s.Steps.acquire(ctx, e, false)
 }
 
-// ForceLease leases a step even out of turn. It is for ending a step without doing its work.
+// ForceLease leases a step even if it is waiting behind earlier work. It is for ending a step without doing its work.
 func (s *Steps) ForceLease(ctx context.Context, e Event) (*Lease, error) {
 	return s.Steps.acquire(ctx, e, true)
 }
@@ -60,10 +60,10 @@ func (s *Steps) acquire(ctx context.Context, e Event, force bool) (*Lease, error
 		l.Now = time.UnixMilli(t.now).UTC()
 		err = t.scan(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1, seat = CASE WHEN $6 = 1 THEN 2 ELSE seat END
 			WHERE event_id = $3 AND lease_until <= $4 AND (due_at IS NOT NULL OR $5 = 1) RETURNING attempts, last_error`,
-			args{l.token, t.after(LeaseTerm), e.ID, t.now, flag(force), flag(needsSlot)}, &l.Attempt, &l.LastError)
+			args{l.token, t.after(LeaseTerm), e.ID, t.now, boolToInt(force), boolToInt(needsSlot)}, &l.Attempt, &l.LastError)
 		if errors.Is(err, ErrNotFound) {
-			var turn int64
-			if err = t.scan(`SELECT turn FROM steps WHERE event_id = $1`, args{e.ID}, &turn); err == nil {
+			var exists int
+			if err = t.scan(`SELECT 1 FROM steps WHERE event_id = $1`, args{e.ID}, &exists); err == nil {
 				return ErrStepBusy
 			} else if errors.Is(err, ErrNotFound) {
 				return ErrStepDone
@@ -96,13 +96,14 @@ func (s *Steps) Release(ctx context.Context, l *Lease, delay time.Duration, fail
 		attempts, text = l.Attempt, strings.ToValidUTF8(strings.ReplaceAll(failure.Error(), "\x00", ""), "")
 	}
 	return s.db.write(ctx, lazy, func(t *tx) error {
-		// A step that was seized out of turn goes on waiting.
+		// A step that was leased by force goes on waiting.
 		return requireLease(t.changes(`UPDATE steps SET lease = '', lease_until = 0, attempts = $1, last_error = $2,
 			due_at = CASE WHEN due_at IS NOT NULL THEN CAST($3 AS BIGINT) END WHERE event_id = $4 AND lease = $5`,
 			attempts, text, t.after(delay), l.Event.ID, l.token))
 	})
 }
 
+// requireLease takes the result of a statement that names a lease's token. If that changed no row, the lease was lost.
 func requireLease(changed bool, err error) error {
 	if err == nil && !changed {
 		return ErrLeaseLost

@@ -7,6 +7,9 @@ import (
 	"sandchain/pkg/event"
 )
 
+// Code in one workspace runs in the order in which it was requested, and so do the questions of one conversation. The column turn
+// is that sequence number. A step that must wait has no due_at, and is made ready when the one before it ends.
+
 // redeliverAfter is how long a published event may go without a lease before it is taken for lost.
 const redeliverAfter = 10 * time.Second
 

@@ -22,7 +22,7 @@ const (
 // postgres makes every write durable, and passes announcements between processes with NOTIFY.
 type postgres struct {
 	pool          *sql.DB
-	watches       *hub
+	watches       *watchers
 	stopListening context.CancelFunc
 	listening     chan struct{}
 }
@@ -51,7 +51,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), pool.Close())
 	}
 	listenCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p := &postgres{pool: pool, watches: newHub(), stopListening: stop, listening: make(chan struct{})}
+	p := &postgres{pool: pool, watches: newWatchers(), stopListening: stop, listening: make(chan struct{})}
 	go p.listen(listenCtx, config)
 	return newStore(p, p.watches), nil
 }

@@ -20,7 +20,7 @@ type pruneRow struct{ id, tenant, name string }
 // Prune deletes what has gone unused since before: runs with their events, executions' bodies, conversations and
 // workspaces. The record keeps every entry, and gains one for each execution. Many processes may prune at once.
 func (s *Store) Prune(ctx context.Context, before time.Time) error {
-	// The order matters: each rule spares what a row of an earlier one still needs.
+	// The order matters: each rule keeps what a row of an earlier one still needs.
 	for _, rule := range []pruneRule{
 		{`SELECT id, tenant, workspace FROM runs r WHERE ended_at < $1 AND NOT EXISTS (SELECT 1 FROM steps WHERE run_id = r.id)`, pruneRun},
 		{`SELECT id, tenant, '' FROM executions x WHERE started_at < $1 AND pruned = 0 AND NOT EXISTS (SELECT 1 FROM runs WHERE id = x.run_id)`,

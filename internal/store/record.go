@@ -17,8 +17,8 @@ import (
 // Record keeps the hash chain of entries about executions, and its signed head. Package audit has the format.
 type Record Store
 
-// recordSigner signs the record's head. It extends only a head that it can verify, so that it never lends
-// its signature to someone else's edit.
+// recordSigner signs the record's head. It extends only a head that it can verify, so that it never signs
+// a record that someone else has edited.
 type recordSigner struct {
 	signer    note.Signer
 	publicKey string

@@ -28,15 +28,15 @@ type Run struct {
 	Cancelled   bool
 	// Steps counts the steps that have committed.
 	Steps int
-	// Spent holds the tokens that each role has used.
+	// Spent holds the model tokens that each role has used.
 	Spent map[string]event.Tokens
 
 	requestDigest  string
 	conversationID string
 	position       int64
 	lastSeq        int64
-	// appended counts the bytes of events that this write has added.
-	appended int64
+	// appendedBytes counts the bytes of events that this write has added.
+	appendedBytes int64
 }
 
 // Done reports whether the run has its terminal event.

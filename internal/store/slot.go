@@ -68,7 +68,7 @@ func setHasSlot(t *tx, workspaceID string, hasSlot bool) error {
 	if workspaceID == "" {
 		return nil
 	}
-	return t.exec(`UPDATE workspaces SET seated = $1 WHERE id = $2`, flag(hasSlot), workspaceID)
+	return t.exec(`UPDATE workspaces SET seated = $1 WHERE id = $2`, boolToInt(hasSlot), workspaceID)
 }
 
 // Dispatch gives slots to the queued steps that the scheduler chooses, and returns their events' ids, to be published.

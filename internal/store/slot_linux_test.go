@@ -14,7 +14,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-func testSeats(t *testing.T, st storetest.Store) {
+func testSlots(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	st.Slots.SetLimits(scheduler.Limits{Total: 3, PerTenant: 3, IdleTimeout: time.Hour})
 	leases := make([]*store.Lease, 12)
@@ -27,7 +27,7 @@ func testSeats(t *testing.T, st storetest.Store) {
 		}
 	})
 	if leases = slices.DeleteFunc(leases, func(l *store.Lease) bool { return l == nil }); len(leases) != 3 || len(must(st.Slots.Dispatch(ctx))) > 0 {
-		t.Fatalf("%d steps were seated in 3 seats, or more were dispatched", len(leases))
+		t.Fatalf("%d steps got one of 3 slots, or more were dispatched", len(leases))
 	}
 	late := request(event.CodeRequested, "w")
 	late.Tenant = "late"
@@ -36,10 +36,10 @@ func testSeats(t *testing.T, st storetest.Store) {
 	if _, err := st.Steps.Acquire(ctx, e); !errors.Is(err, store.ErrStepQueued) {
 		t.Fatalf("a step passed the queue: %v", err)
 	}
-	seated := make([][]string, 4)
-	together(len(seated), func(i int) { seated[i] = must(st.Slots.Dispatch(ctx)) })
-	if got := slices.Concat(seated...); !slices.Equal(got, []string{e.ID}) {
-		t.Errorf("the free seat went to %v, want %s", got, e.ID)
+	granted := make([][]string, 4)
+	together(len(granted), func(i int) { granted[i] = must(st.Slots.Dispatch(ctx)) })
+	if got := slices.Concat(granted...); !slices.Equal(got, []string{e.ID}) {
+		t.Errorf("the free slot went to %v, want %s", got, e.ID)
 	}
 	must(st.Steps.Acquire(ctx, e))
 }

@@ -97,8 +97,8 @@ func notExist(err error) error {
 	return unreadable(err)
 }
 
-// Listed is an execution as users are shown it.
-type Listed struct {
+// ListedExecution is an execution as users are shown it.
+type ListedExecution struct {
 	Execution
 	// Artifacts counts the bodies that can be downloaded.
 	Artifacts int
@@ -107,7 +107,7 @@ type Listed struct {
 }
 
 // Execution returns what the index and the event log hold for an execution.
-func (s *Snapshot) Execution(id string) (x Listed, err error) {
+func (s *Snapshot) Execution(id string) (x ListedExecution, err error) {
 	if err := scanOne(s.ctx, s.q, selectExecution+`WHERE id = $1`, args{id}, executionFields(&x.Execution)...); err != nil {
 		return x, unreadable(err)
 	}

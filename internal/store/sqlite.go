@@ -40,7 +40,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	const connections = 6
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
-	watches := newHub()
+	watches := newWatchers()
 	var writer *sqliteWriter
 	if err = prepareSQLite(ctx, pool, path); err == nil {
 		writer, err = newSQLiteWriter(ctx, pool, watches)

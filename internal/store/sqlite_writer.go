@@ -8,6 +8,8 @@ import (
 	"time"
 )
 
+// SQLite allows one writer at a time, so all writes go through one goroutine.
+
 const maxBatch = 64
 
 var errClosed = errors.New("the store is closed")
@@ -18,7 +20,7 @@ type sqliteWriter struct {
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
 	mode     durability
-	watches  *hub
+	watches  *watchers
 	queue    chan *job
 	quit     chan struct{}
 	stopped  chan struct{}
@@ -32,7 +34,7 @@ type job struct {
 	done       chan struct{}
 }
 
-func newSQLiteWriter(ctx context.Context, pool *sql.DB, watches *hub) (*sqliteWriter, error) {
+func newSQLiteWriter(ctx context.Context, pool *sql.DB, watches *watchers) (*sqliteWriter, error) {
 	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return nil, err
@@ -143,7 +145,7 @@ func (w *sqliteWriter) applyEach(ctx context.Context, batch []*job) error {
 				// The failure ended the whole transaction. Unless the disk is full, only its text is passed
 				// on, so that no other job mistakes it for its own.
 				if IsFull(j.err) {
-					return errFull
+					return errDiskFull
 				}
 				return errors.New(j.err.Error())
 			}

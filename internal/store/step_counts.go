@@ -4,7 +4,7 @@ import "context"
 
 // StepCounts counts all tenants' unfinished work.
 type StepCounts struct {
-	// A step waits for its turn, or is queued for a sandbox, or is ready for a role, or is leased by one.
+	// A step waits behind earlier work, or is queued for a sandbox, or is ready for a role, or is leased by one.
 	Waiting, Queued, Ready, Leased int
 	OpenRuns                       int
 }

@@ -1,9 +1,12 @@
-// Package store keeps all of Sandchain's state: the event log, workspaces, blobs, keys and the record.
+// Package store keeps all of Sandchain's state in SQL: runs and their events, workspaces, files, keys, documents and the
+// record. Open one with OpenSQLite or OpenPostgres, and use its groups of methods, as in st.Runs.Get.
 //
-// The same SQL runs on SQLite and on PostgreSQL; what differs is behind the engine interface. A write that
-// touches a run first takes that run's lock, which is its workspace's lock if it has one. Admission takes
-// its tenant's lock before that, and the record's lock comes last. No write takes two locks of one kind.
-// The seats' lock is taken alone.
+// The same SQL runs on both databases; what differs is behind the engine interface. A function whose first parameter is a *tx
+// is part of a transaction that its caller began.
+//
+// On PostgreSQL, writes take named locks in this order, which prevents deadlocks: the tenant's admission lock, then the run's
+// lock (which is its workspace's, if it has one), then the record's. No write takes two locks of one kind, and the
+// lock on sandbox slots is taken alone.
 package store
 
 import (
@@ -63,14 +66,14 @@ type Store struct {
 	Passages      *Passages
 
 	db         engine
-	watches    *hub
+	watches    *watchers
 	signer     *recordSigner
 	slotLimits scheduler.Limits
 	// largeRead is held while a piece of a large event is read.
 	largeRead sync.Mutex
 }
 
-func newStore(db engine, watches *hub) *Store {
+func newStore(db engine, watches *watchers) *Store {
 	s := &Store{db: db, watches: watches, slotLimits: scheduler.Unlimited}
 	s.Keys, s.Runs, s.Events, s.Steps, s.Slots = (*Keys)(s), (*Runs)(s), (*Events)(s), (*Steps)(s), (*Slots)(s)
 	s.Conversations, s.Workspaces, s.Blobs = (*Conversations)(s), (*Workspaces)(s), (*Blobs)(s)

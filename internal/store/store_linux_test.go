@@ -21,9 +21,9 @@ import (
 
 func TestContract(t *testing.T) {
 	storetest.Each(t, map[string]func(*testing.T, storetest.Store){
-		"admission": testAdmission, "leases": testLeases, "joins and endings": testJoinsAndEndings, "turns": testTurns,
+		"admission": testAdmission, "leases": testLeases, "joins and endings": testJoinsAndEndings, "order": testOrder,
 		"pending once": testPendingOnce, "blobs": testBlobs, "claims": testClaims, "deletion": testDeletion, "later format": testLaterFormat,
-		"seats": testSeats, "pruning": testPruning, "changed files": testChangedFiles, "large events": testLargeEvents,
+		"slots": testSlots, "pruning": testPruning, "changed files": testChangedFiles, "large events": testLargeEvents,
 	})
 }
 
@@ -164,7 +164,7 @@ func testJoinsAndEndings(t *testing.T, st storetest.Store) {
 	}
 }
 
-func testTurns(t *testing.T, st storetest.Store) {
+func testOrder(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	for _, eventType := range []string{event.CodeRequested, event.ChatRequested} {
 		held := lease(t, st, request(eventType, eventType))

@@ -10,6 +10,8 @@ import (
 	"sandchain/internal/sandbox"
 )
 
+// This file holds the transaction type, and the helpers that run SQL and scan its rows.
+
 // args is a statement's arguments, where a function needs its variadic place for something else.
 type args = []any
 
@@ -141,7 +143,7 @@ func (j jsonColumn) Scan(value any) error {
 	return json.Unmarshal([]byte(text), j.into)
 }
 
-func flag(b bool) int64 {
+func boolToInt(b bool) int64 {
 	if b {
 		return 1
 	}

@@ -6,23 +6,25 @@ import (
 	"time"
 )
 
+// Watches let a reader wait for a run to change without polling fast. A write announces topics, such as "log/RUN", once it commits.
+
 // pollEvery bounds how late a watcher learns of a change that was not announced to its process.
 const pollEvery = time.Second
 
-// hub tells the watchers in this process of committed changes.
-type hub struct {
+// watchers tells the watchers in this process of committed changes.
+type watchers struct {
 	mu     sync.Mutex
 	topics map[string]map[*Watch]struct{}
 }
 
-func newHub() *hub { return &hub{topics: map[string]map[*Watch]struct{}{}} }
+func newWatchers() *watchers { return &watchers{topics: map[string]map[*Watch]struct{}{}} }
 
 func logTopic(runID string) string  { return "log/" + runID }
 func stopTopic(runID string) string { return "stop/" + runID }
 
 // Watch wakes its holder when something may have changed. Make it before reading, so that nothing is missed.
 type Watch struct {
-	hub   *hub
+	hub   *watchers
 	topic string
 	woken chan struct{}
 }
@@ -33,7 +35,7 @@ func (s *Events) WatchLog(runID string) *Watch { return s.watches.watch(logTopic
 // WatchStop watches for a run's cancellation or end.
 func (s *Events) WatchStop(runID string) *Watch { return s.watches.watch(stopTopic(runID)) }
 
-func (h *hub) watch(topic string) *Watch {
+func (h *watchers) watch(topic string) *Watch {
 	w := &Watch{hub: h, topic: topic, woken: make(chan struct{}, 1)}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -44,7 +46,7 @@ func (h *hub) watch(topic string) *Watch {
 	return w
 }
 
-func (h *hub) announce(topics ...string) {
+func (h *watchers) announce(topics ...string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, topic := range topics {

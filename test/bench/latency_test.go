@@ -21,7 +21,7 @@ func BenchmarkFreshSandbox(b *testing.B) {
 		rounds      int
 		host, usual float64
 	}{{"`print`", printWork, 40, 2, 0}, {"pandas", pandasWork, 20, 10, 30}, {"plot", plotWork, 20, 0, 8}} {
-		times := interleave(work.rounds, ours(b, s, "", work.code), host(b, work.code), usual(b, roomy, work.code), kernel(work.code))
+		times := interleave(work.rounds, ours(b, s, "", work.code), host(b, work.code), newPythonInSandbox(b, roomy, work.code), kernel(work.code))
 		name := "Fresh sandbox: " + work.name
 		faster(name, times[0], onHost, times[1], work.host)
 		faster(name, times[0], usualWay, times[2], work.usual)

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// way is one means of doing some work, which it does once at each call.
-type way func() time.Duration
+// measurement does some work once at each call, and returns how long that took.
+type measurement func() time.Duration
 
-func timed(work func()) way {
+func timed(work func()) measurement {
 	return func() time.Duration {
 		began := time.Now()
 		work()
@@ -28,12 +28,12 @@ func (s samples) at(percent int) float64 {
 
 func (s samples) String() string { return fmt.Sprintf("%.1f / %.1f ms", s.at(50), s.at(95)) }
 
-// interleave takes turns among the ways, after one round that it discards.
-func interleave(rounds int, ways ...way) []samples {
-	all := make([]samples, len(ways))
+// interleave alternates among the measurements, after one round that it discards.
+func interleave(rounds int, measurements ...measurement) []samples {
+	all := make([]samples, len(measurements))
 	for round := range rounds + 1 {
-		for i, w := range ways {
-			settle()
+		for i, w := range measurements {
+			waitUntilIdle()
 			if took := w(); round > 0 {
 				all[i] = append(all[i], took)
 			}
@@ -42,9 +42,9 @@ func interleave(rounds int, ways ...way) []samples {
 	return all
 }
 
-// settle waits, for a few seconds at most, until the processors are idle: so the pool is full again, and no way
+// waitUntilIdle waits, for a few seconds at most, until the processors are idle: so the pool is full again, and no measurement
 // pays for another's cleaning up.
-func settle() {
+func waitUntilIdle() {
 	const window = 100 * time.Millisecond
 	for range 30 {
 		before := busyTicks()

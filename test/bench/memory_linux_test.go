@@ -51,7 +51,7 @@ func BenchmarkMemory(b *testing.B) {
 	s := serve(b)
 	for range 10 {
 		run(b, s.User, "", printWork)
-		settle()
+		waitUntilIdle()
 	}
 	time.Sleep(5 * time.Second)
 	var (

@@ -16,8 +16,8 @@ import (
 	"sandchain/test/servertest"
 )
 
-// during times a way every 50 ms while work runs.
-func during(w way, work func()) (times samples) {
+// during takes a measurement every 50 ms while work runs.
+func during(w measurement, work func()) (times samples) {
 	done := make(chan struct{})
 	go func() { defer close(done); work() }()
 	for {
@@ -56,7 +56,7 @@ func neighbour(b *testing.B, name string, env []string, work func(*servertest.Us
 			}
 		})
 		printOne()
-		settle()
+		waitUntilIdle()
 		baseline := during(printOne, func() { spin(b, 5*time.Second) })
 		s.ResetPeakMemory()
 		began := time.Now()

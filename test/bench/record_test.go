@@ -67,7 +67,7 @@ func addExecution(ctx context.Context, st *store.Store, i int64) error {
 
 func BenchmarkLongRecord(b *testing.B) {
 	long, short := withRecord(b, 100_000), withRecord(b, 1_000)
-	page := func(s *servertest.Server) way { return timed(func() { s.Get("/v1/executions") }) }
+	page := func(s *servertest.Server) measurement { return timed(func() { s.Get("/v1/executions") }) }
 	times := interleave(50, ours(b, long, "", printWork), ours(b, short, "", printWork), page(long), page(short))
 	within("100,000 on record: an execution", times[0], "1,000 on record", times[1], 1.2)
 	within("100,000 on record: first page of history", times[2], "1,000 on record", times[3], 1.2)

@@ -45,7 +45,7 @@ func BenchmarkRate(b *testing.B) {
 func BenchmarkQuestionsAtOnce(b *testing.B) {
 	_, model := servertest.Model(b, llmtest.Chain{Delay: time.Second}.Model())
 	s := serve(b, model)
-	ask := func(n int) way { return timed(func() { together(n, func() { s.Ask("", "Why?") }) }) }
+	ask := func(n int) measurement { return timed(func() { together(n, func() { s.Ask("", "Why?") }) }) }
 	times := interleave(3, ask(200), ask(1))
 	within("200 questions at once, model takes 1 s", times[0], "one question", times[1], 1.5)
 }

@@ -50,13 +50,13 @@ func TestChaos(t *testing.T) {
 type chaos struct {
 	*deployment
 	dir      string
-	witness  *witness
+	counter  *callCounter
 	postgres *storetest.Postgres
 	db       *sql.DB
 	jobs     []*job
 }
 
-// job is one event from a user. Its name is its id, and what its code tells the witness.
+// job is one event from a user. Its name is its id, and what its code tells the counter.
 type job struct {
 	name, eventType string
 	data            any
@@ -68,15 +68,15 @@ type job struct {
 var jobName = regexp.MustCompile(`job-\d+`)
 
 func newChaos(t *testing.T, onPostgres, apart bool) *chaos {
-	c := &chaos{dir: t.TempDir(), witness: newWitness(t)}
+	c := &chaos{dir: t.TempDir(), counter: newCallCounter(t)}
 	_, model := servertest.Model(t, llmtest.Chain{Delay: 20 * time.Millisecond, CodeFor: func(prompt string) string {
 		if names := jobName.FindAllString(prompt, -1); len(names) > 0 {
-			return c.witness.code(names[len(names)-1], "6 * 7")
+			return c.counter.code(names[len(names)-1], "6 * 7")
 		}
 		return ""
 	}}.Model())
 	env := []string{
-		model, c.witness.Env, "SANDCHAIN_DATA_DIR=" + c.dir, "SANDCHAIN_MAX_SANDBOXES=8", "SANDBOX_POOL_SIZE=0", "SANDBOX_EXEC_TIMEOUT=240",
+		model, c.counter.Env, "SANDCHAIN_DATA_DIR=" + c.dir, "SANDCHAIN_MAX_SANDBOXES=8", "SANDBOX_POOL_SIZE=0", "SANDBOX_EXEC_TIMEOUT=240",
 		"SANDCHAIN_SIGNING_KEY=" + servertest.Run(t, nil, "audit", "keygen").Stdout,
 	}
 	driver, dsn := "sqlite", filepath.Join(c.dir, "sandchain.db")+"?_pragma=busy_timeout(60000)"
@@ -99,7 +99,7 @@ func (c *chaos) newJob(random *rand.Rand) *job {
 	j := &job{name: fmt.Sprint("job-", len(c.jobs)), eventType: event.CodeRequested, delay: time.Duration(random.IntN(500)) * time.Millisecond}
 	workspace := fmt.Sprint("w", random.IntN(workspaces))
 	code := func(workspace, rest string) any {
-		return event.CodeRequest{Workspace: workspace, Code: c.witness.code(j.name, rest)}
+		return event.CodeRequest{Workspace: workspace, Code: c.counter.code(j.name, rest)}
 	}
 	switch roll := random.IntN(100); {
 	case roll < 5:
@@ -177,9 +177,9 @@ func (c *chaos) strike(target string, random *rand.Rand) {
 	var victims []member
 	switch copies := c.playing(target); {
 	case target == "in mid-code":
-		release := c.witness.hold()
+		release := c.counter.hold()
 		c.submit(c.bait())
-		servertest.Eventually(c.t, "code is running", func() bool { return c.witness.holding() > 0 })
+		servertest.Eventually(c.t, "code is running", func() bool { return c.counter.holding() > 0 })
 		c.kill(c.playing(function.Interpreter)...)
 		release()
 		c.start(c.playing(function.Interpreter)...)
@@ -207,7 +207,7 @@ func (c *chaos) strike(target string, random *rand.Rand) {
 // bait is code that waits for no workspace, so that some is sure to run.
 func (c *chaos) bait() *job {
 	j := &job{name: fmt.Sprint("job-", len(c.jobs)), eventType: event.CodeRequested}
-	j.data, c.jobs = event.CodeRequest{Code: c.witness.code(j.name, "6 * 7")}, append(c.jobs, j)
+	j.data, c.jobs = event.CodeRequest{Code: c.counter.code(j.name, "6 * 7")}, append(c.jobs, j)
 	return j
 }
 

@@ -15,7 +15,7 @@ import (
 
 func TestConnectionsOutliveACrash(t *testing.T) {
 	t.Parallel()
-	w := newWitness(t)
+	w := newCallCounter(t)
 	s := servertest.Start(t, w.Env)
 	code := w.code("closed", "try: urllib.request.urlopen('http://unlisted.invalid')\nexcept OSError: pass\n") +
 		"import os, time\nwhile not os.path.exists('never'): time.sleep(0.2); urllib.request.urlopen('" + w.url + "/later').close()"

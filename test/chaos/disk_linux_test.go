@@ -60,7 +60,7 @@ func TestWritingMoreThanTheDiskHoldsRefusesOnlyThatWrite(t *testing.T) {
 func TestAFileThatWaitsForSpaceCanBeCancelled(t *testing.T) {
 	t.Parallel()
 	const size = 24 << 20
-	w := newWitness(t)
+	w := newCallCounter(t)
 	p, inside := serveOnSmallDisk(t, size, w.Env)
 	u, release := servertest.NewUser(t, p.URL, ""), w.hold()
 	run := u.Begin(event.CodeRequested, event.CodeRequest{Code: w.code("file", "import os; open('f', 'wb').write(os.urandom(90 << 20))"), TimeoutSeconds: 240})

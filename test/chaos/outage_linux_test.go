@@ -16,8 +16,8 @@ import (
 	"sandchain/test/servertest"
 )
 
-// outlast starts an outage while code is running and more is waiting, and ends it once the server has met it.
-func outlast(t *testing.T, p *servertest.Process, w *witness, reason string, begin, end func()) {
+// runThroughOutage starts an outage while code is running and more is waiting, and ends it once the server has met it.
+func runThroughOutage(t *testing.T, p *servertest.Process, w *callCounter, reason string, begin, end func()) {
 	u, release := servertest.NewUser(t, p.URL, ""), w.hold()
 	start := func(name, workspace, code string) string {
 		return u.Begin(event.CodeRequested, event.CodeRequest{Workspace: workspace, Code: w.code(name, code), TimeoutSeconds: 240})
@@ -84,10 +84,10 @@ func serveOnSmallDisk(t *testing.T, size int, env ...string) (p *servertest.Proc
 func TestAFullDiskRefusesNewWorkAndLosesNone(t *testing.T) {
 	t.Parallel()
 	const size = 24 << 20
-	w := newWitness(t)
+	w := newCallCounter(t)
 	p, inside := serveOnSmallDisk(t, size, w.Env)
 	filler := filepath.Join(inside, "filler")
-	outlast(t, p, w, "disk is full", func() {
+	runThroughOutage(t, p, w, "disk is full", func() {
 		if err := os.WriteFile(filler, make([]byte, size), 0o600); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatal("the disk did not fill: ", err)
 		}
@@ -104,8 +104,8 @@ func TestAFullDiskRefusesNewWorkAndLosesNone(t *testing.T) {
 
 func TestALostDatabaseRefusesNewWorkAndLosesNone(t *testing.T) {
 	t.Parallel()
-	w, postgres := newWitness(t), storetest.StartPostgres(t)
+	w, postgres := newCallCounter(t), storetest.StartPostgres(t)
 	s := servertest.Start(t, w.Env, "SANDCHAIN_DATABASE_URL="+postgres.NewDatabase(t))
-	outlast(t, s.Process, w, "cannot use its database", postgres.Stop, postgres.Start)
+	runThroughOutage(t, s.Process, w, "cannot use its database", postgres.Stop, postgres.Start)
 	s.Verify()
 }

@@ -30,7 +30,7 @@ func (c *chaos) check() {
 		if run.Status != "done" {
 			t.Errorf("%s is %s", j.name, run.Status)
 		}
-		checkCalls(t, j, results, c.witness.count(j.name))
+		checkCalls(t, j, results, c.counter.count(j.name))
 		endings[ending]++
 		executed += len(results)
 	}
@@ -57,7 +57,7 @@ func (c *chaos) check() {
 	c.checkSandboxes(user)
 }
 
-// checkCalls compares what a user was told with what the witness saw.
+// checkCalls compares what a user was told with what the counter saw.
 func checkCalls(t *testing.T, j *job, results []event.Result, calls int) {
 	least, most := 0, 0
 	for _, result := range results {

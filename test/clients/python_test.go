@@ -52,7 +52,7 @@ func TestTheManualsPythonSnippets(t *testing.T) {
 	}
 	for i, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), servertest.Timeout)
 			defer cancel()
 			cmd := exec.CommandContext(ctx, python, "-c", snippets[i])
 			cmd.Dir, cmd.Env = bin, []string{"PATH=" + bin, "SANDCHAIN_SERVER=" + s.URL, "SANDCHAIN_API_KEY=" + key}

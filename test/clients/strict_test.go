@@ -66,7 +66,7 @@ func TestEveryRouteWorksWithFetchAndAiohttp(t *testing.T) {
 				}
 			}
 
-			ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), servertest.Timeout)
 			defer cancel()
 			cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 			cmd.Stdin, cmd.Stderr = strings.NewReader(encode(requests)), t.Output()

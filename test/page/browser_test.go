@@ -30,12 +30,12 @@ type tab struct {
 
 func open(t *testing.T, url string) *tab {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(servertest.Patience),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(servertest.Timeout),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("blink-settings", "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"))
 	b := &tab{t: t, downloads: t.TempDir()}
-	ctx, giveUp := context.WithTimeout(context.Background(), servertest.Patience)
+	ctx, giveUp := context.WithTimeout(context.Background(), servertest.Timeout)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	b.ctx, _ = chromedp.NewContext(ctx)
 	listened := make(chan struct{})
@@ -90,7 +90,7 @@ func eval[T any](b *tab, script string) T {
 
 func (b *tab) until(condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(servertest.Patience / 2); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(servertest.Timeout / 2); ; time.Sleep(20 * time.Millisecond) {
 		// It may fail while the page is loading.
 		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
 		if holds {

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// Patience only keeps a broken test from hanging.
-const Patience = 3 * time.Minute
+// Timeout only keeps a broken test from hanging.
+const Timeout = 3 * time.Minute
 
 // Process is a running server, or one role.
 type Process struct {
@@ -83,7 +83,7 @@ func (p *Process) Stop(signal os.Signal) int {
 	_ = p.Cmd.Process.Signal(signal)
 	select {
 	case <-p.exited:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		p.t.Errorf("%v did not end after %v", p.Cmd.Args[1:], signal)
 		_ = p.Cmd.Process.Kill()
 		<-p.exited
@@ -105,7 +105,7 @@ func Mentioning(text string) (found []string) {
 // Eventually waits until holds returns true.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -51,7 +51,7 @@ func As[T any, Text ~string | ~[]byte](t testing.TB, text Text) (value T) {
 	return value
 }
 
-var direct = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: Patience}
+var direct = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: Timeout}
 
 // Open sends a request and leaves the response's body to the caller. Each of headers is "Name: value",
 // and a later one replaces an earlier.

@@ -22,14 +22,14 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Tenant owns all that a Rig makes.
+// Tenant owns all that a Harness makes.
 const Tenant = "default"
 
-// patience only keeps a broken test from hanging.
-const patience = 2 * time.Minute
+// timeout only keeps a broken test from hanging.
+const timeout = 2 * time.Minute
 
-// Rig is a running system with some of the roles. An event for any other role is left in the log.
-type Rig struct {
+// Harness is a running system with some of the roles. An event for any other role is left in the log.
+type Harness struct {
 	Store   storetest.Store
 	Runtime *function.Runtime
 
@@ -37,13 +37,13 @@ type Rig struct {
 }
 
 // New starts the given roles on a new SQLite store.
-func New(t testing.TB, roles map[string]function.Handler) *Rig {
+func New(t testing.TB, roles map[string]function.Handler) *Harness {
 	t.Helper()
 	return On(t, storetest.SQLite(t), roles)
 }
 
 // On starts the given roles on a store. The map is read at each delivery.
-func On(t testing.TB, st storetest.Store, roles map[string]function.Handler) *Rig {
+func On(t testing.TB, st storetest.Store, roles map[string]function.Handler) *Harness {
 	t.Helper()
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	runtime := &function.Runtime{Store: st.Store, BrokerTenant: Tenant, Logger: logger}
@@ -66,22 +66,22 @@ func On(t testing.TB, st storetest.Store, roles map[string]function.Handler) *Ri
 		sweeper.Wait()
 		embedded.Drain(t.Context())
 	})
-	return &Rig{Store: st, Runtime: runtime, t: t}
+	return &Harness{Store: st, Runtime: runtime, t: t}
 }
 
 // Ask starts a question.
-func (r *Rig) Ask(conversation, message string) store.Run {
+func (r *Harness) Ask(conversation, message string) store.Run {
 	r.t.Helper()
 	return r.start(event.ChatRequested, conversation, event.ChatRequest{Message: message, Conversation: conversation})
 }
 
 // Exec starts a request to run code.
-func (r *Rig) Exec(request event.CodeRequest) store.Run {
+func (r *Harness) Exec(request event.CodeRequest) store.Run {
 	r.t.Helper()
 	return r.start(event.CodeRequested, request.Workspace, request)
 }
 
-func (r *Rig) start(eventType, workspace string, data any) store.Run {
+func (r *Harness) start(eventType, workspace string, data any) store.Run {
 	r.t.Helper()
 	encoded, err := json.Marshal(data)
 	r.must(err)
@@ -95,27 +95,27 @@ func (r *Rig) start(eventType, workspace string, data any) store.Run {
 }
 
 // Upload puts a file in a workspace.
-func (r *Rig) Upload(workspace, name string, content []byte) {
+func (r *Harness) Upload(workspace, name string, content []byte) {
 	r.t.Helper()
 	_, err := r.Store.Workspaces.Upload(r.t.Context(), Tenant, workspace, name, bytes.NewReader(content), sandbox.DefaultLimits())
 	r.must(err)
 }
 
 // Wait returns the run's terminal event, once it has one.
-func (r *Rig) Wait(run store.Run) store.Event {
+func (r *Harness) Wait(run store.Run) store.Event {
 	r.t.Helper()
 	return r.await(run, "its end", func(e store.Event) bool { return e.Terminal })
 }
 
 // WaitFor returns the run's first event of a type, once it has one.
-func (r *Rig) WaitFor(run store.Run, eventType string) store.Event {
+func (r *Harness) WaitFor(run store.Run, eventType string) store.Event {
 	r.t.Helper()
 	return r.await(run, eventType, func(e store.Event) bool { return e.Type == eventType })
 }
 
-func (r *Rig) await(run store.Run, what string, matches func(store.Event) bool) store.Event {
+func (r *Harness) await(run store.Run, what string, matches func(store.Event) bool) store.Event {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), timeout)
 	defer cancel()
 	watch := r.Store.Events.WatchLog(run.ID)
 	defer watch.Close()
@@ -133,7 +133,7 @@ func (r *Rig) await(run store.Run, what string, matches func(store.Event) bool) 
 }
 
 // Events returns the run's events so far: all of them, or those of one type.
-func (r *Rig) Events(run store.Run, eventType ...string) []store.Event {
+func (r *Harness) Events(run store.Run, eventType ...string) []store.Event {
 	r.t.Helper()
 	all, err := r.Store.Events.List(r.t.Context(), run, 0, 1_000_000)
 	r.must(err)
@@ -155,7 +155,7 @@ func Data[T any](t testing.TB, e store.Event) (data T) {
 	return data
 }
 
-func (r *Rig) must(err error) {
+func (r *Harness) must(err error) {
 	r.t.Helper()
 	if err != nil {
 		r.t.Fatal(err)

@@ -42,7 +42,7 @@ func run(b *testing.B, u *servertest.User, workspace, code string) event.Result 
 	return result
 }
 
-func ours(b *testing.B, s *servertest.Server, workspace, code string) way {
+func ours(b *testing.B, s *servertest.Server, workspace, code string) measurement {
 	return timed(func() { run(b, s.User, workspace, code) })
 }
 
@@ -53,7 +53,7 @@ func python(b *testing.B, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func host(b *testing.B, code string) way {
+func host(b *testing.B, code string) measurement {
 	dir := b.TempDir()
 	return func() time.Duration {
 		cmd := python(b, dir, "-c", code)
@@ -73,8 +73,8 @@ func seconds(b *testing.B, text string) time.Duration {
 	return time.Duration(n * float64(time.Second))
 }
 
-// usual starts a new python3 in a warm sandbox. It is timed in there, so it pays nothing for the way in and out.
-func usual(b *testing.B, s *servertest.Server, code string) way {
+// newPythonInSandbox starts a new python3 in a warm sandbox. It is timed in there, so it pays nothing for the way in and out.
+func newPythonInSandbox(b *testing.B, s *servertest.Server, code string) measurement {
 	return func() time.Duration {
 		return seconds(b, run(b, s.User, "usual", fmt.Sprintf(`import subprocess, time
 began = time.perf_counter()
@@ -83,8 +83,8 @@ print(time.perf_counter() - began)`, code)).Stdout)
 	}
 }
 
-// jupyter starts a kernel on the host, and returns ways to use it. They are timed in its client.
-func jupyter(b *testing.B) func(code string) way {
+// jupyter starts a kernel on the host, and returns a function that measures code in it. That is timed in its client.
+func jupyter(b *testing.B) func(code string) measurement {
 	script, _ := filepath.Abs("jupyter.py")
 	cmd := python(b, b.TempDir(), script)
 	cmd.Env = append(cmd.Env, "PYTHONDONTWRITEBYTECODE=1", "PYTHONPATH="+filepath.Join(runsctest.RuntimeDir(b), "../jupyter"))
@@ -95,7 +95,7 @@ func jupyter(b *testing.B) func(code string) way {
 	}
 	b.Cleanup(func() { _ = in.Close(); _ = cmd.Wait() })
 	replies := bufio.NewScanner(out)
-	return func(code string) way {
+	return func(code string) measurement {
 		return func() time.Duration {
 			_ = json.NewEncoder(in).Encode(code)
 			replies.Scan()

@@ -9,6 +9,9 @@ import (
 	"sandchain/internal/store"
 )
 
+// While a role works on a step, this file keeps the step's lease (its exclusive right to that work) from lapsing, and
+// interrupts the role if its run is cancelled or passes its deadline.
+
 // Causes with which a step's context ends.
 var (
 	// ErrCancelled means that the run was cancelled, or has ended without this step.
@@ -18,7 +21,7 @@ var (
 
 const (
 	renewEvery = store.LeaseTerm / 3
-	// watchAfter spares a quick step the cost of watching its run.
+	// watchAfter is how long a step runs before it starts to watch for cancellation. Most end sooner, and save that cost.
 	watchAfter = 25 * time.Millisecond
 )
 

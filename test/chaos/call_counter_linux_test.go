@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// witness counts how often each piece of code has run, apart from the record: the code calls it first.
-type witness struct {
+// callCounter counts how often each piece of code has run, apart from the record: the code calls it first.
+type callCounter struct {
 	url string
 	// Env lets sandboxes reach it.
 	Env string
@@ -21,8 +21,8 @@ type witness struct {
 	held  int
 }
 
-func newWitness(t *testing.T) *witness {
-	w := &witness{calls: map[string]int{}}
+func newCallCounter(t *testing.T) *callCounter {
+	w := &callCounter{calls: map[string]int{}}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
 		w.calls[r.URL.Path[1:]]++
@@ -41,19 +41,19 @@ func newWitness(t *testing.T) *witness {
 	return w
 }
 
-// code returns Python that calls the witness under a name, and then runs rest.
-func (w *witness) code(name, rest string) string {
+// code returns Python that calls the counter under a name, and then runs rest.
+func (w *callCounter) code(name, rest string) string {
 	return fmt.Sprintf("import urllib.request\nurllib.request.urlopen('%s/%s').close()\n%s", w.url, name, rest)
 }
 
-func (w *witness) count(name string) int {
+func (w *callCounter) count(name string) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.calls[name]
 }
 
 // hold stops code in mid-run, from now until release is called.
-func (w *witness) hold() (release func()) {
+func (w *callCounter) hold() (release func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	gate := make(chan struct{})
@@ -62,7 +62,7 @@ func (w *witness) hold() (release func()) {
 }
 
 // holding counts the calls since hold.
-func (w *witness) holding() int {
+func (w *callCounter) holding() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.held
