@@ -10,7 +10,7 @@ import (
 	"sandchain/internal/store"
 )
 
-// blobs is one execution's access to stored files. It confines the sandbox to its own tenant's.
+// blobs gives one execution access to the contents of stored files, and only to those of its own tenant.
 type blobs struct {
 	store  *store.Store
 	tenant string
@@ -20,20 +20,20 @@ type blobs struct {
 	step context.Context
 }
 
-// patience returns a context that bounds a wait for the store.
-func (b blobs) patience(ctx context.Context) (context.Context, func()) {
+// retryContext returns a context that also ends with b.step. It bounds the retries during an outage of the store.
+func (b blobs) retryContext(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(b.step, cancel)
 	return ctx, func() { stop(); cancel() }
 }
 
-// Open waits out an outage, for as long as the sandbox would be waited for.
+// Open reads a stored file. If the store is down, it retries for up to a minute.
 func (b blobs) Open(ctx context.Context, digest string) (blob io.ReadCloser, err error) {
-	patient, stop := b.patience(ctx)
+	retryCtx, stop := b.retryContext(ctx)
 	defer stop()
-	patient, stopTimer := context.WithTimeout(patient, time.Minute)
+	retryCtx, stopTimer := context.WithTimeout(retryCtx, time.Minute)
 	defer stopTimer()
-	err = b.store.RetryOnOutage(patient, func() (err error) {
+	err = b.store.RetryOnOutage(retryCtx, func() (err error) {
 		blob, err = b.store.Blobs.Open(ctx, b.tenant, digest)
 		return err
 	})
@@ -41,9 +41,9 @@ func (b blobs) Open(ctx context.Context, digest string) (blob io.ReadCloser, err
 }
 
 func (b blobs) Save(ctx context.Context, r io.Reader) (string, int64, error) {
-	patient, stop := b.patience(ctx)
+	retryCtx, stop := b.retryContext(ctx)
 	defer stop()
-	digest, size, err := b.writer.Save(patient, r)
+	digest, size, err := b.writer.Save(retryCtx, r)
 	if errors.Is(err, store.ErrTooLarge) || store.IsFull(err) {
 		err = sandbox.ErrNoSpace
 	}

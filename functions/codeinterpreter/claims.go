@@ -14,26 +14,27 @@ import (
 )
 
 const (
-	// claimWait, with the longest timeout, fits inside one Knative request.
+	// claimWait is how long to wait for a sandbox. Added to the longest timeout, it fits inside one Knative request.
 	claimWait = 2 * time.Minute
-	// evictEvery is how often a waiting claim looks for a workspace that has given way.
+	// evictEvery is how often a waiting claim looks for an idle sandbox that can be released.
 	evictEvery = 25 * time.Millisecond
 )
 
-// claimer gets sandboxes, and at capacity makes room for them.
+// claimer claims sandboxes, that is, reserves each under a name. When all are in use, it releases those that the
+// scheduler has taken away from idle workspaces.
 type claimer struct {
 	store   *store.Store
 	backend sandbox.Backend
 	logger  *slog.Logger
 
-	// looking is held by the one waiting claim that makes room for all.
-	looking sync.Mutex
+	// evicting lets only one waiting claim at a time run evictWhileFull, which serves all of them.
+	evicting sync.Mutex
 }
 
 func (c *claimer) claim(ctx context.Context, name string) (sandbox.Sandbox, error) {
 	waiting, stop := context.WithTimeout(ctx, claimWait)
 	defer stop()
-	defer time.AfterFunc(evictEvery, func() { c.makeRoom(waiting) }).Stop()
+	defer time.AfterFunc(evictEvery, func() { c.evictWhileFull(waiting) }).Stop()
 	box, err := c.backend.Claim(waiting, name)
 	switch {
 	case err == nil:
@@ -44,14 +45,15 @@ func (c *claimer) claim(ctx context.Context, name string) (sandbox.Sandbox, erro
 	return nil, fmt.Errorf("claim a sandbox: %w", err)
 }
 
-func (c *claimer) makeRoom(ctx context.Context) {
-	c.looking.Lock()
-	defer c.looking.Unlock()
+// evictWhileFull releases idle sandboxes whenever the back end is at capacity, until ctx ends.
+func (c *claimer) evictWhileFull(ctx context.Context) {
+	c.evicting.Lock()
+	defer c.evicting.Unlock()
 	for ctx.Err() == nil {
 		if c.backend.Full(ctx) {
-			// Once retired, a claim must be released even if this waiter has been served.
+			// A claim that the store has marked as retired must be released, even if ctx ends meanwhile.
 			if err := ReleaseIdle(context.WithoutCancel(ctx), c.store, c.backend, time.Time{}); err != nil {
-				c.logger.Warn("could not make room for a sandbox", "error", err)
+				c.logger.Warn("could not release idle sandboxes", "error", err)
 			}
 		}
 		select {
@@ -61,15 +63,15 @@ func (c *claimer) makeRoom(ctx context.Context) {
 	}
 }
 
-// release leaves a failure to the sweeper, which finds the claim idle.
+// release destroys a claimed sandbox. A failure is only logged, because the periodic ReleaseIdle tries again.
 func (c *claimer) release(ctx context.Context, name string) {
 	if err := c.backend.Release(ctx, name); err != nil {
 		c.logger.Warn("could not release a sandbox", "claim", name, "error", err)
 	}
 }
 
-// ReleaseIdle releases the sandboxes that have no owner, and those of workspaces that have lost their seat or
-// were last used before a time.
+// ReleaseIdle releases the sandboxes that have no owner, those of workspaces that have lost their slot (the
+// scheduler's permission to hold a sandbox), and those of workspaces last used before the given time.
 func ReleaseIdle(ctx context.Context, st *store.Store, backend sandbox.Backend, before time.Time) error {
 	names, err := backend.Claims(ctx)
 	if err != nil {

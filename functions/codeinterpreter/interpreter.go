@@ -1,5 +1,10 @@
-// Package codeinterpreter runs requested code at most once: it claims a sandbox, puts the code on record,
-// runs that file, records the result, and gives the sandbox up unless a workspace keeps it.
+// Package codeinterpreter is the function that runs requested Python code, at most once. For each request it claims a
+// sandbox (reserves one under a name), saves the code in the audit record, runs it, saves the result, and releases the
+// sandbox. The sandbox of a workspace, which is a named set of files and variables, is kept for that workspace's next
+// execution.
+//
+// New returns the handler. Each call of it is a step: the handling of one event, which is retried if the process dies.
+// A retry that finds the code already started asks the sandbox for the result and does not run it again.
 package codeinterpreter
 
 import (
@@ -36,7 +41,7 @@ type interpreter struct {
 	claims *claimer
 }
 
-// New returns the role.
+// New returns the handler for requests to run code.
 func New(cfg Config) function.Handler {
 	return (&interpreter{Config: cfg, claims: &claimer{store: cfg.Store, backend: cfg.Backend, logger: cfg.Logger}}).handle
 }
@@ -101,6 +106,7 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 	return workspace, err
 }
 
+// job describes the execution x in the form that a sandbox takes.
 func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Execution) sandbox.Execution {
 	return sandbox.Execution{
 		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(),
@@ -109,7 +115,7 @@ func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Exec
 	}
 }
 
-// recall finishes an execution that an earlier holder of the step began. It never sends the code.
+// recall fetches the result of an execution that an earlier attempt at this step started. It never sends the code.
 func (in *interpreter) recall(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace) error {
 	box, err := in.Backend.Attach(ctx, x.Meta.Claim)
 	if errors.Is(err, sandbox.ErrGone) {
@@ -130,11 +136,13 @@ type attempt struct {
 	err     error
 }
 
+// complete records the execution's result. It then releases the sandbox, unless that is healthy and belongs to a
+// workspace.
 func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace, a attempt) error {
 	cause := context.Cause(ctx)
 	switch {
 	case errors.Is(cause, store.ErrLeaseLost):
-		return cause // The sandbox is now its new holder's business.
+		return cause // Another process has taken over this step, and its sandbox.
 	case errors.Is(a.err, sandbox.ErrNotStarted) && cause != nil:
 		a.outcome = record.NoResult(event.StatusCancelled, cause.Error()+" before the code began")
 	case errors.Is(a.err, sandbox.ErrNotStarted):

@@ -16,13 +16,16 @@ type Limits struct {
 // Pages is how much of the working folder a file takes, which is whole pages of memory.
 func Pages(size int64) int64 { return (size + 4095) / 4096 }
 
-// Holds reports whether the working folder has room for files of so many bytes and Pages in all.
+// Holds reports whether files of this total size, in bytes and in Pages, fit in the working folder.
 func (l Limits) Holds(bytes, pages int64) bool {
 	return bytes <= l.DiskBytes && pages <= Pages(l.DiskBytes)
 }
 
-// MemoryWall is the memory at which a back end kills the whole sandbox. It leaves the runner room to act first.
-func (l Limits) MemoryWall() int64 { return l.MemoryBytes + l.MemoryBytes/2 + l.DiskBytes + 512<<20 }
+// HardMemoryLimit is the cgroup or pod limit at which the whole sandbox is killed. It is well above MemoryBytes, so
+// that the runner (the supervising process in the sandbox) can stop the code first and say why.
+func (l Limits) HardMemoryLimit() int64 {
+	return l.MemoryBytes + l.MemoryBytes/2 + l.DiskBytes + 512<<20
+}
 
 // ScratchBytes sizes /tmp and the home folder. What they hold also counts as memory.
 func (l Limits) ScratchBytes() int64 { return max(l.DiskBytes/2, 64<<20) }

@@ -8,7 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// HistoryDir is the folder, inside the working folder, that holds copies of the record's artifacts.
+// HistoryDir is the folder, inside the working folder, that holds copies of the audit record's files: each execution's
+// code, metadata and result.
 const HistoryDir = "history"
 
 const (

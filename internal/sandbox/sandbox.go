@@ -1,8 +1,10 @@
-// Package sandbox is the boundary between Sandchain and the code that it does not trust.
+// Package sandbox defines the interface between Sandchain and the isolated environments that run untrusted code. A
+// caller claims a Sandbox from a Backend, calls Run on it, and releases it. The back ends are runsc, for one machine,
+// and agentsandbox, for Kubernetes.
 //
-// A sandbox is warm (in a pool, never used), then claimed (by one owner, under a name), then released
-// (destroyed). It never returns to the pool. Whatever a sandbox sends is untrusted input: an
-// implementation checks and bounds it before it appears in any value of this package.
+// A sandbox is warm (started, in a pool, never used), then claimed (reserved by one owner, under a name), then
+// released (destroyed). It never returns to the pool. Whatever a sandbox sends is untrusted input: an implementation
+// checks and bounds it before it appears in any value of this package.
 package sandbox
 
 import (
@@ -27,9 +29,9 @@ var (
 // Backend hands out sandboxes. Its methods may be called at once from many goroutines.
 type Backend interface {
 	// Claim returns the live sandbox held under name. If there is none, or it has died, Claim takes a warm
-	// one, waiting its turn until ctx ends. A name is a DNS label.
+	// one, queueing for it until ctx ends. A name is a DNS label.
 	Claim(ctx context.Context, name string) (Sandbox, error)
-	// Attach is Claim without the taking: it returns ErrGone instead.
+	// Attach returns the live sandbox held under name, or ErrGone. Unlike Claim, it never takes a new one.
 	Attach(ctx context.Context, name string) (Sandbox, error)
 	// Release destroys the sandbox held under name, if any, without waiting for the teardown.
 	Release(ctx context.Context, name string) error
@@ -56,13 +58,13 @@ type Sandbox interface {
 	Run(ctx context.Context, e Execution) (Outcome, error)
 	// Recall returns the Outcome of an execution whose Run was cut off, waiting for it if need be, or ErrGone.
 	Recall(ctx context.Context, e Execution) (Outcome, error)
-	// Archive puts a copy of an artifact in the sandbox's history folder.
+	// Archive copies a file of the audit record, such as a result, to the sandbox's history folder.
 	Archive(ctx context.Context, name string, data []byte) error
 	// Close drops the connection. The claim stays.
 	Close() error
 }
 
-// Execution is one piece of code, and its ties to the world outside the sandbox.
+// Execution is one piece of code to run, with its access to files, output and the network.
 type Execution struct {
 	ID      string
 	Code    []byte

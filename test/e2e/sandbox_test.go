@@ -75,7 +75,7 @@ func TestARunnerObeysOnlyTheHolderOfItsClaim(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := gate.NewKey(secret).Enter(conn, pod, "not-its-claim"); err == nil || !strings.Contains(err.Error(), want) {
+		if err := gate.NewKey(secret).Authenticate(conn, pod, "not-its-claim"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		_ = conn.Close()

@@ -1,3 +1,6 @@
+// This file turns the name of a claim (a SandboxClaim, which reserves a pod) into a connection to its pod. It creates
+// the claim if allowed, waits for the pod, and replaces a pod that has died.
+
 package agentsandbox
 
 import (
@@ -15,8 +18,8 @@ import (
 
 const (
 	retryPause = 200 * time.Millisecond
-	// reachPatience is how long a running pod may go unanswering before it is taken for dead.
-	reachPatience = 20 * time.Second
+	// unreachableTimeout is how long a running pod may fail to answer before it counts as dead.
+	unreachableTimeout = 20 * time.Second
 	// maxReplacements keeps a template whose pods die at once from using up one pod after another.
 	maxReplacements = 3
 )
@@ -24,7 +27,7 @@ const (
 // errDead marks a sandbox that will never answer again, though another may.
 var errDead = errors.New("the sandbox has stopped")
 
-// pending is why a sandbox cannot be had yet.
+// pending wraps an error that is temporary: the sandbox is not ready yet, and acquire should try again.
 type pending struct{ error }
 
 // acquisition is the work of one Claim or Attach.
@@ -66,21 +69,22 @@ func (a *acquisition) try(ctx context.Context) (*connection, error) {
 		}
 		c, err = a.create(ctx, a.name)
 	}
-	if errors.Is(err, errNoRoom) {
+	if errors.Is(err, errAtCapacity) {
 		return nil, pause(ctx, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s, err := a.enter(ctx, c)
+	s, err := a.connectToClaim(ctx, c)
 	if errors.Is(err, errDead) && ctx.Err() == nil {
 		return nil, a.replace(ctx, c, err)
 	}
 	return s, err
 }
 
-func (a *acquisition) enter(ctx context.Context, c claim) (*connection, error) {
-	if c.over(time.Now()) {
+// connectToClaim extends the claim's expiry and connects to its pod, if the pod is ready.
+func (a *acquisition) connectToClaim(ctx context.Context, c claim) (*connection, error) {
+	if c.ended(time.Now()) {
 		return nil, fmt.Errorf("%w: %s", errDead, c.state())
 	}
 	pod, err := a.podOf(ctx, c)
@@ -105,7 +109,7 @@ func (a *acquisition) enter(ctx context.Context, c claim) (*connection, error) {
 		return nil, fmt.Errorf("%w: %w", errDead, err)
 	case a.unreachableSince.IsZero():
 		a.unreachableSince = time.Now()
-	case time.Since(a.unreachableSince) > reachPatience:
+	case time.Since(a.unreachableSince) > unreachableTimeout:
 		return nil, fmt.Errorf("%w, or a network policy hides it: %w", errDead, err)
 	}
 	return nil, pause(ctx, err)
@@ -153,6 +157,7 @@ func (a *acquisition) replace(ctx context.Context, c claim, cause error) error {
 	return pause(ctx, cause)
 }
 
+// pause waits before a retry, and marks the error as temporary.
 func pause(ctx context.Context, why error) error {
 	select {
 	case <-ctx.Done():

@@ -14,8 +14,8 @@ import (
 
 var extensions = schema.GroupVersion{Group: "extensions.agents.x-k8s.io", Version: "v1beta1"}
 
-// requestPatience bounds each request to the API, watches included.
-const requestPatience = 30 * time.Second
+// requestTimeout bounds each request to the API, watches included.
+const requestTimeout = 30 * time.Second
 
 // api is the part of one namespace that this package uses. agent-sandbox's own client needs a newer client-go
 // than Knative allows, so its objects go through the dynamic one.
@@ -26,7 +26,7 @@ type api struct {
 func newAPI(cluster *rest.Config, namespace string) (api, error) {
 	cluster = rest.CopyConfig(cluster)
 	cluster.QPS = -1 // The default of five a second would set the pace of executions. The server has its own limits.
-	cluster.Timeout = requestPatience
+	cluster.Timeout = requestTimeout
 	cluster.UserAgent = "sandchain"
 	client, err := dynamic.NewForConfig(cluster)
 	if err != nil {

@@ -22,7 +22,7 @@ type Backend struct {
 	api       api
 	key       gate.Key
 	isolation *isolation
-	// admitting makes counting the claims and adding one a single act, within this process.
+	// admitting makes counting the claims and creating one atomic, within this process.
 	admitting sync.Mutex
 }
 
@@ -39,7 +39,7 @@ func Open(cfg Config) (*Backend, error) {
 		return nil, err
 	}
 	b := &Backend{cfg: cfg, api: a, key: gate.NewKey(cfg.Secret)}
-	b.isolation = &isolation{api: a, revision: cfg.Revision, trial: b.trial, turn: make(chan struct{}, 1)}
+	b.isolation = &isolation{api: a, revision: cfg.Revision, probe: b.probe, lock: make(chan struct{}, 1)}
 	return b, nil
 }
 
@@ -55,19 +55,19 @@ func (b *Backend) Claim(ctx context.Context, name string) (sandbox.Sandbox, erro
 	return s, nil
 }
 
-// errNoRoom means that all the claims that there may be are held.
-var errNoRoom = errors.New("every sandbox is in use (SANDCHAIN_MAX_SANDBOXES)")
+// errAtCapacity means that MaxSandboxes claims exist already.
+var errAtCapacity = errors.New("every sandbox is in use (SANDCHAIN_MAX_SANDBOXES)")
 
-// admit creates a claim if there is room for one.
+// admit creates a claim (a SandboxClaim, which reserves a pod), unless MaxSandboxes exist already.
 func (b *Backend) admit(ctx context.Context, name string) (claim, error) {
 	b.admitting.Lock()
 	defer b.admitting.Unlock()
-	held, err := b.api.held(ctx)
+	activeClaims, err := b.api.activeClaims(ctx)
 	if err != nil {
 		return claim{}, err
 	}
-	if len(held) >= b.cfg.MaxSandboxes {
-		return claim{}, errNoRoom
+	if len(activeClaims) >= b.cfg.MaxSandboxes {
+		return claim{}, errAtCapacity
 	}
 	return b.newClaim(ctx, name)
 }
@@ -90,22 +90,22 @@ func (b *Backend) Release(ctx context.Context, name string) error { return b.api
 
 // Claims implements sandbox.Backend.
 func (b *Backend) Claims(ctx context.Context) ([]string, error) {
-	held, err := b.api.held(ctx)
-	names := make([]string, len(held))
-	for i, c := range held {
+	activeClaims, err := b.api.activeClaims(ctx)
+	names := make([]string, len(activeClaims))
+	for i, c := range activeClaims {
 		names[i] = c.Name
 	}
 	return names, err
 }
 
-// Full implements sandbox.Backend. Those who wait are in other processes, so it does not ask whether there
-// are any: the last place is kept free for them.
+// Full implements sandbox.Backend. Waiting claims may be in other processes and cannot be seen from here, so it
+// reports true whenever the limit is reached. Idle sandboxes are then released, which frees capacity for them.
 func (b *Backend) Full(ctx context.Context) bool {
-	held, err := b.api.held(ctx)
-	return err == nil && len(held) >= b.cfg.MaxSandboxes
+	activeClaims, err := b.api.activeClaims(ctx)
+	return err == nil && len(activeClaims) >= b.cfg.MaxSandboxes
 }
 
-// Ready implements sandbox.Backend. Isolation that has yet to be checked is no obstacle: Claim checks it.
+// Ready implements sandbox.Backend. It passes if network isolation has not been checked yet, as Claim checks that.
 func (b *Backend) Ready(ctx context.Context) error {
 	report, err := b.api.report(ctx, b.cfg.WarmPool)
 	switch {
@@ -114,7 +114,7 @@ func (b *Backend) Ready(ctx context.Context) error {
 	case err != nil:
 		return err
 	case report.Isolation.Verdict == Breached:
-		return errBreached
+		return errNotIsolated
 	case report.Pool.Size > 0 && report.Pool.Ready == 0 && !slices.ContainsFunc(report.Claims, func(c ClaimReport) bool { return c.Ready }):
 		return fmt.Errorf("no sandbox of the warm pool is ready; see kubectl -n %s describe pods -l app=python-runtime-sandbox", b.cfg.Namespace)
 	}

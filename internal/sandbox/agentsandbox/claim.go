@@ -1,3 +1,5 @@
+// This file reads and writes claims: the SandboxClaim objects that each reserve one pod of the warm pool.
+
 package agentsandbox
 
 import (
@@ -40,13 +42,13 @@ type claim struct {
 
 func (c claim) ready() bool { return meta.IsStatusConditionTrue(c.Status.Conditions, "Ready") }
 
-// over reports whether the claim can never be of use again.
-func (c claim) over(now time.Time) bool {
+// ended reports whether the claim is being deleted, has finished or has expired.
+func (c claim) ended(now time.Time) bool {
 	return c.DeletionTimestamp != nil || meta.IsStatusConditionTrue(c.Status.Conditions, "Finished") ||
 		!now.Before(c.Spec.Lifecycle.ShutdownTime.Time)
 }
 
-// state is the controller's last word on the claim.
+// state describes the claim's Ready condition, as the controller last set it.
 func (c claim) state() string {
 	switch ready := meta.FindStatusCondition(c.Status.Conditions, "Ready"); {
 	case ready == nil:
@@ -59,13 +61,13 @@ func (c claim) state() string {
 }
 
 // held lists the claims that were made for code, and have not been released.
-func (a api) held(ctx context.Context) ([]claim, error) {
+func (a api) activeClaims(ctx context.Context) ([]claim, error) {
 	claims, err := list[claim](ctx, a.claims, claimLabels.String())
 	if err != nil {
 		return nil, fmt.Errorf("list the sandbox claims: %w", err)
 	}
 	return slices.DeleteFunc(claims, func(c claim) bool {
-		return c.DeletionTimestamp != nil || strings.HasPrefix(c.Name, trialPrefix)
+		return c.DeletionTimestamp != nil || strings.HasPrefix(c.Name, probePrefix)
 	}), nil
 }
 
@@ -109,9 +111,9 @@ func (a api) remove(ctx context.Context, name string, uid types.UID) error {
 	return nil
 }
 
-// awaitChange returns when the claim changes, or after patience, since its pod can change without it.
-func (a api) awaitChange(ctx context.Context, c claim, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// awaitChange returns when the claim changes, or after timeout, since its pod can change without it.
+func (a api) awaitChange(ctx context.Context, c claim, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	changes, err := a.claims.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + c.Name, ResourceVersion: c.ResourceVersion})
 	if err == nil {

@@ -1,8 +1,9 @@
-// Package agentsandbox is the back end for Kubernetes: each sandbox is a pod from agent-sandbox's warm pool,
-// held by a SandboxClaim.
+// Package agentsandbox is the sandbox.Backend for Kubernetes, made by Open. Each sandbox is a pod from the warm pool
+// of the agent-sandbox controller, reserved by a claim (a SandboxClaim object). The pod's main process, the runner,
+// executes the code that it is sent.
 //
-// A claim is created, waited for, checked (its pod's runtime class and network), entered with a signature,
-// and deleted. All its state is in the cluster, so any process can take it up by name; if none does, it expires.
+// A claim is created, waited for, checked (its pod's runtime class and network), connected to with a signature, and
+// deleted. All its state is in the cluster, so any process can resume it by name; if none does, it expires.
 package agentsandbox
 
 import (
@@ -36,7 +37,7 @@ type Config struct {
 	WarmPool  string
 	// RuntimeClasses lists those that isolate a pod. Code runs in no other.
 	RuntimeClasses []string
-	// Secret is the record's signing key. The key that runners trust is derived from it: see gate.NewKey.
+	// Secret is the audit record's signing key. The key that runners trust is derived from it: see gate.NewKey.
 	Secret string
 	// Revision names this deployment. A new one has its network isolation checked again.
 	Revision string

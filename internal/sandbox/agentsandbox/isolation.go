@@ -1,3 +1,6 @@
+// This file checks that the cluster enforces the NetworkPolicy that cuts sandboxes off from the network. The check is
+// a probe: a sandbox tries to connect to this process, and must fail.
+
 package agentsandbox
 
 import (
@@ -15,57 +18,58 @@ import (
 // IsolationRecord names the ConfigMap that holds the last verdict.
 const IsolationRecord = "sandbox-isolation"
 
-// The verdicts of a trial.
+// The verdicts of a probe.
 const (
 	Enforced = "enforced"
 	Breached = "not enforced"
 )
 
-// verdictLife is how long a process goes by a verdict before it looks for a change in the policies.
-const verdictLife = 10 * time.Second
+// verdictTTL is how long a process caches a verdict before it looks for a change in the policies.
+const verdictTTL = 10 * time.Second
 
-var errBreached = errors.New("no code is run, because a sandbox was able to open a connection to the interpreter: " +
+var errNotIsolated = errors.New("no code is run, because a sandbox was able to open a connection to the interpreter: " +
 	"the cluster's network plug-in does not enforce the NetworkPolicy python-runtime-sandbox, or another policy widens it. See docs/cluster.md")
 
-// Isolation is the outcome of the last trial. Its Verdict is empty if there has been none.
+// Isolation is the outcome of the last probe. Its Verdict is empty if there has been none.
 type Isolation struct {
 	Verdict string `json:"verdict"`
 	Time    string `json:"time"`
-	// Subject digests what was on trial: the deployment and the namespace's network policies.
+	// Subject is a digest of what was probed: the deployment and the namespace's network policies.
 	Subject string `json:"subject"`
 }
 
-// isolation keeps code from running until a sandbox has been seen to be cut off. A pass is kept in the
-// cluster, so it costs a cold start two reads; a failure is tried again, so a repair needs no restart.
+// isolation keeps code from running until a probe has passed. A pass is stored in a ConfigMap, so a new process needs
+// only two reads to confirm it. A failed probe is repeated later, so a repaired cluster needs no restart.
 type isolation struct {
 	api      api
 	revision string
-	trial    func(context.Context) (reached bool, err error)
+	probe    func(context.Context) (reached bool, err error)
 
-	turn    chan struct{} // held by the one who asks, and guards the rest
+	lock    chan struct{} // a mutex whose wait can be cancelled; it guards the fields below
 	until   time.Time
 	verdict error
 }
 
 func (i *isolation) ensure(ctx context.Context) error {
 	select {
-	case i.turn <- struct{}{}:
-		defer func() { <-i.turn }()
+	case i.lock <- struct{}{}:
+		defer func() { <-i.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	if time.Now().Before(i.until) {
 		return i.verdict
 	}
-	err := i.judge(ctx)
-	if err != nil && !errors.Is(err, errBreached) {
+	err := i.verify(ctx)
+	if err != nil && !errors.Is(err, errNotIsolated) {
 		return fmt.Errorf("check that sandboxes have no network: %w", err)
 	}
-	i.verdict, i.until = err, time.Now().Add(verdictLife)
+	i.verdict, i.until = err, time.Now().Add(verdictTTL)
 	return err
 }
 
-func (i *isolation) judge(ctx context.Context) error {
+// verify runs a probe and stores its verdict, unless the stored one is a pass for the current policies.
+func (i *isolation) verify(ctx context.Context) error {
 	subject, err := i.subject(ctx)
 	if err != nil {
 		return err
@@ -74,7 +78,7 @@ func (i *isolation) judge(ctx context.Context) error {
 	if err != nil || last.Subject == subject && last.Verdict == Enforced {
 		return err
 	}
-	reached, err := i.trial(ctx)
+	reached, err := i.probe(ctx)
 	if err != nil {
 		return err
 	}
@@ -87,7 +91,7 @@ func (i *isolation) judge(ctx context.Context) error {
 		_, err = i.api.configMaps.Patch(ctx, IsolationRecord, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	if reached {
-		return errBreached
+		return errNotIsolated
 	}
 	return err
 }

@@ -16,18 +16,18 @@ import (
 
 const (
 	runnerContainer = "python-runtime"
-	dialPatience    = 3 * time.Second
-	gatePatience    = 15 * time.Second
+	dialTimeout     = 3 * time.Second
+	authTimeout     = 15 * time.Second
 )
 
-// connection is a way into one pod.
+// connection is an authenticated connection to the runner, the process in a sandbox's pod that executes code.
 type connection struct {
 	*client.Client
 	// local is our address, as the pod sees it.
 	local *net.TCPAddr
 }
 
-// checkPod refuses a pod that would not contain the code.
+// checkPod refuses a pod that would not isolate the code, or has no port to connect to.
 func checkPod(pod *corev1.Pod, classes []string) error {
 	class := ""
 	if pod.Spec.RuntimeClassName != nil {
@@ -54,7 +54,7 @@ func runnerPort(pod *corev1.Pod) int {
 	return 0
 }
 
-// imageDigest is the node's word on what the pod runs.
+// imageDigest returns the digest of the runner's image, as the node reports it.
 func imageDigest(pod *corev1.Pod) string {
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == runnerContainer {
@@ -66,7 +66,7 @@ func imageDigest(pod *corev1.Pod) string {
 
 func (b *Backend) connect(ctx context.Context, c claim, pod *corev1.Pod) (*connection, error) {
 	dialer := net.Dialer{
-		Timeout: dialPatience,
+		Timeout: dialTimeout,
 		// A pod that is killed takes its network with it, and may never say so.
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 3 * time.Second, Count: 5},
 	}
@@ -75,8 +75,8 @@ func (b *Backend) connect(ctx context.Context, c claim, pod *corev1.Pod) (*conne
 		return nil, fmt.Errorf("reach the pod %s: %w", pod.Name, err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = stream.Close() })
-	_ = stream.SetDeadline(time.Now().Add(gatePatience))
-	err = b.key.Enter(stream, pod.Name, string(c.UID))
+	_ = stream.SetDeadline(time.Now().Add(authTimeout))
+	err = b.key.Authenticate(stream, pod.Name, string(c.UID))
 	_ = stream.SetDeadline(time.Time{})
 	stop()
 	if err != nil {

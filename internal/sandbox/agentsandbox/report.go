@@ -54,11 +54,11 @@ func (a api) report(ctx context.Context, poolName string) (Report, error) {
 		return Report{}, fmt.Errorf("read the warm pool %s: %w", poolName, err)
 	}
 	r := Report{Pool: PoolReport{Name: poolName, Size: pool.Spec.Replicas, Ready: pool.Status.Ready}, Claims: []ClaimReport{}}
-	held, err := a.held(ctx)
+	activeClaims, err := a.activeClaims(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	for _, c := range held {
+	for _, c := range activeClaims {
 		r.Claims = append(r.Claims, ClaimReport{
 			Name: c.Name, Pod: c.Status.Sandbox.Name, Ready: c.ready(), State: c.state(),
 			Created: c.CreationTimestamp.Time, Expires: c.Spec.Lifecycle.ShutdownTime.Time,

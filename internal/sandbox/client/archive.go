@@ -22,26 +22,26 @@ func (c *Client) Archive(ctx context.Context, name string, data []byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c.turn.Lock()
-	defer c.turn.Unlock()
+	c.callMu.Lock()
+	defer c.callMu.Unlock()
 	c.copies = append(c.copies, slices.Concat([]byte(name), []byte{0}, data))
 	if c.cfg.ArchiveDelay == 0 {
 		return c.sendCopies()
 	}
 	time.AfterFunc(c.cfg.ArchiveDelay, func() {
-		c.turn.Lock()
-		defer c.turn.Unlock()
+		c.callMu.Lock()
+		defer c.callMu.Unlock()
 		_ = c.sendCopies() // A failure has ended the connection, as the next call will say.
 	})
 	return nil
 }
 
-// sendCopies is called by the holder of the turn.
+// sendCopies sends the files that Archive has queued. The caller holds callMu.
 func (c *Client) sendCopies() error {
 	copies := c.copies
 	c.copies = nil
 	for _, frame := range copies {
-		limit := c.within(stopPatience + time.Duration(len(frame))*slowestByte)
+		limit := c.startDeadline(stopTimeout + time.Duration(len(frame))*maxTimePerByte)
 		err := c.conn.Send(wire.KindArchive, frame)
 		if limit.stop(); err != nil {
 			return c.fail(err)
@@ -50,6 +50,7 @@ func (c *Client) sendCopies() error {
 	return nil
 }
 
+// checkArtifact refuses a name that is not that of a file directly inside the history folder.
 func checkArtifact(name string) error {
 	if strings.Contains(name, "/") || sandbox.CheckName("_/"+name) != nil {
 		return fmt.Errorf("%.100q cannot name a file in the history folder", name)

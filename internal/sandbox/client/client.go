@@ -1,6 +1,7 @@
-// Package client is the host's side of the protocol that the supervisor inside a sandbox speaks.
+// Package client is the host's side of the protocol in package wire. The other side is the runner: process 1 of a
+// sandbox, which executes the code. A back end passes a byte stream to Connect, and gets a sandbox.Sandbox.
 //
-// The code in a sandbox can subvert its supervisor, so nothing here believes it: every reply is checked against
+// The code in a sandbox can subvert the runner, so nothing that it sends is trusted: every reply is checked against
 // the request and the limits, and every wait is bounded. The first fault ends the connection.
 package client
 
@@ -17,51 +18,51 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// ReadyLine is what a runner writes to its standard error once it is warm and may be checkpointed.
+// ReadyLine is what a runner writes to its standard error once Python is ready and it may be checkpointed.
 const ReadyLine = "ready\n"
 
 const (
-	// patience is how long a runner may take over its own part of a request, such as starting Python again.
-	patience = 60 * time.Second
-	// stopPatience is how long it may take to stop code that has been cancelled.
-	stopPatience = 20 * time.Second
-	// slowestByte is the pace below which a file's transfer counts as stalled: 2 MB a second.
-	slowestByte = 500 * time.Nanosecond
+	// replyTimeout is how long a runner may take over its own part of a request, such as starting Python again.
+	replyTimeout = 60 * time.Second
+	// stopTimeout is how long it may take to stop code that has been cancelled.
+	stopTimeout = 20 * time.Second
+	// maxTimePerByte is the pace below which a file's transfer counts as stalled: 2 MB a second.
+	maxTimePerByte = 500 * time.Nanosecond
 )
 
-var errSilent = errors.New("the sandbox did not answer in time")
+var errTimeout = errors.New("the sandbox did not answer in time")
 
-// Config is what a sandbox learns, and is known by, once it is connected.
+// Config gives a sandbox its identity and limits.
 type Config struct {
 	ID         string
 	RootDigest string
 	Limits     sandbox.Limits
-	// Hurry is set if a claim is waiting for this sandbox.
-	Hurry bool
+	// SkipWarmUp is set if code is already waiting for this sandbox, so that a warm-up run would only delay it.
+	SkipWarmUp bool
 	// ArchiveDelay holds back the copies for the history folder, unless more code comes first. On a shared
 	// machine, writing them at once slows the commit that the user is waiting for. Close drops any that are held.
 	ArchiveDelay time.Duration
 }
 
-// Client is a connection to one runner. Its calls take turns.
+// Client is a connection to one runner. It serves one call at a time.
 type Client struct {
 	cfg    Config
 	stream io.Closer
 	conn   *wire.Conn
 
-	turn   sync.Mutex
-	held   map[string]string // the digest of each file that the runner has
-	copies [][]byte          // Archive frames that are yet to be sent
+	callMu      sync.Mutex
+	remoteFiles map[string]string // the digest of each file that the runner has
+	copies      [][]byte          // Archive frames that are yet to be sent
 
 	expected chan exchange
-	life     context.Context // ends, with the cause, when the connection does
+	connCtx  context.Context // ends, with the cause, when the connection does
 	end      context.CancelCauseFunc
 	closing  sync.Once
 }
 
 var _ sandbox.Sandbox = (*Client)(nil)
 
-// exchange is the reading of one reply, done on the goroutine that watches the stream.
+// exchange is the reading of one reply, done on the readLoop goroutine.
 type exchange struct {
 	read func() error
 	done chan error
@@ -72,9 +73,9 @@ type exchange struct {
 func Connect(ctx context.Context, stream io.ReadWriteCloser, cfg Config) (*Client, error) {
 	c := &Client{
 		cfg: cfg, stream: stream, conn: wire.NewConn(stream, wire.MaxReplyBytes),
-		held: map[string]string{}, expected: make(chan exchange, 1),
+		remoteFiles: map[string]string{}, expected: make(chan exchange, 1),
 	}
-	c.life, c.end = context.WithCancelCause(context.Background())
+	c.connCtx, c.end = context.WithCancelCause(context.Background())
 	stop := context.AfterFunc(ctx, func() { _ = c.fail(context.Cause(ctx)) })
 	err := c.handshake()
 	if !stop() {
@@ -83,7 +84,7 @@ func Connect(ctx context.Context, stream io.ReadWriteCloser, cfg Config) (*Clien
 	if err != nil {
 		return nil, fmt.Errorf("connect to the runner: %w", c.fail(err))
 	}
-	go c.watch()
+	go c.readLoop()
 	return c, nil
 }
 
@@ -94,7 +95,7 @@ func (c *Client) ID() string { return c.cfg.ID }
 func (c *Client) RootDigest() string { return c.cfg.RootDigest }
 
 // Done is closed when the stream dies, is closed, or carries something that it should not.
-func (c *Client) Done() <-chan struct{} { return c.life.Done() }
+func (c *Client) Done() <-chan struct{} { return c.connCtx.Done() }
 
 // Close implements sandbox.Sandbox.
 func (c *Client) Close() error {
@@ -109,11 +110,11 @@ func (c *Client) fail(err error) error {
 	}
 	c.end(err)
 	c.closing.Do(func() { _ = c.stream.Close() })
-	return context.Cause(c.life)
+	return context.Cause(c.connCtx)
 }
 
-// watch reads each expected reply, and notices at once when an idle stream dies or speaks.
-func (c *Client) watch() {
+// readLoop reads each expected reply. It also notices at once when an idle stream closes or sends unrequested data.
+func (c *Client) readLoop() {
 	for {
 		err := c.conn.Wait()
 		if err != nil {
@@ -134,13 +135,13 @@ func (c *Client) watch() {
 	}
 }
 
-// ask sends a request and has read take in the reply.
-func (c *Client) ask(send, read func() error) error {
+// roundTrip calls send, then waits until readLoop has called read on the reply.
+func (c *Client) roundTrip(send, read func() error) error {
 	x := exchange{read: read, done: make(chan error, 1)}
 	select {
 	case c.expected <- x:
 	case <-c.Done():
-		return context.Cause(c.life)
+		return context.Cause(c.connCtx)
 	}
 	err := send()
 	if err == nil {
@@ -150,7 +151,7 @@ func (c *Client) ask(send, read func() error) error {
 			select {
 			case err = <-x.done: // A whole reply stands, though the stream died after it.
 			default:
-				err = context.Cause(c.life)
+				err = context.Cause(c.connCtx)
 			}
 		}
 	}
@@ -160,18 +161,18 @@ func (c *Client) ask(send, read func() error) error {
 	return nil
 }
 
-// refusal turns a Refused frame into an error.
-func refusal(frame wire.Frame) (gone bool, err error) {
+// decodeRefusal turns a Refused frame into an error.
+func decodeRefusal(frame wire.Frame) (gone bool, err error) {
 	var r wire.Refusal
 	if err := frame.Decode(&r); err != nil {
 		return false, err
 	}
-	return r.Gone, fmt.Errorf("the runner refused: %s", sentence(r.Reason))
+	return r.Gone, fmt.Errorf("the runner refused: %s", sanitize(r.Reason))
 }
 
 func unexpected(frame wire.Frame) error {
 	if frame.Kind == wire.KindRefused {
-		_, err := refusal(frame)
+		_, err := decodeRefusal(frame)
 		return err
 	}
 	return fmt.Errorf("the runner sent frame %q out of place", frame.Kind)

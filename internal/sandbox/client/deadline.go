@@ -7,31 +7,32 @@ import (
 
 // deadline ends a connection whose call has gone on too long, which unblocks whatever the call was doing.
 type deadline struct {
-	mu      sync.Mutex
-	at      time.Time
-	timer   *time.Timer
-	earned  time.Duration
-	stopped bool
+	mu       sync.Mutex
+	at       time.Time
+	timer    *time.Timer
+	fileTime time.Duration
+	stopped  bool
 }
 
-func (c *Client) within(d time.Duration) *deadline {
-	return &deadline{at: time.Now().Add(d), timer: time.AfterFunc(d, func() { _ = c.fail(errSilent) })}
+// startDeadline ends the connection after d, unless the deadline is moved or stopped.
+func (c *Client) startDeadline(d time.Duration) *deadline {
+	return &deadline{at: time.Now().Add(d), timer: time.AfterFunc(d, func() { _ = c.fail(errTimeout) })}
 }
 
 // allowFile adds the time that moving and storing a file may take.
 func (d *deadline) allowFile(size int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	extra := 50*time.Millisecond + time.Duration(size)*slowestByte
-	d.earned += extra
+	extra := 50*time.Millisecond + time.Duration(size)*maxTimePerByte
+	d.fileTime += extra
 	d.move(d.at.Add(extra))
 }
 
-// hurry leaves at most left, beside what files have earned.
-func (d *deadline) hurry(left time.Duration) {
+// shorten brings the deadline forward to left from now, plus the time that allowFile has added.
+func (d *deadline) shorten(left time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if at := time.Now().Add(left + d.earned); at.Before(d.at) {
+	if at := time.Now().Add(left + d.fileTime); at.Before(d.at) {
 		d.move(at)
 	}
 }

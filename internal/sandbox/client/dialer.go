@@ -15,8 +15,9 @@ import (
 
 type dialFunc = func(ctx context.Context, host string, port int) (net.Conn, error)
 
-// dialer joins an execution's tunnels to the connections that its Dial opens. Their number is bounded, Dial
-// sees only well-formed addresses, and all are closed by the time that close returns.
+// dialer serves an execution's tunnels: the network connections that sandboxed code asks for, carried as frames on the
+// sandbox's stream. It opens the real connection for each with dial, and copies bytes both ways. The number of tunnels
+// is bounded, dial sees only well-formed addresses, and all are closed when close returns.
 type dialer struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -50,7 +51,7 @@ func (d *dialer) handle(frame wire.Frame) error {
 	if d.used[id] || len(d.used) == wire.MaxTunnels {
 		return errors.New("the runner opened too many tunnels, or one twice")
 	}
-	// An honest runner keeps to half of this; the rest is for tunnels that it has ended and we are still closing.
+	// A correct sandbox stays within half of this; the rest is for tunnels that it has ended and we are still closing.
 	if d.tunnels.Len() >= 2*wire.MaxOpenTunnels {
 		return errors.New("the runner holds too many tunnels open")
 	}
@@ -74,9 +75,9 @@ func (d *dialer) serve(tunnel *wire.Tunnel, address string) {
 		_ = tunnel.Answer(err)
 		return
 	}
-	hangUp := sync.OnceFunc(func() { _ = conn.Close() })
-	defer hangUp()
-	defer context.AfterFunc(d.ctx, hangUp)()
+	closeConn := sync.OnceFunc(func() { _ = conn.Close() })
+	defer closeConn()
+	defer context.AfterFunc(d.ctx, closeConn)()
 	if tunnel.Answer(nil) != nil {
 		return
 	}
@@ -98,10 +99,10 @@ func (d *dialer) close() {
 func splitAddress(address string) (string, int, error) {
 	host, digits, err := net.SplitHostPort(address)
 	port, _ := strconv.Atoi(digits)
-	odd := func(r rune) bool {
+	invalid := func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune(".-_:", r)
 	}
-	if err != nil || port < 1 || port > 65535 || host == "" || len(host) > 253 || strings.ContainsFunc(host, odd) {
+	if err != nil || port < 1 || port > 65535 || host == "" || len(host) > 253 || strings.ContainsFunc(host, invalid) {
 		return "", 0, fmt.Errorf("%.100q is not a host and a port", address)
 	}
 	return host, port, nil

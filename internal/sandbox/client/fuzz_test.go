@@ -70,13 +70,13 @@ func FuzzReply(f *testing.F) {
 	})
 }
 
-// FuzzTranscript holds that how output was cut into frames makes no difference.
-func FuzzTranscript(f *testing.F) {
+// FuzzOutputBuffer holds that how output was cut into frames makes no difference.
+func FuzzOutputBuffer(f *testing.F) {
 	f.Add([]byte("a売\xe5\xa3b😀\xff\xf0\x9f"), uint8(0))
 	f.Add([]byte("😀😀😀"), uint8(2))
 	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
 		var live strings.Builder
-		tr := newTranscript("stdout", 3*len(data), func(_, text string) { live.WriteString(text) })
+		tr := newOutputBuffer("stdout", 3*len(data), func(_, text string) { live.WriteString(text) })
 		for chunk := range slices.Chunk(data, int(size)+1) {
 			if err := tr.add(chunk); err != nil {
 				t.Fatal(err)

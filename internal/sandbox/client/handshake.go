@@ -10,17 +10,20 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// maxSkew is how far a sandbox's clock may be from ours. Past it, a restored copy is living in its checkpoint's time.
+// maxSkew is how far a sandbox's clock may be from ours. A larger gap means that a sandbox restored from a checkpoint
+// still has the time at which the checkpoint was taken.
 const maxSkew = 30 * time.Second
 
+// handshake sends the runner (the process in the sandbox) its id, limits and random seed, and learns which files it
+// already has.
 func (c *Client) handshake() error {
 	l := c.cfg.Limits
 	if l.MemoryBytes <= 0 || l.CPUs <= 0 || l.Processes <= 0 || l.DiskBytes <= 0 ||
 		l.Files <= 0 || l.FileBytes <= 0 || l.OutputBytes <= 0 {
 		return fmt.Errorf("every limit must be above zero: %+v", l)
 	}
-	defer c.within(2 * patience).stop()
-	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32), Hurry: c.cfg.Hurry}
+	defer c.startDeadline(2 * replyTimeout).stop()
+	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32), SkipWarmUp: c.cfg.SkipWarmUp}
 	_, _ = rand.Read(hello.Entropy) // It never fails.
 	sent := time.Now()
 	if err := c.conn.SendJSON(wire.KindHello, hello); err != nil {
@@ -40,7 +43,7 @@ func (c *Client) handshake() error {
 			if sandbox.CheckName(file.Name) != nil || len(file.SHA256) > 64 {
 				return errors.New("the runner holds a file with a bad name or digest")
 			}
-			c.held[file.Name] = file.SHA256
+			c.remoteFiles[file.Name] = file.SHA256
 		case wire.KindWelcome:
 			return checkWelcome(frame, sent, time.Now())
 		default:

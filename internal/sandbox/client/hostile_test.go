@@ -217,7 +217,7 @@ func TestIgnoredCancelDoesNotWaitForTheTimeout(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
-		if _, err := c.Run(ctx, e); !errors.Is(err, errSilent) || time.Since(start) != time.Second+stopPatience {
+		if _, err := c.Run(ctx, e); !errors.Is(err, errTimeout) || time.Since(start) != time.Second+stopTimeout {
 			t.Errorf("Run: %v, after %s on the test's clock", err, time.Since(start))
 		}
 	})
@@ -229,7 +229,7 @@ func TestArchiveWaitsForNoReplyAndNotForEver(t *testing.T) {
 		if err := c.Archive(t.Context(), "e1.result.json", nil); err != nil {
 			t.Errorf("Archive to a runner that reads and says nothing: %v", err)
 		}
-		if err := c.Archive(t.Context(), "e1.meta.json", nil); !errors.Is(err, errSilent) {
+		if err := c.Archive(t.Context(), "e1.meta.json", nil); !errors.Is(err, errTimeout) {
 			t.Errorf("Archive to a runner that has stopped reading: %v", err)
 		}
 	})

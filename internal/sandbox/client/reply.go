@@ -21,7 +21,8 @@ var (
 	mediaTypes = []string{"text/html", "text/markdown", "text/latex", "application/json"}
 )
 
-// reply parses what a runner sends about one execution. Whatever comes, the memory it takes and the bytes it
+// reply parses what the runner (the untrusted process in the sandbox) sends about one execution.
+// Whatever comes, the memory it takes and the bytes it
 // stores stay within the limits, and the outcome holds only checked values.
 type reply struct {
 	ctx       context.Context
@@ -31,9 +32,9 @@ type reply struct {
 	deadline  *deadline
 	recall    bool
 
-	stdout, stderr *transcript
+	stdout, stderr *outputBuffer
 	dialer         *dialer
-	ledger         *wire.Ledger
+	quota          *wire.FileQuota
 	named          map[string]bool
 	displayBytes   int
 
@@ -46,8 +47,8 @@ type reply struct {
 func newReply(ctx context.Context, conn *wire.Conn, limits sandbox.Limits, e sandbox.Execution, d *deadline) *reply {
 	return &reply{
 		ctx: ctx, conn: conn, limits: limits, execution: e, deadline: d,
-		stdout: newTranscript("stdout", limits.OutputBytes, e.Output),
-		stderr: newTranscript("stderr", limits.OutputBytes, e.Output),
+		stdout: newOutputBuffer("stdout", limits.OutputBytes, e.Output),
+		stderr: newOutputBuffer("stderr", limits.OutputBytes, e.Output),
 		dialer: newDialer(ctx, conn, e.Dial),
 	}
 }
@@ -81,7 +82,7 @@ func (r *reply) read() error {
 		case wire.KindResult:
 			return r.result(frame)
 		case wire.KindRefused:
-			gone, err := refusal(frame)
+			gone, err := decodeRefusal(frame)
 			if r.gone = gone && r.recall; r.gone {
 				return nil
 			}
@@ -109,10 +110,10 @@ func (r *reply) display(data []byte) error {
 	return nil
 }
 
-// mention lets a reply speak of each file once.
-func (r *reply) mention(name string) error {
-	if r.ledger == nil {
-		r.ledger, r.named = wire.NewLedger(r.limits, r.execution.Files), map[string]bool{}
+// markSeen refuses a reply that names the same file twice.
+func (r *reply) markSeen(name string) error {
+	if r.quota == nil {
+		r.quota, r.named = wire.NewFileQuota(r.limits, r.execution.Files), map[string]bool{}
 	}
 	if r.named[name] {
 		return fmt.Errorf("the runner named the file %.100q twice", name)
@@ -122,10 +123,10 @@ func (r *reply) mention(name string) error {
 }
 
 func (r *reply) removed(name string) error {
-	if err := r.mention(name); err != nil {
+	if err := r.markSeen(name); err != nil {
 		return err
 	}
-	if !r.ledger.Remove(name) {
+	if !r.quota.Remove(name) {
 		return fmt.Errorf("the runner removed %.100q, which it was never given", name)
 	}
 	r.outcome.Removed = append(r.outcome.Removed, name)
@@ -137,10 +138,10 @@ func (r *reply) file(frame wire.Frame) error {
 	if err := frame.Decode(&file); err != nil {
 		return err
 	}
-	if err := r.mention(file.Name); err != nil {
+	if err := r.markSeen(file.Name); err != nil {
 		return err
 	}
-	if err := r.ledger.Admit(file.Name, file.Size); err != nil {
+	if err := r.quota.Admit(file.Name, file.Size); err != nil {
 		return fmt.Errorf("the runner sent the file %.100q: %w", file.Name, err)
 	}
 	if r.execution.Blobs == nil {
@@ -179,9 +180,9 @@ func (r *reply) result(frame wire.Frame) error {
 		return fmt.Errorf("the runner sent the exit code %d with the status %s", result.ExitCode, result.Status)
 	}
 	o := &r.outcome
-	o.Status, o.Reason, o.Limit = result.Status, sentence(result.Reason), result.Limit
+	o.Status, o.Reason, o.Limit = result.Status, sanitize(result.Reason), result.Limit
 	o.ExitCode, o.Fresh = result.ExitCode, result.Fresh
-	o.Duration = min(max(result.Duration, 0), r.execution.Timeout+patience)
+	o.Duration = min(max(result.Duration, 0), r.execution.Timeout+replyTimeout)
 
 	if len(r.unsaved) > 0 {
 		others := ""

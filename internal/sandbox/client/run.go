@@ -14,9 +14,9 @@ import (
 
 // Run implements sandbox.Sandbox. It costs one round trip, or two if files must go in first.
 func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
-	c.turn.Lock()
-	defer c.turn.Unlock()
-	err := errors.Join(checkExecution(e), cmp.Or(context.Cause(c.life), c.sendCopies()))
+	c.callMu.Lock()
+	defer c.callMu.Unlock()
+	err := errors.Join(checkExecution(e), cmp.Or(context.Cause(c.connCtx), c.sendCopies()))
 	if err == nil {
 		err = c.syncFiles(ctx, e)
 	}
@@ -30,10 +30,10 @@ func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome,
 	return c.await(ctx, e, false, func() error { return c.conn.SendJSON(wire.KindRun, request) })
 }
 
-// Recall implements sandbox.Sandbox. A runner remembers its latest execution only.
+// Recall implements sandbox.Sandbox. The runner (the process in the sandbox) remembers its latest execution only.
 func (c *Client) Recall(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
-	c.turn.Lock()
-	defer c.turn.Unlock()
+	c.callMu.Lock()
+	defer c.callMu.Unlock()
 	e.Dial = nil // The execution's connections ended with the stream that carried them.
 	return c.await(ctx, e, true, func() error { return c.conn.Send(wire.KindRecall, []byte(e.ID)) })
 }
@@ -52,7 +52,7 @@ func checkExecution(e sandbox.Execution) error {
 
 // await sends a Run or a Recall, and sees it through to its outcome.
 func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, send func() error) (sandbox.Outcome, error) {
-	limit := c.within(e.Timeout + patience)
+	limit := c.startDeadline(e.Timeout + replyTimeout)
 	defer limit.stop()
 
 	// Files are still saved after a cancel; only the end of the connection abandons them.
@@ -66,11 +66,11 @@ func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, se
 	stop := func() bool { return false }
 	defer func() { stop() }()
 	started := time.Now()
-	err := c.ask(func() error {
+	err := c.roundTrip(func() error {
 		sent := make(chan struct{})
 		defer close(sent)
 		stop = context.AfterFunc(ctx, func() {
-			limit.hurry(stopPatience)
+			limit.shorten(stopTimeout)
 			<-sent
 			_ = c.conn.Send(wire.KindInterrupt, []byte(e.ID)) // The reader sees a broken stream too.
 		})
@@ -86,13 +86,13 @@ func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, se
 		r.outcome.Duration = min(r.outcome.Duration, time.Since(started))
 	}
 	for _, name := range r.outcome.Removed {
-		delete(c.held, name)
+		delete(c.remoteFiles, name)
 	}
 	for _, file := range r.outcome.Changed {
-		c.held[file.Name] = file.SHA256
+		c.remoteFiles[file.Name] = file.SHA256
 	}
 	for _, name := range r.unsaved {
-		c.held[name] = "" // This matches no digest, so the next Run removes the file or puts its stored version back.
+		c.remoteFiles[name] = "" // This matches no digest, so the next Run removes the file or puts its stored version back.
 	}
 	return r.outcome, nil
 }

@@ -8,29 +8,29 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// syncFiles sends the difference between what the runner holds and e.Files. It stops early if ctx ends.
+// syncFiles uploads and deletes files until the sandbox's working folder matches e.Files. It stops early if ctx ends.
 func (c *Client) syncFiles(ctx context.Context, e sandbox.Execution) error {
 	wanted := make(map[string]bool, len(e.Files))
 	var missing []sandbox.File
 	for _, file := range e.Files {
 		wanted[file.Name] = true
-		if digest, ok := c.held[file.Name]; !ok || digest != file.SHA256 {
+		if digest, ok := c.remoteFiles[file.Name]; !ok || digest != file.SHA256 {
 			if err := sandbox.CheckName(file.Name); err != nil {
 				return fmt.Errorf("file %.100q: %w", file.Name, err)
 			}
 			missing = append(missing, file)
 		}
 	}
-	if len(missing) == 0 && len(wanted) == len(c.held) {
+	if len(missing) == 0 && len(wanted) == len(c.remoteFiles) {
 		return nil
 	}
-	limit := c.within(patience)
+	limit := c.startDeadline(replyTimeout)
 	defer limit.stop()
-	defer context.AfterFunc(ctx, func() { limit.hurry(stopPatience) })()
-	return c.ask(func() error {
-		for name := range c.held {
+	defer context.AfterFunc(ctx, func() { limit.shorten(stopTimeout) })()
+	return c.roundTrip(func() error {
+		for name := range c.remoteFiles {
 			if !wanted[name] {
-				delete(c.held, name)
+				delete(c.remoteFiles, name)
 				if err := c.conn.Send(wire.KindRemove, []byte(name)); err != nil {
 					return err
 				}
@@ -65,6 +65,6 @@ func (c *Client) put(ctx context.Context, blobs sandbox.Blobs, file sandbox.File
 	if err := c.conn.SendJSON(wire.KindPut, file); err != nil {
 		return err
 	}
-	c.held[file.Name] = file.SHA256
+	c.remoteFiles[file.Name] = file.SHA256
 	return c.conn.SendBody(body, file.Size)
 }

@@ -36,8 +36,8 @@ var blocks = []block{
 
 var (
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
-	// carriers are the IPv6 ranges that lead to the IPv4 address which follows their prefix: NAT64 and 6to4.
-	carriers = []netip.Prefix{netip.MustParsePrefix("64:ff9b::/96"), netip.MustParsePrefix("2002::/16")}
+	// ipv4Embeddings are the IPv6 ranges that lead to the IPv4 address which follows their prefix: NAT64 and 6to4.
+	ipv4Embeddings = []netip.Prefix{netip.MustParsePrefix("64:ff9b::/96"), netip.MustParsePrefix("2002::/16")}
 )
 
 // restrictedBlock returns the block that keeps addr from being public, if there is one.
@@ -48,7 +48,7 @@ func restrictedBlock(addr netip.Addr) (block, bool) {
 			return b, true
 		}
 	}
-	for _, c := range carriers {
+	for _, c := range ipv4Embeddings {
 		if c.Contains(addr) {
 			inner, restricted := restrictedBlock(netip.AddrFrom4([4]byte(addr.AsSlice()[c.Bits()/8:])))
 			return block{netip.PrefixFrom(addr, c.Bits()+inner.prefix.Bits()), inner.kind}, restricted

@@ -1,4 +1,5 @@
-// Package egress decides where sandboxed code may connect, makes those connections, and accounts for them.
+// Package egress decides where sandboxed code may connect, makes those connections, and records them. Parse reads the
+// operator's allowlist into a Policy. Each execution then dials through a Session of its own.
 package egress
 
 import (

@@ -28,8 +28,8 @@ const (
 // Session is one execution's use of the network. Every connection that it makes is in the list that Close
 // returns, and none outlives Close. It may be used from many goroutines.
 type Session struct {
-	// Observe may be replaced before the first Dial. It is told of attempt n as it would stand if this process died at that
-	// moment: once before any byte can cross, and again when its user closes it.
+	// Observe may be replaced before the first Dial. It is given the record of attempt n, to be saved in case this
+	// process dies: once before any byte can cross, and again when the connection's user closes it.
 	Observe func(n int, c event.Connection)
 
 	policy  *Policy
@@ -53,7 +53,7 @@ type attempt struct {
 	conn *meteredConn
 }
 
-// NewSession starts an empty account. The caller must Close it.
+// NewSession returns a session with no connections. The caller must Close it.
 func (p *Policy) NewSession() *Session {
 	if p == nil {
 		p = &Policy{}

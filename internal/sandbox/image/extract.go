@@ -53,11 +53,12 @@ func extract(ctx context.Context, img v1.Image, dir string) error {
 	return runtimedir.NormalizeModes(dir)
 }
 
+// tree is the folder that an image is being unpacked into.
 type tree struct{ *os.Root }
 
 func (t tree) apply(ctx context.Context, layer io.Reader) error {
 	entries := tar.NewReader(layer)
-	fresh := map[string]bool{} // what this layer has added, which its own whiteouts spare
+	fresh := map[string]bool{} // what this layer has added; its own whiteouts (deletion markers) skip these
 	for ctx.Err() == nil {
 		h, err := entries.Next()
 		if errors.Is(err, io.EOF) {

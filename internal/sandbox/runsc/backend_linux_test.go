@@ -135,7 +135,7 @@ assert "mark" not in globals() and not any(map(os.path.exists, paths))
 mark = [open(p, "w").close() for p in paths]
 print(random.random(), numpy.random.rand(), numpy.random.default_rng().random(), os.urandom(8).hex())
 `
-	for _, warm := range []int{2, 0} { // With none warm, each is made in a hurry.
+	for _, warm := range []int{2, 0} { // With none warm, each skips its warm-up run.
 		cfg := config(t)
 		cfg.PoolSize = warm
 		b := runsctest.OpenConfig(t, cfg)
@@ -170,7 +170,7 @@ func TestADamagedCheckpointIsMadeAgain(t *testing.T) {
 		must(t, errors.Join(err, f.Close(), os.Chtimes(path, time.Time{}, info.ModTime())))
 	}
 	claims := 0
-	heals := func(name string) {
+	recovers := func(name string) {
 		t.Helper()
 		for range 2 {
 			claims++
@@ -184,13 +184,13 @@ func TestADamagedCheckpointIsMadeAgain(t *testing.T) {
 		}
 	}
 	damage("checkpoint.img")
-	heals("checkpoint.img")
+	recovers("checkpoint.img")
 	must(t, os.RemoveAll(found[0]))
-	heals("pages.img")
+	recovers("pages.img")
 	must(t, b.Close())
 	damage("pages.img")
 	b = runsctest.OpenConfig(t, cfg)
-	heals("pages.img")
+	recovers("pages.img")
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {

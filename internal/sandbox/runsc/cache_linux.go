@@ -1,3 +1,6 @@
+// This file manages the on-disk cache of checkpoints (snapshots of a booted sandbox): their keys, checksums, locks and
+// eviction. Several servers may share the cache.
+
 package runsc
 
 import (
@@ -76,8 +79,8 @@ func fingerprint(dir string) string {
 	return text
 }
 
-// seal records checksums of a checkpoint's files. gVisor has none for the pages of memory.
-func seal(dir string) error {
+// writeChecksums records checksums of a checkpoint's files. gVisor has none for the pages of memory.
+func writeChecksums(dir string) error {
 	sums, err := checksums(dir)
 	if err != nil {
 		return err

@@ -20,9 +20,9 @@ const cgroupMount = "/sys/fs/cgroup"
 
 var controllers = []string{"cpu", "memory", "pids"}
 
-// cgroups makes a cgroup for each sandbox, as a wall outside the limits that the runner enforces. Reaching its
-// memory limit kills the whole sandbox, so each limit leaves room for gVisor and for the runner to act first.
-// It changes no cgroup but those that it made, which all have its prefix.
+// cgroups makes a cgroup for each sandbox, as a backstop for the limits that the runner (process 1 of the sandbox)
+// enforces. Reaching the cgroup's memory limit kills the whole sandbox, so each limit is set high enough for gVisor's
+// overhead and for the runner to act first. It changes only the cgroups that it made, which all have its prefix.
 type cgroups struct {
 	parents map[string]string // by controller
 	unified bool              // version 2: one folder for all controllers
@@ -87,13 +87,13 @@ func (c *cgroups) create(id string, l sandbox.Limits) (*cgroup, error) {
 	return g, nil
 }
 
-// cpuWall is the most processor time that a sandbox gets, gVisor's own work included.
-func cpuWall(l sandbox.Limits) float64 { return math.Min(l.CPUs, 1<<16) + 0.5 }
+// hardCPULimit is the most processor time that a sandbox gets, gVisor's own work included.
+func hardCPULimit(l sandbox.Limits) float64 { return math.Min(l.CPUs, 1<<16) + 0.5 }
 
 // settings lists control files and their values.
 func (c *cgroups) settings(l sandbox.Limits) [][2]string {
-	memory := fmt.Sprint(l.MemoryWall())
-	quota := fmt.Sprint(int64(cpuWall(l) * 100_000))
+	memory := fmt.Sprint(l.HardMemoryLimit())
+	quota := fmt.Sprint(int64(hardCPULimit(l) * 100_000))
 	pids := fmt.Sprint(4*taskLimit(l) + 256) // a process in the sandbox is several threads on the host
 	if c.unified {
 		return [][2]string{{"memory.max", memory}, {"cpu.max", quota + " 100000"}, {"pids.max", pids}}
@@ -114,8 +114,8 @@ func (g *cgroup) set(file, value string) error {
 	return os.WriteFile(filepath.Join(g.parents[controller], g.name, file), []byte(value), 0o644)
 }
 
-// yield gives the sandbox a small share of contended processors, or the usual share again.
-func (g *cgroup) yield(low bool) {
+// setLowPriority gives the sandbox a small share of contended processors, or the usual share again.
+func (g *cgroup) setLowPriority(low bool) {
 	if g == nil {
 		return
 	}
@@ -181,8 +181,8 @@ func (g *cgroup) remove() error {
 	return nil
 }
 
-// reap removes the cgroups that an earlier Backend with the same prefix left behind.
-func (c *cgroups) reap() error {
+// removeStale removes the cgroups that an earlier Backend with the same prefix left behind.
+func (c *cgroups) removeStale() error {
 	var errs []error
 	for _, parent := range c.parents {
 		entries, err := os.ReadDir(parent)

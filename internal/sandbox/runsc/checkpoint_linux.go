@@ -14,8 +14,9 @@ import (
 // remakeDelay is how long sandboxes boot, after restoring has proved unsupported, before it is tried again.
 const remakeDelay = 10 * time.Minute
 
-// checkpoint keeps a sound checkpoint in a folder that other servers may share, and says when there is none.
-// A nil one is never usable.
+// checkpoint manages a snapshot of a booted sandbox, from which others start much faster than by booting. It verifies
+// the snapshot, and makes it again if it is damaged. Other servers may share the folder. A nil checkpoint is never
+// usable.
 type checkpoint struct {
 	dir    string
 	save   func(ctx context.Context, dir string) error
@@ -43,7 +44,7 @@ func openCheckpoint(ctx context.Context, dir string, save func(context.Context, 
 	version, err := c.prepare(ctx, "")
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.settle(version, err)
+	c.setPrepared(version, err)
 	return c, nil
 }
 
@@ -69,7 +70,7 @@ func (c *checkpoint) prepare(ctx context.Context, bad string) (string, error) {
 	if err := c.save(ctx, partial); err != nil {
 		return "", err
 	}
-	if err := seal(partial); err != nil {
+	if err := writeChecksums(partial); err != nil {
 		return "", err
 	}
 	if err := errors.Join(os.RemoveAll(c.files()), os.Rename(partial, c.files())); err != nil {
@@ -105,6 +106,7 @@ func (c *checkpoint) unusable() error {
 	return c.err
 }
 
+// worked records that a restore from this version succeeded.
 func (c *checkpoint) worked(version string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -142,12 +144,12 @@ func (c *checkpoint) renew(why error, delay time.Duration, bad string) {
 		version, err := c.prepare(c.ctx, bad)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.settle(version, err)
+		c.setPrepared(version, err)
 	})
 }
 
-// settle takes the outcome of prepare. It is called with the lock held.
-func (c *checkpoint) settle(version string, err error) {
+// setPrepared stores the outcome of prepare. It is called with the lock held.
+func (c *checkpoint) setPrepared(version string, err error) {
 	if c.version, c.err = version, err; err != nil {
 		c.renew(err, remakeDelay, "")
 	}

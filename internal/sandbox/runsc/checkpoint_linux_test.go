@@ -45,7 +45,7 @@ func TestRestoreThatNeverWorksIsSeldomRetried(t *testing.T) {
 	})
 }
 
-func TestEvictionSparesTheRecentAndTheHeld(t *testing.T) {
+func TestEvictionKeepsRecentAndLockedEntries(t *testing.T) {
 	cache := t.TempDir()
 	for i := range keptCheckpoints + 2 {
 		dir := filepath.Join(cache, fmt.Sprint(i))

@@ -1,7 +1,9 @@
-// Package runsc is the back end for one Linux machine: a warm pool of gVisor sandboxes, each a child process.
+// Package runsc is the sandbox.Backend for one Linux machine, made by Open: a pool of gVisor sandboxes, each a child
+// process. runsc is gVisor's command. The runner is our program inside each sandbox, which executes the code.
 //
-// A sandbox is started (restored from a checkpoint, or booted), connected to, kept warm, claimed, and
-// destroyed, in that order. One that dies is destroyed from whichever state it was in.
+// A sandbox is started (restored from a checkpoint, which is a snapshot of a booted sandbox, or else booted),
+// connected to, kept warm (ready and unused), claimed (reserved under a name), and destroyed, in that order. One that
+// dies is destroyed from whichever state it was in.
 package runsc
 
 import (

@@ -122,7 +122,7 @@ func checkNothingIsLeft(t *testing.T, cfg runsc.Config, id string) {
 	}
 }
 
-func TestCloseLeavesNothingAndSparesANeighbour(t *testing.T) {
+func TestCloseRemovesOnlyItsOwnSandboxes(t *testing.T) {
 	neighbour := runsctest.OpenConfig(t, config(t))
 	run(t, neighbour, "a", "kept = 1")
 
@@ -135,7 +135,7 @@ func TestCloseLeavesNothingAndSparesANeighbour(t *testing.T) {
 	}
 	box, err := b.Attach(t.Context(), "a")
 	must(t, err)
-	running, walled := processes(box.ID()), b.Features().Cgroups == nil
+	running, hasCgroup := processes(box.ID()), b.Features().Cgroups == nil
 	if len(running) == 0 {
 		t.Fatal("the sandbox has no process")
 	}
@@ -145,7 +145,7 @@ func TestCloseLeavesNothingAndSparesANeighbour(t *testing.T) {
 		if group, _ := syscall.Getpgid(pid); group == syscall.Getpgrp() {
 			t.Errorf("%s would get the terminal's signals", dir)
 		}
-		if in, err := os.ReadFile(dir + "/cgroup"); err == nil && strings.Contains(string(in), box.ID()) != walled {
+		if in, err := os.ReadFile(dir + "/cgroup"); err == nil && strings.Contains(string(in), box.ID()) != hasCgroup {
 			t.Errorf("cgroups: %v, but %s is in:\n%s", b.Features().Cgroups, dir, in)
 		}
 	}

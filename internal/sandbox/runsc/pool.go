@@ -31,13 +31,14 @@ func (handle) Close() error { return nil }
 type poolConfig struct {
 	min, max int
 	parallel int // the most starts at once
-	// start makes a sandbox. It may go slowly, to spare other work, until urgent is closed; nil is urgent.
+	// start makes a sandbox. It may run at low priority until urgent is closed; nil means normal priority.
 	start func(ctx context.Context, urgent <-chan struct{}) (instance, error)
 	log   *slog.Logger
 }
 
-// pool gives each sandbox to one name only, serves claims in the order that they came, and never holds more
-// than max. Nothing slow happens under its lock. How many it keeps warm is decided in refill.go.
+// pool keeps sandboxes warm (started and unused) and hands them to claims, which reserve one under a name. It gives
+// each sandbox to one name only, serves claims in the order that they came, and never holds more than max. Nothing
+// slow happens under its lock.
 type pool struct {
 	poolConfig
 	ctx    context.Context // ends when the pool is drained
@@ -121,7 +122,7 @@ func (p *pool) Release(_ context.Context, name string) error {
 	if in := p.claimed[name]; in != nil {
 		delete(p.claimed, name)
 		p.discard(in)
-		p.pause(settle)
+		p.pause(quietPeriod)
 		p.balance()
 	}
 	return nil
@@ -165,7 +166,7 @@ func (p *pool) Stats() Stats {
 func (p *pool) drain() {
 	p.mu.Lock()
 	p.cancel()
-	p.refuse(errClosed)
+	p.failWaiters(errClosed)
 	for _, in := range slices.AppendSeq(p.warm, maps.Values(p.claimed)) {
 		p.discard(in)
 	}
@@ -189,7 +190,7 @@ func (p *pool) admit(in instance) {
 	})
 }
 
-// serve drops the dead, then gives waiters their sandboxes, first come first served.
+// serve discards dead sandboxes, then gives warm ones to the waiting claims, oldest first.
 func (p *pool) serve() {
 	dead := func(in instance) bool {
 		if alive(in) {
@@ -205,7 +206,7 @@ func (p *pool) serve() {
 		if p.claimed[w.name] == nil && len(p.warm) > 0 {
 			p.claimed[w.name] = p.warm[0]
 			p.warm = slices.Delete(p.warm, 0, 1)
-			p.spare = min(p.spare, len(p.warm))
+			p.minWarm = min(p.minWarm, len(p.warm))
 		}
 		if w.got = p.claimed[w.name]; w.got != nil {
 			close(w.done)
@@ -223,7 +224,8 @@ func (p *pool) demand() int {
 	return len(names)
 }
 
-func (p *pool) refuse(err error) {
+// failWaiters ends every waiting claim with err.
+func (p *pool) failWaiters(err error) {
 	for _, w := range p.waiters {
 		w.err = err
 		close(w.done)
@@ -234,7 +236,7 @@ func (p *pool) refuse(err error) {
 // discard destroys a sandbox once the request that was using it has had time to be answered.
 func (p *pool) discard(in instance) {
 	p.work.Go(func() {
-		p.sleep(settle)
+		p.sleep(quietPeriod)
 		in.destroy()
 	})
 }

@@ -31,17 +31,17 @@ func (f *fake) destroy() {
 	f.live.Add(-1)
 }
 
-// rig is a pool of fakes, each of which takes a second of synctest's time to start, and another to destroy.
-type rig struct {
+// testPool is a pool of fakes, each of which takes a second of synctest's time to start, and another to destroy.
+type testPool struct {
 	*pool
 	t          *testing.T
 	made, live atomic.Int32
 	failing    atomic.Bool
 }
 
-func withPool(t *testing.T, least, most int, test func(*testing.T, *rig)) {
+func withPool(t *testing.T, least, most int, test func(*testing.T, *testPool)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t}
+		r := &testPool{t: t}
 		start := func(context.Context, <-chan struct{}) (instance, error) {
 			time.Sleep(time.Second)
 			if r.failing.Load() {
@@ -64,7 +64,7 @@ func withPool(t *testing.T, least, most int, test func(*testing.T, *rig)) {
 	})
 }
 
-func (r *rig) after(d time.Duration, want Stats) {
+func (r *testPool) after(d time.Duration, want Stats) {
 	r.t.Helper()
 	time.Sleep(d)
 	synctest.Wait()
@@ -73,7 +73,7 @@ func (r *rig) after(d time.Duration, want Stats) {
 	}
 }
 
-func (r *rig) claim(name string) string {
+func (r *testPool) claim(name string) string {
 	box, err := r.Claim(r.t.Context(), name)
 	if err != nil {
 		return err.Error()
@@ -81,21 +81,21 @@ func (r *rig) claim(name string) string {
 	return box.ID()
 }
 
-func (r *rig) claimLater(name string) <-chan string {
+func (r *testPool) claimLater(name string) <-chan string {
 	got := make(chan string, 1)
 	go func() { got <- r.claim(name) }()
 	synctest.Wait()
 	return got
 }
 
-func (r *rig) release(name string) {
+func (r *testPool) release(name string) {
 	if err := r.Release(r.t.Context(), name); err != nil {
 		r.t.Error(err)
 	}
 }
 
 func TestASandboxServesOneNameAndIsNotReused(t *testing.T) {
-	withPool(t, 2, 4, func(t *testing.T, r *rig) {
+	withPool(t, 2, 4, func(t *testing.T, r *testPool) {
 		start := time.Now()
 		a := r.claim("a")
 		box, err := r.Attach(t.Context(), "a")
@@ -119,7 +119,7 @@ func TestASandboxServesOneNameAndIsNotReused(t *testing.T) {
 }
 
 func TestWaitersAreServedInOrder(t *testing.T) {
-	withPool(t, 1, 1, func(t *testing.T, r *rig) {
+	withPool(t, 1, 1, func(t *testing.T, r *testPool) {
 		if r.claim("a"); r.Full(t.Context()) {
 			t.Error("full with no waiter")
 		}
@@ -143,7 +143,7 @@ func TestWaitersAreServedInOrder(t *testing.T) {
 }
 
 func TestAWaiterThatGivesUpClaimsNothing(t *testing.T) {
-	withPool(t, 1, 1, func(t *testing.T, r *rig) {
+	withPool(t, 1, 1, func(t *testing.T, r *testPool) {
 		r.claim("a")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -156,7 +156,7 @@ func TestAWaiterThatGivesUpClaimsNothing(t *testing.T) {
 }
 
 func TestThePoolGrowsWithDemandAndShrinksWhenIdle(t *testing.T) {
-	withPool(t, 1, 6, func(t *testing.T, r *rig) {
+	withPool(t, 1, 6, func(t *testing.T, r *testPool) {
 		for i := range 5 {
 			r.claimLater(fmt.Sprint(i))
 		}
@@ -176,14 +176,14 @@ func TestThePoolGrowsWithDemandAndShrinksWhenIdle(t *testing.T) {
 }
 
 func TestAPoolOfNoneStartsOnlyForClaims(t *testing.T) {
-	withPool(t, 0, 2, func(_ *testing.T, r *rig) {
+	withPool(t, 0, 2, func(_ *testing.T, r *testPool) {
 		r.claim("a")
 		r.after(5*time.Second, Stats{Claimed: 1})
 	})
 }
 
-func TestTheDeadAreReplaced(t *testing.T) {
-	withPool(t, 1, 2, func(t *testing.T, r *rig) {
+func TestDeadSandboxesAreReplaced(t *testing.T) {
+	withPool(t, 1, 2, func(t *testing.T, r *testPool) {
 		a := r.claim("a")
 		r.after(5*time.Second, Stats{Warm: 1, Claimed: 1})
 		r.mu.Lock()
@@ -201,7 +201,7 @@ func TestTheDeadAreReplaced(t *testing.T) {
 }
 
 func TestFailedStartsAreReportedAndRecoveredFrom(t *testing.T) {
-	withPool(t, 0, 2, func(t *testing.T, r *rig) {
+	withPool(t, 0, 2, func(t *testing.T, r *testPool) {
 		r.failing.Store(true)
 		const want = "sandboxes do not start: no room"
 		if got, err := r.claim("a"), r.Ready(t.Context()); got != want || fmt.Sprint(err) != want {
@@ -216,7 +216,7 @@ func TestFailedStartsAreReportedAndRecoveredFrom(t *testing.T) {
 }
 
 func TestDrainEndsWaitersAndStarts(t *testing.T) {
-	withPool(t, 1, 2, func(t *testing.T, r *rig) {
+	withPool(t, 1, 2, func(t *testing.T, r *testPool) {
 		r.claim("a")
 		b := r.claimLater("b")
 		r.drain()

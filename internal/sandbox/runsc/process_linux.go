@@ -1,3 +1,6 @@
+// This file starts and kills the runsc (gVisor) process behind one sandbox. The host talks to the runner, the program
+// inside the sandbox, over that process's standard input and output.
+
 package runsc
 
 import (
@@ -42,15 +45,15 @@ func (l *launcher) command(ctx context.Context, dir string, args ...string) *exe
 
 // process is a runsc that stays attached to its sandbox: when it dies, the kernel kills the sandbox.
 type process struct {
-	id     string
-	dir    string
-	cgroup *cgroup
-	cmd    *exec.Cmd
-	stream pipes
-	exited <-chan struct{}
-	ready  chan struct{} // closed when a booted runner is warm
-	silent chan struct{} // closed when standard error has ended, and said is whole
-	said   []byte
+	id         string
+	dir        string
+	cgroup     *cgroup
+	cmd        *exec.Cmd
+	stream     pipes
+	exited     <-chan struct{}
+	ready      chan struct{} // closed when a booted runner is warm
+	stderrDone chan struct{} // closed when standard error has ended, and stderrHead is complete
+	stderrHead []byte
 }
 
 // pipes is the host's end of a runner's standard output and input.
@@ -63,7 +66,7 @@ func (p pipes) Close() error                { return errors.Join(p.out.Close(), 
 // launch starts runsc with the given command, at a low priority if asked.
 func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 	id := "sandbox-" + strings.ToLower(rand.Text()[:12])
-	p := &process{id: id, dir: filepath.Join(l.dir, id), ready: make(chan struct{}), silent: make(chan struct{})}
+	p := &process{id: id, dir: filepath.Join(l.dir, id), ready: make(chan struct{}), stderrDone: make(chan struct{})}
 	var ours, theirs [3]*os.File
 	defer func() {
 		closeAll(theirs[:])
@@ -82,7 +85,7 @@ func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 		return nil, err
 	}
 	if low {
-		p.cgroup.yield(true)
+		p.cgroup.setLowPriority(true)
 	}
 	for i := range 3 {
 		if ours[i], theirs[i], err = os.Pipe(); err != nil {
@@ -93,10 +96,10 @@ func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 	p.stream = pipes{in: ours[0], out: ours[1]}
 	p.cmd = l.command(context.Background(), p.dir, append(args, id)...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs[0], theirs[1], theirs[2]
-	if p.exited, err = spawn(p.cmd, p.cgroup, cpuWall(l.limits)); err != nil {
+	if p.exited, err = spawn(p.cmd, p.cgroup, hardCPULimit(l.limits)); err != nil {
 		return nil, err
 	}
-	go p.listen(ours[2])
+	go p.readStderr(ours[2])
 	return p, nil
 }
 
@@ -106,9 +109,9 @@ func closeAll(files []*os.File) {
 	}
 }
 
-// listen keeps the start of standard error, where runsc and the runner say why they failed.
-func (p *process) listen(stderr *os.File) {
-	defer close(p.silent)
+// readStderr keeps the start of standard error, where runsc and the runner say why they failed.
+func (p *process) readStderr(stderr *os.File) {
+	defer close(p.stderrDone)
 	defer func() { _ = stderr.Close() }()
 	head := bufio.NewReader(io.LimitReader(stderr, 4096))
 	for {
@@ -116,7 +119,7 @@ func (p *process) listen(stderr *os.File) {
 		if line == client.ReadyLine && !closed(p.ready) {
 			close(p.ready)
 		} else {
-			p.said = append(p.said, line...)
+			p.stderrHead = append(p.stderrHead, line...)
 		}
 		if err != nil {
 			break
@@ -136,7 +139,7 @@ func (p *process) awaitReady(ctx context.Context) error {
 	}
 }
 
-// fail destroys a sandbox that did not start, and adds its last words to err.
+// fail destroys a sandbox that did not start, and adds its standard error to err.
 func (p *process) fail(ctx context.Context, err error) error {
 	select {
 	case <-p.exited:
@@ -144,15 +147,15 @@ func (p *process) fail(ctx context.Context, err error) error {
 	case <-time.After(time.Second): // runsc reports after the sandbox has closed the stream
 	}
 	err = errors.Join(err, p.destroy())
-	if closed(p.silent) && len(p.said) > 0 {
-		return fmt.Errorf("%w: %s", err, strings.TrimSpace(strings.ToValidUTF8(string(p.said), "?")))
+	if closed(p.stderrDone) && len(p.stderrHead) > 0 {
+		return fmt.Errorf("%w: %s", err, strings.TrimSpace(strings.ToValidUTF8(string(p.stderrHead), "?")))
 	}
 	return err
 }
 
 // destroy kills the sandbox, which is much cheaper than any orderly end, and removes all trace of it.
 func (p *process) destroy() error {
-	p.cgroup.yield(true)
+	p.cgroup.setLowPriority(true)
 	children := p.children()
 	for _, fd := range children {
 		_ = unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0)
@@ -166,15 +169,15 @@ func (p *process) destroy() error {
 	_ = p.stream.Close()
 	errs = append(errs, p.cgroup.remove())
 	select {
-	case <-p.silent:
+	case <-p.stderrDone:
 	case <-time.After(stopTimeout):
 		errs = append(errs, fmt.Errorf("%s is still running", p.id))
 	}
 	return errors.Join(append(errs, os.RemoveAll(p.dir))...)
 }
 
-// children returns descriptors for gVisor's kernel and its file server, while runsc is there to vouch for
-// their process ids.
+// children returns pidfds for gVisor's kernel and its file server. It checks that runsc is their parent, in case a
+// process id has been reused.
 func (p *process) children() []int {
 	var state struct {
 		GoferPid int

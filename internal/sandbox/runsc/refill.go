@@ -1,3 +1,6 @@
+// This file sizes the pool of warm sandboxes, which are started ahead of time so that a claim (a request for a
+// sandbox) need not wait.
+
 package runsc
 
 import (
@@ -6,9 +9,9 @@ import (
 )
 
 const (
-	// settle is how long refill and teardown hold back after a claim or a release, so that a short execution
+	// quietPeriod is how long refill and teardown hold back after a claim or a release, so that a short execution
 	// has the processors to itself.
-	settle = 20 * time.Millisecond
+	quietPeriod = 20 * time.Millisecond
 	// idlePeriod is how long a warm sandbox above the minimum must go unneeded before the pool shrinks.
 	idlePeriod = 30 * time.Second
 	// After maxFailures failed starts in a row, waiting claims fail instead of hanging.
@@ -20,7 +23,7 @@ const (
 // found none, and fewer after each idlePeriod in which some were never needed.
 type refill struct {
 	target   int
-	spare    int // the fewest that were warm in this idlePeriod
+	minWarm  int // the fewest that were warm in this idlePeriod
 	starting int
 	paused   int           // while above zero, sandboxes start only for waiters
 	urgent   chan struct{} // closed when a claim waits for those now starting
@@ -31,7 +34,7 @@ type refill struct {
 func (p *pool) noteClaim(served bool) {
 	switch {
 	case served:
-		p.pause(settle)
+		p.pause(quietPeriod)
 	case p.min > 0:
 		p.target = min(p.target+1, p.max)
 	}
@@ -95,7 +98,7 @@ func (p *pool) startOne(urgent <-chan struct{}, failures int) {
 		p.log.Error("a sandbox did not start", "error", err)
 		if p.failures++; p.failures >= maxFailures {
 			p.broken = fmt.Errorf("sandboxes do not start: %w", err)
-			p.refuse(p.broken)
+			p.failWaiters(p.broken)
 		}
 	default:
 		p.failures, p.broken = 0, nil
@@ -104,7 +107,7 @@ func (p *pool) startOne(urgent <-chan struct{}, failures int) {
 		p.serve()
 		p.trim()
 		if len(p.waiters) < waiting {
-			p.pause(settle)
+			p.pause(quietPeriod)
 		}
 	}
 	p.balance()
@@ -121,9 +124,9 @@ func (p *pool) trim() {
 func (p *pool) shrinkWhenIdle() {
 	for p.sleep(idlePeriod) {
 		p.mu.Lock()
-		p.target = max(p.min, p.target-(p.spare+1)/2)
+		p.target = max(p.min, p.target-(p.minWarm+1)/2)
 		p.trim()
-		p.spare = len(p.warm)
+		p.minWarm = len(p.warm)
 		p.mu.Unlock()
 	}
 }

@@ -18,7 +18,8 @@ import (
 	"sandchain/internal/sandbox/runtimedir"
 )
 
-// machine starts sandboxes on this host: by restoring a checkpoint while that works, and otherwise by booting.
+// machine starts sandboxes on this host. It restores them from a checkpoint (a snapshot of a booted sandbox) while
+// that works, and otherwise boots them. Each runs the runner, our program that executes code.
 type machine struct {
 	launcher
 	root       rootFS
@@ -84,7 +85,7 @@ func openSource(ctx context.Context, cfg Config) (_ source, err error) {
 	return m, nil
 }
 
-// realDir makes a folder if need be, and returns its one true name.
+// realDir makes a folder if need be, and returns its absolute path, with links resolved.
 func realDir(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
@@ -96,7 +97,7 @@ func realDir(dir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-// openCgroups reaps this state folder's old cgroups, and proves that a process can be started in a new one.
+// openCgroups removes this state folder's old cgroups, and proves that a process can be started in a new one.
 func (m *machine) openCgroups(ctx context.Context) (*cgroups, error) {
 	self, err := os.ReadFile("/proc/self/cgroup")
 	if err != nil {
@@ -107,16 +108,16 @@ func (m *machine) openCgroups(ctx context.Context) (*cgroups, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.reap(); err != nil {
+	if err := c.removeStale(); err != nil {
 		return nil, err
 	}
-	trial, err := c.create("trial", m.limits)
+	probe, err := c.create("probe", m.limits)
 	if err != nil {
 		return nil, err
 	}
-	exited, err := spawn(m.command(ctx, "/", "--version"), trial, 1)
+	exited, err := spawn(m.command(ctx, "/", "--version"), probe, 1)
 	<-exited
-	if err := errors.Join(err, trial.remove()); err != nil {
+	if err := errors.Join(err, probe.remove()); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -160,7 +161,7 @@ func (m *machine) start(ctx context.Context, urgent <-chan struct{}) (instance, 
 		return in, restoreErr
 	}
 	in, err := m.connect(ctx, urgent, "run")
-	if err == nil { // so the machine is sound, and the checkpoint is to blame
+	if err == nil { // booting works, so the fault is in the checkpoint
 		m.checkpoint.failed(version, restoreErr)
 	}
 	return in, err
@@ -185,7 +186,7 @@ func (m *machine) connect(ctx context.Context, urgent <-chan struct{}, args ...s
 			case <-connected:
 			case <-time.After(5 * time.Second): // on a busy machine, it must still finish
 			}
-			p.cgroup.yield(false)
+			p.cgroup.setLowPriority(false)
 		}()
 	}
 	if args[0] == "run" {
@@ -194,7 +195,7 @@ func (m *machine) connect(ctx context.Context, urgent <-chan struct{}, args ...s
 		}
 	}
 	conn, err := client.Connect(ctx, p.stream, client.Config{
-		ID: p.id, RootDigest: m.root.digest, Limits: m.limits, Hurry: closed(urgent), ArchiveDelay: settle,
+		ID: p.id, RootDigest: m.root.digest, Limits: m.limits, SkipWarmUp: closed(urgent), ArchiveDelay: quietPeriod,
 	})
 	if err != nil {
 		return nil, p.fail(ctx, err)
@@ -213,12 +214,12 @@ func (m *machine) save(ctx context.Context, dir string) error {
 	if err := p.awaitReady(ctx); err != nil {
 		return p.fail(ctx, err)
 	}
-	var said strings.Builder
+	var stderrHead strings.Builder
 	cmd := m.command(ctx, p.dir, "checkpoint", "--image-path="+dir, "--compression=none", p.id)
-	cmd.Stderr = &said
-	exited, err := spawn(cmd, p.cgroup, cpuWall(m.limits))
+	cmd.Stderr = &stderrHead
+	exited, err := spawn(cmd, p.cgroup, hardCPULimit(m.limits))
 	if <-exited; err == nil && !cmd.ProcessState.Success() {
-		err = fmt.Errorf("runsc checkpoint: %s: %s", cmd.ProcessState, strings.TrimSpace(said.String()))
+		err = fmt.Errorf("runsc checkpoint: %s: %s", cmd.ProcessState, strings.TrimSpace(stderrHead.String()))
 	}
 	return errors.Join(err, p.destroy())
 }

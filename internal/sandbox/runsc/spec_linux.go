@@ -1,3 +1,6 @@
+// This file holds the runsc flags and the OCI runtime spec that isolate a sandbox. Its process 1 is the runner, our
+// program that executes code and enforces the limits.
+
 package runsc
 
 import (
@@ -17,7 +20,7 @@ var flags = []string{
 	"--root=/proc/self/cwd/state",
 	"--network=none",
 	"--gofer-network-namespace=new", // the default shares one through a mount on the host
-	"--ignore-cgroups",              // see cgroups
+	"--ignore-cgroups",              // this package makes the cgroups itself
 	"--overlay2=none",               // the root is read-only
 	"--host-settings=ignore",
 	"--signal-unkillable-policy=linux", // the code cannot signal the runner, which is PID 1

@@ -1,5 +1,5 @@
-// Package runtimedir describes the runtime folder, bin/runtime: gVisor, the runner, and the root file system of every
-// sandbox. tools/provision builds that folder, and the server reads it.
+// Package runtimedir describes the runtime folder, bin/runtime. It holds gVisor, the runner (the program that is
+// process 1 of each sandbox), and the sandboxes' root file system. tools/provision builds it, and the server reads it.
 package runtimedir
 
 import (

@@ -1,3 +1,5 @@
+// This file tests how files move in and out of a sandbox. Each step is one execution and its expected outcome.
+
 package sandboxtest
 
 import (

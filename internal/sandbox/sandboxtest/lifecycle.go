@@ -1,3 +1,5 @@
+// This file tests claiming (reserving a sandbox under a name), reconnecting, fetching a result again, and cancelling.
+
 package sandboxtest
 
 import (
@@ -92,8 +94,8 @@ func testRecall(t *testing.T, backend sandbox.Backend) {
 	}
 }
 
-// testStrangers shows that eight fresh sandboxes share no file, variable or random stream.
-func testStrangers(t *testing.T, backend sandbox.Backend) {
+// testNoSharedState shows that eight fresh sandboxes share no file, variable or random stream.
+func testNoSharedState(t *testing.T, backend sandbox.Backend) {
 	const code = `
 import multiprocessing, os, random, secrets, tempfile, uuid
 import numpy, pandas

@@ -1,3 +1,6 @@
+// This file tests the limits on memory, processes, disk, CPU and output. Each step is one execution and its expected
+// outcome; the steps of a list share a sandbox.
+
 package sandboxtest
 
 import (

@@ -1,3 +1,6 @@
+// This file tests a sandbox with the network off, and with a proxy. Each step is one execution and its expected
+// outcome.
+
 package sandboxtest
 
 import (

@@ -1,3 +1,6 @@
+// This file tests that code behaves as in a Jupyter notebook. Each step is one execution and its expected outcome; the
+// steps of a list share a sandbox. In expected text, "…" matches anything.
+
 package sandboxtest
 
 import (

@@ -34,7 +34,7 @@ type step struct {
 	restarted        bool
 }
 
-// script runs steps in order in one sandbox, so each also shows that those before it spoiled nothing.
+// script runs steps in order in one sandbox, so each also shows that those before it broke nothing.
 func script(steps []step) func(*testing.T, sandbox.Backend) {
 	return func(t *testing.T, backend sandbox.Backend) {
 		w := claim(t, backend)
@@ -65,15 +65,15 @@ func (s step) run(t *testing.T, w *workspace) {
 		s.err = cmp.Or(s.err, "…")
 	}
 	o := w.execute(ctx, t, e)
-	if faults := s.faults(o); len(faults) > 0 {
-		t.Fatalf("%s:\n%s\n-- %s\n-- stderr: %.2000s", s.name, s.code, strings.Join(faults, "\n-- "), o.Stderr)
+	if mismatches := s.mismatches(o); len(mismatches) > 0 {
+		t.Fatalf("%s:\n%s\n-- %s\n-- stderr: %.2000s", s.name, s.code, strings.Join(mismatches, "\n-- "), o.Stderr)
 	}
 }
 
-func (s step) faults(o sandbox.Outcome) (faults []string) {
+func (s step) mismatches(o sandbox.Outcome) (mismatches []string) {
 	check := func(ok bool, field string, got, want any) {
 		if !ok {
-			faults = append(faults, fmt.Sprintf("%s is %.500q, want %q", field, fmt.Sprint(got), fmt.Sprint(want)))
+			mismatches = append(mismatches, fmt.Sprintf("%s is %.500q, want %q", field, fmt.Sprint(got), fmt.Sprint(want)))
 		}
 	}
 	status := cmp.Or(s.status, event.StatusOK)
@@ -100,7 +100,7 @@ func (s step) faults(o sandbox.Outcome) (faults []string) {
 	check(slices.Equal(changed, s.changed), "changed", changed, s.changed)
 	check(slices.Equal(o.Removed, s.removed), "removed", o.Removed, s.removed)
 	check(slices.EqualFunc(s.displays, displays, matches), "displays", displays, s.displays)
-	return faults
+	return mismatches
 }
 
 func matches(pattern, text string) bool {

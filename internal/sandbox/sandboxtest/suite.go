@@ -1,4 +1,5 @@
-// Package sandboxtest is the contract that every sandbox.Backend must keep, as a suite of tests.
+// Package sandboxtest is the contract that every sandbox.Backend must keep, as a suite of tests. A back end's
+// own test calls Run.
 package sandboxtest
 
 import (
@@ -7,7 +8,7 @@ import (
 	"sandchain/internal/sandbox"
 )
 
-// Run tests the back ends that open returns. Each must have room for four claims at once, and be closed by
+// Run tests the back ends that open returns. Each must allow four claims at once, and be closed by
 // the test that it was opened for.
 func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Backend) {
 	group := func(name string, limits sandbox.Limits, tests []test) {
@@ -22,14 +23,14 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 		{"claims", testClaims},
 		{"seen id", testSeenID},
 		{"recall", testRecall},
-		{"strangers", testStrangers},
+		{"no shared state", testNoSharedState},
 		{"values", script(values)},
 		{"failures", script(failures)},
 		{"scripts", script(scripts)},
 		{"magics", script(magics)},
 		{"pictures", script(pictures)},
-		{"spoilers", script(spoilers)},
-		{"deaths", script(deaths)},
+		{"recovery", script(stateDamage)},
+		{"crashes", script(crashes)},
 		{"stopping", script(stopping)},
 		{"streaming and cancel", testStreamingAndCancel},
 		{"folder", script(folder)},

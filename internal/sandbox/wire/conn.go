@@ -1,4 +1,5 @@
-// Package wire is the protocol between the host and the runner in a sandbox: frames over any byte stream.
+// Package wire is the protocol between the host and the runner, which is process 1 of a sandbox and executes
+// the code. Each side wraps a byte stream in a Conn, and exchanges frames over it.
 //
 // A frame is one byte of Kind, a big-endian 32-bit length, and that many bytes. The host speaks first, and the
 // runner only ever answers:

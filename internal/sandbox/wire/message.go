@@ -1,3 +1,5 @@
+// This file defines the messages between the host and the runner, the process in a sandbox that executes code.
+
 package wire
 
 import (
@@ -65,14 +67,14 @@ const (
 	LimitOutput    = "output"
 )
 
-// Hello gives a runner all that a copy restored from a checkpoint must not share with another.
+// Hello starts the handshake. It carries what must differ between sandboxes restored from the same checkpoint.
 type Hello struct {
 	Version int
 	ID      string
 	Limits  sandbox.Limits
 	Entropy []byte
-	// Hurry says that code is waiting, so that nothing is gained by rehearsing.
-	Hurry bool
+	// SkipWarmUp says that code is already waiting, so that a warm-up run would only delay it.
+	SkipWarmUp bool `json:"Hurry"`
 }
 
 // Welcome ends the handshake.

@@ -1,3 +1,6 @@
+// This file multiplexes tunnels over the one stream between a sandbox and the host. A tunnel is a TCP connection that
+// code in the sandbox asks for and the host makes. The runner is the sandbox's end of the stream.
+
 package wire
 
 import (

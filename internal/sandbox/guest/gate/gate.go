@@ -1,4 +1,6 @@
-// Package gate makes a runner that listens on a network obey only the holder of its claim.
+// Package gate authenticates connections to a runner, the process that executes code in a sandbox's pod. Only the
+// holder of the pod's claim (the SandboxClaim that reserves it) may connect. The runner wraps its listener with
+// NewListener, and the host calls Key.Authenticate on each connection.
 //
 // Three lines come before the runner's own protocol:
 //
@@ -6,8 +8,8 @@
 //	host:   the claim, a space, and a signature of the challenge, the pod's name and the claim
 //	runner: "ok", or why not
 //
-// The first claim that is signed for the pod is the only one that it will ever admit. A sandbox holds no
-// secret, and what it overhears is of no use on another connection. The stream is not encrypted.
+// The first claim that is signed for the pod is the only one that it will ever admit. A sandbox holds no secret, and a
+// signature cannot be replayed on another connection. The stream is not encrypted.
 package gate
 
 import (
@@ -28,7 +30,7 @@ const (
 // ErrRefused means that the runner answered, and will not serve this claim.
 var ErrRefused = errors.New("the runner refused the claim")
 
-// Key signs for claims.
+// Key is the host's private key, with which it answers challenges.
 type Key struct{ private ed25519.PrivateKey }
 
 // NewKey derives a key from a random secret, about which the key reveals nothing.
@@ -37,18 +39,18 @@ func NewKey(secret string) Key {
 	return Key{ed25519.NewKeyFromSeed(seed[:])}
 }
 
-// Public returns the text that Guard takes.
+// Public returns the public key, in the form that NewListener takes.
 func (k Key) Public() string {
 	return base64.StdEncoding.EncodeToString(k.private.Public().(ed25519.PublicKey))
 }
 
-// Enter proves to the runner in pod that we hold claim. The caller bounds the time that it may take.
-func (k Key) Enter(stream io.ReadWriter, pod, claim string) error {
+// Authenticate proves to the runner in pod that we hold claim. The caller bounds the time that it may take.
+func (k Key) Authenticate(stream io.ReadWriter, pod, claim string) error {
 	challenge, err := readLine(stream)
 	if err != nil {
 		return fmt.Errorf("read the runner's challenge: %w", err)
 	}
-	signature := ed25519.Sign(k.private, statement(challenge, pod, claim))
+	signature := ed25519.Sign(k.private, signedMessage(challenge, pod, claim))
 	if _, err := fmt.Fprintln(stream, claim, base64.StdEncoding.EncodeToString(signature)); err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func (k Key) Enter(stream io.ReadWriter, pod, claim string) error {
 	return nil
 }
 
-func statement(challenge, pod, claim string) []byte {
+func signedMessage(challenge, pod, claim string) []byte {
 	return fmt.Appendf(nil, "sandchain gate 1 %q %q %q", challenge, pod, claim)
 }
 

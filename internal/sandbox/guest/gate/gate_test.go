@@ -16,7 +16,7 @@ func echo(t *testing.T, pod string, key Key) func() net.Conn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = inner.Close() })
-	guarded, err := Guard(inner, pod, key.Public())
+	guarded, err := NewListener(inner, pod, key.Public())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func TestOnlyTheFirstSignedClaimEnters(t *testing.T) {
 		{"the holder, restarted", NewKey("secret\n"), "pod-a", "mine", true},
 	} {
 		c := dial()
-		err := try.key.Enter(c, try.pod, try.claim)
+		err := try.key.Authenticate(c, try.pod, try.claim)
 		if try.enters && err != nil || !try.enters && !errors.Is(err, ErrRefused) {
 			t.Errorf("%s: %v", try.name, err)
 		}
@@ -72,7 +72,7 @@ func TestAnAnswerServesOneConnection(t *testing.T) {
 	dial := echo(t, "pod", key)
 	var said bytes.Buffer
 	first := dial()
-	err := key.Enter(struct {
+	err := key.Authenticate(struct {
 		io.Reader
 		io.Writer
 	}{first, io.MultiWriter(first, &said)}, "pod", "claim")
@@ -88,11 +88,11 @@ func TestAnAnswerServesOneConnection(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	for _, key := range []string{"", "not base64", "c2hvcnQ="} {
-		if _, err := Guard(nil, "pod", key); err == nil {
-			t.Errorf("Guard took the key %q", key)
+		if _, err := NewListener(nil, "pod", key); err == nil {
+			t.Errorf("NewListener took the key %q", key)
 		}
 	}
-	if err := NewKey("secret").Enter(bytes.NewBufferString(strings.Repeat("x", 1<<20)), "pod", "claim"); err == nil {
-		t.Error("Enter took an endless challenge")
+	if err := NewKey("secret").Authenticate(bytes.NewBufferString(strings.Repeat("x", 1<<20)), "pod", "claim"); err == nil {
+		t.Error("Authenticate took an endless challenge")
 	}
 }

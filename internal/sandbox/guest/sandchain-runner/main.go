@@ -38,7 +38,7 @@ func run(address, pod, claimKey string) error {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err == nil {
-		listener, err = gate.Guard(listener, pod, claimKey)
+		listener, err = gate.NewListener(listener, pod, claimKey)
 	}
 	if err != nil {
 		return err

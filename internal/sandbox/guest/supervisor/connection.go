@@ -11,7 +11,8 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// connection answers the requests of the host that is in charge. It goes on reading while code runs.
+// connection handles the requests that arrive from the host (the Sandchain server) on the active connection. It goes
+// on reading while code runs, so that the code can be interrupted.
 type connection struct {
 	*Supervisor
 	conn    *wire.Conn
@@ -22,7 +23,7 @@ type connection struct {
 func (c *connection) serve() error {
 	defer func() {
 		if c.tunnels != nil {
-			go c.tunnels.Close() // It waits for writers, which the hanging up frees.
+			go c.tunnels.Close() // It waits for writers, which closing the stream unblocks.
 		}
 	}()
 	for {
@@ -44,7 +45,7 @@ func (c *connection) handle(frame wire.Frame) error {
 	case wire.KindPut:
 		return c.put(frame)
 	case wire.KindSync:
-		c.files.settle()
+		c.files.finishUploads()
 		if err := c.putErr; err != nil {
 			c.putErr = nil
 			return c.conn.SendJSON(wire.KindRefused, wire.Refusal{Reason: err.Error()})
@@ -82,7 +83,7 @@ func (c *connection) put(frame wire.Frame) error {
 	c.abandonLast()
 	body := c.conn.Body(file.Size)
 	if c.putErr == nil {
-		c.files.makeRoom(file, c.history.clear)
+		c.files.freeSpaceFor(file, c.history.clear)
 		if err := c.files.put(file, body); err != nil {
 			c.putErr = fmt.Errorf("the file %q could not be put in the working folder: %w", file.Name, err)
 		}
@@ -115,7 +116,7 @@ func (c *connection) run(frame wire.Frame) error {
 		e.proxyURL = c.proxy.url()
 	}
 	c.last = e
-	c.guard.startPatrol()
+	c.enforcer.startPolling()
 	go e.run(c.conn, c.tunnels)
 	return nil
 }

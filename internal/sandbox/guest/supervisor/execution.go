@@ -11,13 +11,13 @@ import (
 	"sandchain/pkg/event"
 )
 
-// execution runs one piece of code to its end, whatever becomes of the connection, and keeps all that is needed
-// to tell its outcome again.
+// execution runs one piece of code to its end, even if the connection to the host (the Sandchain server) is lost. It
+// keeps the whole outcome, so that a host that reconnects can ask for it again.
 type execution struct {
 	request  wire.Run
 	proxyURL string
-	keeper   *keeper
-	guard    *guard
+	kernel   *kernelManager
+	enforcer *limitEnforcer
 	files    *workspace
 	history  *history
 
@@ -25,7 +25,7 @@ type execution struct {
 	cancelled chan struct{}
 	done      chan struct{} // closed once the fields below are final
 
-	stdout, stderr *spool
+	stdout, stderr *outputPipe
 	displays       []event.Display
 	changes        changes
 	result         wire.Result
@@ -33,10 +33,10 @@ type execution struct {
 
 func newExecution(s *Supervisor, request wire.Run) *execution {
 	e := &execution{
-		request: request, keeper: s.keeper, guard: s.guard, files: s.files, history: s.history,
+		request: request, kernel: s.kernel, enforcer: s.enforcer, files: s.files, history: s.history,
 		cancelled: make(chan struct{}), done: make(chan struct{}),
-		stdout: newSpool(wire.KindStdout, s.bound.Limits.OutputBytes),
-		stderr: newSpool(wire.KindStderr, s.bound.Limits.OutputBytes),
+		stdout: newOutputPipe(wire.KindStdout, s.bound.Limits.OutputBytes),
+		stderr: newOutputPipe(wire.KindStderr, s.bound.Limits.OutputBytes),
 		result: wire.Result{ID: request.ID, Status: event.StatusOK},
 	}
 	e.cancel = sync.OnceFunc(func() { close(e.cancelled) })
@@ -62,17 +62,17 @@ func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
 
 // execute hands the code to Python and stays with it until it has ended.
 func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
-	e.guard.Lock()
-	defer e.guard.Unlock()
-	for _, text := range e.guard.begin() {
+	e.enforcer.Lock()
+	defer e.enforcer.Unlock()
+	for _, text := range e.enforcer.begin() {
 		e.note("", text)
 	}
-	py, err := e.keeper.await(e.cancelled)
+	py, err := e.kernel.await(e.cancelled)
 	if err != nil {
 		return kernelReply{}, err
 	}
 	if py == nil {
-		e.blame(cancellation)
+		e.recordStop(cancellation)
 		return kernelReply{}, nil
 	}
 	path, err := e.history.writeCode(e.request)
@@ -80,7 +80,7 @@ func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
 		return kernelReply{}, err
 	}
 	var outputs []int
-	for _, s := range []*spool{e.stdout, e.stderr} {
+	for _, s := range []*outputPipe{e.stdout, e.stderr} {
 		fd, err := s.open(conn)
 		if err != nil {
 			closeAll(outputs)
@@ -89,15 +89,15 @@ func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
 		outputs = append(outputs, fd)
 	}
 	e.result.Fresh, py.used = !py.used, true
-	w := newWatch(e, py)
+	w := newMonitor(e, py)
 	py.send(kernelRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL}, outputs...)
 	closeAll(outputs)
-	defer e.keeper.revive()
+	defer e.kernel.ensureStarted()
 	return w.wait(), nil
 }
 
-// blame gives the execution the status of what stopped it.
-func (e *execution) blame(c cause) {
+// recordStop sets the execution's status and reason from what stopped it.
+func (e *execution) recordStop(c stopCause) {
 	e.result.Status, e.result.ExitCode = c.status, max(e.result.ExitCode, 1)
 	e.note(c.limit, c.reason)
 }
@@ -111,10 +111,10 @@ func (e *execution) note(limit, text string) {
 }
 
 func (e *execution) keepDisplays(displays []event.Display) {
-	room := wire.MaxDisplayBytes
+	remaining := wire.MaxDisplayBytes
 	for _, d := range displays {
-		if len(d.Text) <= room && len(e.displays) < wire.MaxDisplays {
-			room -= len(d.Text)
+		if len(d.Text) <= remaining && len(e.displays) < wire.MaxDisplays {
+			remaining -= len(d.Text)
 			e.displays = append(e.displays, d)
 		}
 	}
@@ -138,7 +138,7 @@ func (e *execution) collectFiles(sawNoSpace bool) {
 	}
 }
 
-// replay tells the whole outcome to a host that has come back for it.
+// replay sends the whole outcome again, to a host that has reconnected.
 func (e *execution) replay(conn *wire.Conn) {
 	<-e.done
 	if e.stdout.replay(conn) == nil && e.stderr.replay(conn) == nil {
@@ -146,7 +146,7 @@ func (e *execution) replay(conn *wire.Conn) {
 	}
 }
 
-// report sends all that follows the output.
+// report sends what follows stdout and stderr: rich displays, changed files, and the result.
 func (e *execution) report(conn *wire.Conn) error {
 	for _, d := range e.displays {
 		if err := conn.Send(wire.KindDisplay, []byte(d.MediaType), []byte{0}, []byte(d.Text)); err != nil {

@@ -14,8 +14,9 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// history keeps the copies of the record's artifacts. It rebuilds its folder whatever the code has done to it,
-// and drops the oldest copies rather than crowd out the code's own files.
+// history manages the history folder inside the working folder, which holds a copy of each execution's code, metadata
+// and result (its artifacts). It recreates the folder if the code has damaged it, and deletes the oldest copies to
+// stay within budget bytes.
 type history struct {
 	workspace string
 	budget    int64
@@ -39,10 +40,10 @@ func (h *history) writeCode(request wire.Run) (string, error) {
 		h.clear()
 		path, err = h.write(name, request.Code)
 	}
-	// With the disk full, code must still run: it may be the code that makes room.
-	for _, spare := range []string{"/tmp", "/dev/shm"} {
+	// With the disk full, code must still run: it may be the code that frees space.
+	for _, fallback := range []string{"/tmp", "/dev/shm"} {
 		if err != nil {
-			path, err = writeArtifact(spare, name, request.Code)
+			path, err = writeArtifact(fallback, name, request.Code)
 		}
 	}
 	return path, err

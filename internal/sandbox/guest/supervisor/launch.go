@@ -21,8 +21,9 @@ var kernelSource embed.FS
 // matplotlibSeed holds a font cache and settings. Matplotlib builds the cache anew unless it can write beside it.
 const matplotlibSeed = "/usr/share/sandchain/matplotlib"
 
-// launch is all that is needed to start Python. None of it is in a folder that the code could spoil.
-type launch struct {
+// launchConfig is all that is needed to start the kernel, the Python process that runs the code. None of it is in a
+// folder that the code could change.
+type launchConfig struct {
 	cfg     Config
 	path    string
 	program string
@@ -30,8 +31,8 @@ type launch struct {
 	null    *os.File
 }
 
-func newLaunch(cfg Config) (launch, error) {
-	l := launch{cfg: cfg, path: cfg.Path}
+func newLaunchConfig(cfg Config) (launchConfig, error) {
+	l := launchConfig{cfg: cfg, path: cfg.Path}
 	if l.path == "" {
 		l.path = "/usr/local/bin:/usr/bin:/bin"
 	}
@@ -59,15 +60,17 @@ func newLaunch(cfg Config) (launch, error) {
 	return l, errors.Join(archive.AddFS(source), archive.Close())
 }
 
-func (l launch) matplotlibHome() string { return filepath.Join(l.cfg.Home, ".config", "matplotlib") }
+func (l launchConfig) matplotlibHome() string {
+	return filepath.Join(l.cfg.Home, ".config", "matplotlib")
+}
 
 // prepareHome does what it can: without it Python starts more slowly, but starts.
-func (l launch) prepareHome() {
+func (l launchConfig) prepareHome() {
 	_ = os.RemoveAll(l.matplotlibHome())
 	_ = os.CopyFS(l.matplotlibHome(), os.DirFS(matplotlibSeed))
 }
 
-func (l launch) environment() []string {
+func (l launchConfig) environment() []string {
 	return []string{
 		"PATH=" + strings.Join([]string{filepath.Join(l.cfg.Home, ".local", "bin"), l.path}, ":"),
 		"HOME=" + l.cfg.Home,

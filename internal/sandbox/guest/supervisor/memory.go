@@ -43,8 +43,8 @@ func (m *memoryMeter) used() int64 {
 	return inUse(&info) - meminfo["Mapped"] - files
 }
 
-// fallsBelow waits for as long as the kernel is still handing memory back. It asks for some room under the limit,
-// or the next code would be stopped at once.
+// fallsBelow waits for as long as the kernel is still handing memory back. It reports whether use fell to 15/16 of
+// the limit; without that margin, the next code would be stopped at once.
 func (m *memoryMeter) fallsBelow(limit int64) bool {
 	lowest := int64(math.MaxInt64)
 	for still := 0; still < 50; still++ {

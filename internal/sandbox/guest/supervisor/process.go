@@ -1,5 +1,7 @@
 //go:build linux
 
+// This file lists, pauses and kills the processes in the sandbox. The supervisor, which runs this code, is process 1.
+
 package supervisor
 
 import (
@@ -18,11 +20,11 @@ type process struct {
 	pid, parent int
 	zombie      bool
 	threads     int
-	born        int64
+	startTime   int64
 	cpu         time.Duration // its own and its reaped children's
 }
 
-// processes lists all but the supervisor, and but the given pids.
+// processes lists every process except the supervisor and the given pids.
 func processes(except ...int) []process {
 	// Without O_NONBLOCK, Go spends four system calls on setting it and taking it back.
 	folder, err := os.OpenFile("/proc", os.O_RDONLY|unix.O_NONBLOCK, 0)
@@ -59,7 +61,7 @@ func readProcess(pid int) (process, bool) {
 		return value
 	}
 	return process{
-		pid: pid, parent: int(field(4)), zombie: fields[0] == "Z" && field(20) <= 1, threads: int(field(20)), born: field(22),
+		pid: pid, parent: int(field(4)), zombie: fields[0] == "Z" && field(20) <= 1, threads: int(field(20)), startTime: field(22),
 		cpu: time.Duration(field(14)+field(15)+field(16)+field(17)) * 10 * time.Millisecond,
 	}, true
 }
@@ -72,25 +74,25 @@ func countTasks() (n int) {
 	return n
 }
 
-// freeze and thaw reach every process but this one, at one stroke, so nothing escapes by forking.
+// freeze pauses, and thaw resumes, every process but this one. Each is one system call, so nothing escapes by forking.
 func freeze() { _ = unix.Kill(-1, unix.SIGSTOP) }
 func thaw()   { _ = unix.Kill(-1, unix.SIGCONT) }
 
-// lineage is the birth time of each process that was there before an execution, Python apart.
-type lineage map[int]int64
+// processSnapshot maps the pid of each process that existed before an execution, except Python, to its start time.
+type processSnapshot map[int]int64
 
-func currentLineage(python int) lineage {
-	l := lineage{}
+func snapshotProcesses(python int) processSnapshot {
+	l := processSnapshot{}
 	for _, p := range processes(python) {
-		l[p.pid] = p.born
+		l[p.pid] = p.startTime
 	}
 	return l
 }
 
-// covers reports whether p is one of the lineage, or descends from one.
-func (l lineage) covers(p process, table map[int]process) bool {
+// covers reports whether p is in the snapshot, or descends from a process that is.
+func (l processSnapshot) covers(p process, table map[int]process) bool {
 	for range len(table) {
-		if born, ok := l[p.pid]; ok && born == p.born {
+		if startTime, ok := l[p.pid]; ok && startTime == p.startTime {
 			return true
 		}
 		parent, ok := table[p.parent]
@@ -102,9 +104,9 @@ func (l lineage) covers(p process, table map[int]process) bool {
 	return false
 }
 
-// sweep kills every process but Python and the spared, however it has detached itself. It calls whileFrozen
-// before any survivor runs again.
-func sweep(python int, spared lineage, whileFrozen func()) {
+// killProcesses kills every process, even a detached one, except Python and those that keep covers. It calls
+// whileFrozen before any survivor runs again.
+func killProcesses(python int, keep processSnapshot, whileFrozen func()) {
 	defer thaw()
 	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Millisecond) {
 		freeze()
@@ -114,7 +116,7 @@ func sweep(python int, spared lineage, whileFrozen func()) {
 		}
 		clean := true
 		for _, p := range table {
-			if !p.zombie && !spared.covers(p, table) {
+			if !p.zombie && !keep.covers(p, table) {
 				_ = unix.Kill(p.pid, unix.SIGKILL)
 				clean = false
 			}

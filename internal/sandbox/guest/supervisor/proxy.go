@@ -18,8 +18,8 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// proxy is the HTTP proxy on the sandbox's loopback. It decides nothing: each connection goes to the host, as a
-// tunnel of the execution that is running.
+// proxy is the HTTP proxy on the sandbox's loopback, and the code's only way out. It applies no policy: it forwards
+// each connection as a tunnel (a stream of frames) to the host, which checks the allowlist and dials.
 type proxy struct {
 	listener net.Listener
 	slots    chan struct{}
@@ -70,27 +70,27 @@ func (p *proxy) serve(client net.Conn) {
 	in := bufio.NewReader(client)
 	request, err := http.ReadRequest(in)
 	if err != nil || request.URL.Host == "" || (request.Method != http.MethodConnect && request.URL.Scheme != "http") {
-		turnAway(client, http.StatusBadRequest, errors.New("this proxy takes CONNECT, and requests for http:// URLs"))
+		writeError(client, http.StatusBadRequest, errors.New("this proxy takes CONNECT, and requests for http:// URLs"))
 		return
 	}
 	_ = client.SetReadDeadline(time.Time{})
-	far, err := p.dial(request.URL.Hostname(), cmp.Or(request.URL.Port(), "80"))
+	upstream, err := p.dial(request.URL.Hostname(), cmp.Or(request.URL.Port(), "80"))
 	if err != nil {
-		turnAway(client, http.StatusForbidden, err)
+		writeError(client, http.StatusForbidden, err)
 		// Closing with the body unread would reset the connection, and lose the reason.
 		_ = client.SetReadDeadline(time.Now().Add(time.Second))
 		_, _ = io.Copy(io.Discard, request.Body)
 		return
 	}
-	defer func() { _ = far.Close() }()
+	defer func() { _ = upstream.Close() }()
 
 	if request.Method == http.MethodConnect {
 		_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
 		go func() {
-			_, _ = io.Copy(far, in)
-			_ = far.Close()
+			_, _ = io.Copy(upstream, in)
+			_ = upstream.Close()
 		}()
-		_, _ = io.Copy(client, far)
+		_, _ = io.Copy(client, upstream)
 		return
 	}
 	go func() {
@@ -99,12 +99,12 @@ func (p *proxy) serve(client net.Conn) {
 		request.Header.Del("Proxy-Connection")
 		request.Header.Del("Proxy-Authorization")
 		request.Header.Del("Expect")
-		if request.Write(far) == nil {
+		if request.Write(upstream) == nil {
 			_, _ = io.Copy(io.Discard, in)
-			_ = far.Close()
+			_ = upstream.Close()
 		}
 	}()
-	_, _ = io.Copy(client, far)
+	_, _ = io.Copy(client, upstream)
 }
 
 // dial prefers a server that the code itself runs on the loopback. Setting no_proxy instead would hide the
@@ -142,8 +142,8 @@ func (p *proxy) dial(host, port string) (io.ReadWriteCloser, error) {
 	return tunnel, nil
 }
 
-// turnAway puts the reason in the status line too, since that is all that most clients show of a failed CONNECT.
-func turnAway(client io.Writer, status int, reason error) {
+// writeError puts the reason in the status line too, since that is all that most clients show of a failed CONNECT.
+func writeError(client io.Writer, status int, reason error) {
 	text := strings.Join(strings.Fields(reason.Error()), " ")
 	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
 		status, text, len(text)+1, text)

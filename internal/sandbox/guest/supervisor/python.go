@@ -1,5 +1,7 @@
 //go:build linux
 
+// This file starts the kernel, the Python process that runs the code, and exchanges JSON lines with it over a socket.
+
 package supervisor
 
 import (
@@ -21,19 +23,19 @@ import (
 const (
 	// interruptSignal is one that code leaves alone, unlike SIGINT. The kernel's interrupts.py has the same number.
 	interruptSignal = syscall.Signal(41)
-	// bootTime is long, for a node that is crowded or emulated. A host that is waiting has its own, shorter, patience.
-	bootTime      = 10 * time.Minute
+	// bootTimeout is long, to allow for a busy or emulated machine. The host applies a shorter timeout of its own.
+	bootTimeout   = 10 * time.Minute
 	maxKernelLine = 16 << 20
 )
 
 // kernelRequest and kernelReply are the JSON lines between the supervisor and Python: one reply to each request.
 type kernelRequest struct {
-	Op string `json:"op"` // bind, run or tidy
+	Op string `json:"op"` // bind (set limits and seeds), run or cleanup
 
-	Entropy  []byte `json:"entropy,omitempty"`
-	Tasks    int    `json:"tasks,omitempty"`
-	Threads  int    `json:"threads,omitempty"`
-	Rehearse bool   `json:"rehearse,omitempty"`
+	Entropy []byte `json:"entropy,omitempty"`
+	Tasks   int    `json:"tasks,omitempty"`
+	Threads int    `json:"threads,omitempty"`
+	WarmUp  bool   `json:"warm_up,omitempty"`
 
 	Path    string  `json:"path,omitempty"`
 	Timeout float64 `json:"timeout,omitempty"`
@@ -49,18 +51,18 @@ type kernelReply struct {
 	Displays []event.Display `json:"displays"`
 }
 
-// python is one life of the Python process.
+// python is one Python process, from its start to its exit.
 type python struct {
 	pid     int
 	control *net.UnixConn
 	replies chan kernelReply
 	dead    chan struct{}
 	status  syscall.WaitStatus // set once dead is closed
-	used    bool               // guarded by the guard
+	used    bool               // it has run code; guarded by the limitEnforcer's lock
 }
 
 // startPython returns a Python that has imported and warmed its libraries.
-func startPython(r *reaper, l launch) (*python, error) {
+func startPython(r *reaper, l launchConfig) (*python, error) {
 	l.prepareHome()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -91,9 +93,9 @@ func startPython(r *reaper, l launch) (*python, error) {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", l.program, err), control.Close())
 	}
 	go p.listen()
-	if !p.answers(bootTime) {
-		said, _ := io.ReadAll(io.NewSectionReader(log, 0, 4<<10))
-		return nil, fmt.Errorf("%s did not become ready (exit code %d): %s", l.program, p.exitCode(), said)
+	if !p.awaitReply(bootTimeout) {
+		output, _ := io.ReadAll(io.NewSectionReader(log, 0, 4<<10))
+		return nil, fmt.Errorf("%s did not become ready (exit code %d): %s", l.program, p.exitCode(), output)
 	}
 	return p, nil
 }
@@ -112,7 +114,7 @@ func (p *python) listen() {
 		}
 	}
 	if lines.Err() != nil || len(lines.Bytes()) > 0 {
-		p.signal(unix.SIGKILL) // The code wrote on the control socket; nothing more on it can be believed.
+		p.signal(unix.SIGKILL) // The code wrote on the control socket; nothing more on it can be trusted.
 	}
 }
 
@@ -132,8 +134,8 @@ func (p *python) send(request kernelRequest, fds ...int) {
 	}
 }
 
-// answers waits for a reply, and kills a Python that gives none in time.
-func (p *python) answers(within time.Duration) bool {
+// awaitReply waits for a reply, and kills a Python that gives none in time.
+func (p *python) awaitReply(within time.Duration) bool {
 	select {
 	case <-p.replies:
 		return true
@@ -144,8 +146,8 @@ func (p *python) answers(within time.Duration) bool {
 	return false
 }
 
-// lastWords returns a reply that came just before Python died.
-func (p *python) lastWords() (kernelReply, bool) {
+// pendingReply returns a reply that came just before Python died.
+func (p *python) pendingReply() (kernelReply, bool) {
 	select {
 	case reply := <-p.replies:
 		return reply, true
@@ -154,13 +156,13 @@ func (p *python) lastWords() (kernelReply, bool) {
 	}
 }
 
-// tidy has Python end the last execution's threads and reap its killed children. It reports whether Python lives.
-func (p *python) tidy() bool {
-	p.send(kernelRequest{Op: "tidy"})
-	return p.answers(interruptGrace)
+// cleanUp has Python end the last execution's threads and reap its killed children. It reports whether Python lives.
+func (p *python) cleanUp() bool {
+	p.send(kernelRequest{Op: "cleanup"})
+	return p.awaitReply(interruptGrace)
 }
 
-// signal aims at the main thread. If another took an interrupt, the main one would sleep on.
+// signal sends s to the main thread. If another thread received an interrupt, the main one would stay asleep.
 func (p *python) signal(s syscall.Signal) {
 	if !p.gone() {
 		_ = unix.Tgkill(p.pid, p.pid, s)

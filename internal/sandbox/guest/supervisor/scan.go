@@ -1,5 +1,8 @@
 //go:build linux
 
+// This file finds what an execution changed in the working folder, by comparing it with the index of the files that
+// the host (the Sandchain server) has saved. A file's stamp is its inode, size and times.
+
 package supervisor
 
 import (
@@ -20,8 +23,8 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// found is a regular file, as a scan saw it.
-type found struct {
+// scannedFile is a regular file, as a scan saw it.
+type scannedFile struct {
 	name  string
 	stamp stamp
 }
@@ -29,7 +32,7 @@ type found struct {
 // changes is how the working folder differs from what the host has.
 type changes struct {
 	removed []string
-	changed []found
+	changed []scannedFile
 	refused []error
 }
 
@@ -37,9 +40,9 @@ type changes struct {
 func (w *workspace) scan() changes {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t := walk{root: w.root, known: w.saved, room: 2*w.limits.Files + 10_000, files: make(map[string]stamp, len(w.saved))}
+	t := walk{root: w.root, known: w.saved, remaining: 2*w.limits.Files + 10_000, files: make(map[string]stamp, len(w.saved))}
 	t.folder("")
-	outwait(t.newest)
+	awaitClockTick(t.newest)
 
 	var c changes
 	for name := range w.saved {
@@ -48,10 +51,10 @@ func (w *workspace) scan() changes {
 		}
 	}
 	slices.Sort(c.removed)
-	var differing []found
+	var differing []scannedFile
 	for name, now := range t.files {
 		if !w.unchanged(name, now) {
-			differing = append(differing, found{name, now})
+			differing = append(differing, scannedFile{name, now})
 		}
 	}
 	w.admit(&c, differing)
@@ -81,27 +84,27 @@ func (w *workspace) unchanged(name string, now stamp) bool {
 }
 
 // admit sorts the differing files into those that can be saved and those that cannot.
-func (w *workspace) admit(c *changes, differing []found) {
+func (w *workspace) admit(c *changes, differing []scannedFile) {
 	reported := w.unsaved
 	w.unsaved = nil
 	if len(differing) == 0 {
 		return
 	}
 	w.unsaved = map[string]stamp{}
-	ledger := wire.NewLedger(w.limits, w.savedFiles())
+	quota := wire.NewFileQuota(w.limits, w.savedFiles())
 	for _, name := range c.removed {
-		ledger.Remove(name)
+		quota.Remove(name)
 	}
-	// Files that shrank go first, as they make room.
-	order := func(f found) int {
+	// Files that shrank go first, as they free quota.
+	order := func(f scannedFile) int {
 		if f.stamp.size < w.saved[f.name].Size {
 			return 0
 		}
 		return 1
 	}
-	slices.SortFunc(differing, func(a, b found) int { return cmp.Or(order(a)-order(b), strings.Compare(a.name, b.name)) })
+	slices.SortFunc(differing, func(a, b scannedFile) int { return cmp.Or(order(a)-order(b), strings.Compare(a.name, b.name)) })
 	for _, f := range differing {
-		err := ledger.Admit(f.name, f.stamp.size)
+		err := quota.Admit(f.name, f.stamp.size)
 		if err == nil {
 			c.changed = append(c.changed, f)
 			continue
@@ -130,13 +133,13 @@ func (c changes) explain() (limit, text string) {
 	return limit, text
 }
 
-// walk finds the regular files, following no link. Past its room, it looks only at the files already known.
+// walk finds the regular files, following no link. Once it has seen remaining files, it looks only at known ones.
 type walk struct {
-	root   string
-	known  map[string]savedFile
-	room   int
-	files  map[string]stamp
-	newest int64
+	root      string
+	known     map[string]savedFile
+	remaining int
+	files     map[string]stamp
+	newest    int64
 }
 
 func (t *walk) folder(folder string) {
@@ -154,8 +157,8 @@ func (t *walk) folder(folder string) {
 			if len(name) < unix.PathMax/2 {
 				t.folder(name)
 			}
-		case entry.Type().IsRegular() && (known || t.room > 0):
-			t.room--
+		case entry.Type().IsRegular() && (known || t.remaining > 0):
+			t.remaining--
 			t.file(name)
 		}
 	}

@@ -1,5 +1,8 @@
 //go:build linux
 
+// This file accepts connections from the host (the Sandchain server), on standard streams or TCP, and makes the
+// handshake. A checkpoint is a snapshot of the sandbox, from which copies are later restored.
+
 package supervisor
 
 import (
@@ -19,8 +22,8 @@ import (
 )
 
 const (
-	helloBytes = 16 << 10
-	helloTime  = 30 * time.Second
+	helloBytes   = 16 << 10
+	helloTimeout = 30 * time.Second
 )
 
 // ServeStdio serves the host on standard input and output, until it hangs up.
@@ -71,13 +74,13 @@ func (s *Supervisor) ServeListener(listener net.Listener) error {
 			continue
 		}
 		go func() {
-			hangUp := func() { _ = stream.Close() }
-			defer hangUp()
+			disconnect := func() { _ = stream.Close() }
+			defer disconnect()
 			conn := wire.NewConn(stream, helloBytes)
-			_ = stream.SetReadDeadline(time.Now().Add(helloTime))
+			_ = stream.SetReadDeadline(time.Now().Add(helloTimeout))
 			if hello, err := readHello(conn); err == nil {
 				_ = stream.SetReadDeadline(time.Time{})
-				_ = s.serve(conn, hello, hangUp) // The host has been told, or is gone.
+				_ = s.serve(conn, hello, disconnect) // The host has been told, or is gone.
 			}
 		}()
 	}
@@ -95,8 +98,8 @@ func readHello(conn *wire.Conn) (wire.Hello, error) {
 	return hello, nil
 }
 
-func (s *Supervisor) serve(conn *wire.Conn, hello wire.Hello, hangUp func()) error {
-	if err := s.takeOver(hello, hangUp); err != nil {
+func (s *Supervisor) serve(conn *wire.Conn, hello wire.Hello, disconnect func()) error {
+	if err := s.takeOver(hello, disconnect); err != nil {
 		return refuse(conn, err)
 	}
 	s.serving.Lock()
@@ -114,21 +117,21 @@ func (s *Supervisor) serve(conn *wire.Conn, hello wire.Hello, hangUp func()) err
 	}
 	conn.SetLimit(wire.MaxRequestBytes)
 	c := &connection{Supervisor: s, conn: conn}
-	defer hangUp()
+	defer disconnect()
 	return c.serve()
 }
 
-// takeOver ends the connection in charge, unless the newcomer was meant for another sandbox.
-func (s *Supervisor) takeOver(hello wire.Hello, hangUp func()) error {
+// takeOver closes the active connection in favour of a new one, unless that was meant for another sandbox.
+func (s *Supervisor) takeOver(hello wire.Hello, disconnect func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bound != nil && s.bound.ID != hello.ID {
 		return errors.New("this sandbox is known by another id")
 	}
-	if s.hangUp != nil {
-		s.hangUp()
+	if s.disconnect != nil {
+		s.disconnect()
 	}
-	s.hangUp = hangUp
+	s.disconnect = disconnect
 	return nil
 }
 

@@ -1,11 +1,14 @@
 //go:build linux
 
-// Package supervisor is the program inside a sandbox. It keeps a Python waiting, holds the code to its limits,
-// and answers the host in the protocol of package wire.
+// Package supervisor implements the runner, which is process 1 of a sandbox. It keeps a Python process (the kernel, in
+// Jupyter's sense) ready, enforces the limits on the code, and answers the host (the Sandchain server) in the protocol
+// of package wire. Call Start, then ServeStdio or ServeListener.
 //
-// It is warm (Python has imported its libraries; nothing has been read from the host, so it may be checkpointed
-// and copied), then bound (the first Hello gave it a name, limits and entropy), and ends with its sandbox.
-// It is no security boundary: it shares a user with the code, and the host believes nothing that it says.
+// A supervisor is first warm: Python has imported its libraries and nothing has been read from the host, so the
+// sandbox may be checkpointed and copied. It is then bound: the host's first Hello has given it a name, limits and a
+// random seed. It ends with its sandbox.
+//
+// It is not a security boundary: it runs as the same user as the code, and the host checks all that it sends.
 package supervisor
 
 import (
@@ -33,20 +36,20 @@ type Config struct {
 // Supervisor serves one host, over one connection at a time.
 type Supervisor struct {
 	cfg    Config
-	keeper *keeper
+	kernel *kernelManager
 
-	// serving is held by the connection in charge, and guards the rest.
-	serving sync.Mutex
-	bound   *wire.Hello
-	files   *workspace
-	history *history
-	guard   *guard
-	proxy   *proxy
-	seen    map[string]bool
-	last    *execution
+	// serving is held by the active connection, and guards the rest.
+	serving  sync.Mutex
+	bound    *wire.Hello
+	files    *workspace
+	history  *history
+	enforcer *limitEnforcer
+	proxy    *proxy
+	seen     map[string]bool
+	last     *execution
 
-	mu     sync.Mutex
-	hangUp func() // ends the connection in charge
+	mu         sync.Mutex
+	disconnect func() // ends the active connection
 }
 
 // Start returns once Python is warm.
@@ -61,12 +64,12 @@ func Start(cfg Config) (*Supervisor, error) {
 	// Caught rather than ignored, since Python would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE)
 
-	k, err := startKeeper(cfg)
+	k, err := startKernelManager(cfg)
 	if err != nil {
 		return nil, err
 	}
 	warmCodecs()
-	return &Supervisor{cfg: cfg, keeper: k, seen: map[string]bool{}}, nil
+	return &Supervisor{cfg: cfg, kernel: k, seen: map[string]bool{}}, nil
 }
 
 // bind takes the identity and limits of the first Hello.
@@ -74,28 +77,28 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 	if s.bound != nil {
 		return nil
 	}
-	if err := s.keeper.bind(hello); err != nil {
+	if err := s.kernel.bind(hello); err != nil {
 		return err
 	}
 	s.files = newWorkspace(s.cfg.Workspace, hello.Limits)
 	s.history = newHistory(s.cfg.Workspace, hello.Limits.DiskBytes/16)
-	s.guard = newGuard(s.cfg, hello.Limits, s.keeper)
+	s.enforcer = newLimitEnforcer(s.cfg, hello.Limits, s.kernel)
 	s.mu.Lock()
 	s.bound = &hello
 	s.mu.Unlock()
-	if hello.Hurry {
+	if hello.SkipWarmUp {
 		return nil
 	}
-	return s.rehearse()
+	return s.warmUp()
 }
 
-// rehearse takes one execution from end to end and forgets it. That proves the sandbox, and maps in the pages
-// that the first real execution would wait for.
-func (s *Supervisor) rehearse() error {
-	e := newExecution(s, wire.Run{ID: "rehearsal", Code: []byte("print(1)"), Timeout: bootTime})
+// warmUp runs one trivial execution and discards its traces. That tests the sandbox, and loads the memory pages that
+// the first real execution would otherwise wait for.
+func (s *Supervisor) warmUp() error {
+	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte("print(1)"), Timeout: bootTimeout})
 	e.run(wire.NewConn(&bytes.Buffer{}, 0), nil)
 	s.history.clear()
-	py := s.keeper.peek()
+	py := s.kernel.peek()
 	if py == nil || e.result.Status != event.StatusOK {
 		return fmt.Errorf("even print(1) fails here: %s %s", e.result.Reason, e.stderr.head)
 	}

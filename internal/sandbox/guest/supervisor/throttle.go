@@ -31,6 +31,7 @@ func (t *throttle) reset() {
 	*t = throttle{cpus: t.cpus}
 }
 
+// step samples CPU use. Use beyond the share adds to debt, and processes stay paused while that is above cpuBurst.
 func (t *throttle) step(now time.Time) {
 	if t.cpus >= float64(runtime.NumCPU()) || now.Sub(t.sampled) < sampleEvery {
 		return

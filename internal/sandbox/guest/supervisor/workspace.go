@@ -17,8 +17,8 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// workspace is the working folder, and an index of which of its files the host has. A file whose stamp is as
-// in the index is never read.
+// workspace is the sandbox's working folder, with an index of the files that the host (the Sandchain server) has
+// saved. A file whose stamp (inode, size and times) matches the index is unchanged, and is not read.
 type workspace struct {
 	root   string
 	limits sandbox.Limits
@@ -63,8 +63,8 @@ func (w *workspace) remove(name string) {
 	}
 }
 
-// makeRoom gives up what is not saved anywhere that matters, if that is what a file from the host needs.
-func (w *workspace) makeRoom(file sandbox.File, clearHistory func()) {
+// freeSpaceFor makes space for an upload, if need be by deleting the history folder and then the unsaveable files.
+func (w *workspace) freeSpaceFor(file sandbox.File, clearHistory func()) {
 	w.remove(file.Name)
 	if w.free() < file.Size {
 		clearHistory()
@@ -95,11 +95,11 @@ func (w *workspace) put(file sandbox.File, body io.Reader) error {
 	return nil
 }
 
-// settle makes sure that a write to any file just put will be noticed.
-func (w *workspace) settle() {
+// finishUploads waits for the file clock to advance, so that any later write to an uploaded file changes its stamp.
+func (w *workspace) finishUploads() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	outwait(w.newest)
+	awaitClockTick(w.newest)
 }
 
 func (w *workspace) free() int64 {
@@ -146,7 +146,7 @@ func (w *workspace) send(conn *wire.Conn, c changes) error {
 	return nil
 }
 
-func (w *workspace) sendFile(conn *wire.Conn, f found) error {
+func (w *workspace) sendFile(conn *wire.Conn, f scannedFile) error {
 	file := sandbox.File{Name: f.name, Size: f.stamp.size}
 	in, err := openRegular(w.path(f.name))
 	if err != nil {
@@ -156,7 +156,7 @@ func (w *workspace) sendFile(conn *wire.Conn, f found) error {
 	if err := conn.SendJSON(wire.KindFile, file); err != nil {
 		return err
 	}
-	// If one is rewriting it instead, the size promised is kept to, and the next scan sends it again.
+	// If a process is rewriting it, the declared size is still sent, and the next scan sends it again.
 	hash := sha256.New()
 	if err := conn.SendBody(io.TeeReader(io.MultiReader(in, zeros{}), hash), file.Size); err != nil {
 		return err

@@ -18,7 +18,7 @@ Namespace = dict[str, Any]
 _FUTURES = __future__.annotations.compiler_flag
 
 
-class Ending(NamedTuple):
+class CellResult(NamedTuple):
     """The value of a cell's last statement, and whether that was an assignment."""
 
     value: object = None
@@ -48,7 +48,7 @@ class Cells:
     def __init__(self) -> None:
         self._loop: Any = None
 
-    def run(self, source: str, path: str, names: Namespace, local: Any = None) -> Ending:
+    def run(self, source: str, path: str, names: Namespace, local: Any = None) -> CellResult:
         tree = parse(source, path)
         last = tree.body[-1] if tree.body else None
         shown, assigned = None, False
@@ -68,7 +68,7 @@ class Cells:
         else:
             eval(body, names, local)
             value = eval(tail, names, local) if tail else None
-        return Ending(value, assigned) if tail else Ending()
+        return CellResult(value, assigned) if tail else CellResult()
 
     def _await(self, parts: list[CodeType], names: Namespace, local: Any) -> object:
         """Run all of a cell inside the loop, and return the value of its last part."""
@@ -96,7 +96,7 @@ class Cells:
             self._loop.run_until_complete(asyncio.sleep(0))
             raise
 
-    def rest(self) -> None:
+    def reset(self) -> None:
         """Let `get_event_loop` make a loop again, as in a new process, after `asyncio.run` has closed one."""
         events = sys.modules.get("asyncio.events")
         with suppress(AttributeError):

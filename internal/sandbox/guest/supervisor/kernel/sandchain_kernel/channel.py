@@ -1,4 +1,4 @@
-"""The socket to the supervisor: a line of JSON each way, with descriptors attached to a request."""
+"""The socket to the supervisor, the sandbox's process 1: JSON lines, with file descriptors attached to a request."""
 
 from _socket import CMSG_SPACE, MSG_CMSG_CLOEXEC, socket
 from fcntl import F_DUPFD_CLOEXEC, fcntl
@@ -9,7 +9,7 @@ from typing import Any
 Message = dict[str, Any]
 
 _INHERITED_FD = 3
-_OUT_OF_THE_WAY = 200
+_HIGH_FD = 200
 _decode = JSONDecoder().decode
 _encode = JSONEncoder().encode
 
@@ -18,7 +18,7 @@ class Channel:
     """One connection, which no child process shares."""
 
     def __init__(self) -> None:
-        self._socket = socket(fileno=fcntl(_INHERITED_FD, F_DUPFD_CLOEXEC, _OUT_OF_THE_WAY))
+        self._socket = socket(fileno=fcntl(_INHERITED_FD, F_DUPFD_CLOEXEC, _HIGH_FD))
         close(_INHERITED_FD)
         register_at_fork(after_in_child=self._socket.close)
 

@@ -23,9 +23,9 @@ _METHODS = {
     "image/svg+xml": "_repr_svg_",
 }
 # A little past what the supervisor keeps, so that it sees when to say that some were left out.
-_MOST_DISPLAYS = 101
-_MOST_CHARACTERS = 1 << 20
-_MOST_ASSIGNED = 10_000
+_MAX_DISPLAYS = 101
+_MAX_CHARACTERS = 1 << 20
+_MAX_ASSIGNED = 10_000
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -56,11 +56,11 @@ def _forms(value: object) -> dict[str, Any]:
 def brief(value: object) -> str:
     """Return the text of an assigned value. Nobody asked to see it, so it is kept short, and may not fail."""
     with suppress(Exception):
-        if isinstance(value, (str, bytes)) and len(value) > _MOST_ASSIGNED:
-            value = value[:_MOST_ASSIGNED]
+        if isinstance(value, (str, bytes)) and len(value) > _MAX_ASSIGNED:
+            value = value[:_MAX_ASSIGNED]
         large = isinstance(value, (list, tuple, set, frozenset, dict)) and len(value) > 1000
         text = Repr().repr(value) if large else repr(value)
-        return (text if len(text) <= _MOST_ASSIGNED else text[:_MOST_ASSIGNED] + "...") + "\n"
+        return (text if len(text) <= _MAX_ASSIGNED else text[:_MAX_ASSIGNED] + "...") + "\n"
     return ""
 
 
@@ -113,6 +113,6 @@ class Display:
             form = data.get(media_type)
             if media_type == "application/json" and form is not None and not isinstance(form, str):
                 form = json.dumps(form, default=str, ensure_ascii=False)
-            room = _MOST_CHARACTERS - sum(len(shown["text"]) for shown in self.shown)
-            if isinstance(form, str) and room > 0 and len(self.shown) < _MOST_DISPLAYS:
-                self.shown.append({"media_type": media_type, "text": form[:_MOST_CHARACTERS]})
+            remaining = _MAX_CHARACTERS - sum(len(shown["text"]) for shown in self.shown)
+            if isinstance(form, str) and remaining > 0 and len(self.shown) < _MAX_DISPLAYS:
+                self.shown.append({"media_type": media_type, "text": form[:_MAX_CHARACTERS]})

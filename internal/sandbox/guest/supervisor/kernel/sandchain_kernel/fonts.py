@@ -9,13 +9,13 @@ from os import register_at_fork
 from os.path import getsize
 from typing import Any
 
-_LARGEST = 1 << 20  # A CJK font would cost each sandbox more memory than it is worth.
+_MAX_FONT_BYTES = 1 << 20  # A CJK font would cost each sandbox more memory than it is worth.
 _open = io.open
 
 
 def _open_in_memory(file: Any, *args: Any, **kwargs: Any) -> Any:
     is_font = isinstance(file, str) and file.endswith(".ttf") and args == ("rb",)
-    if not is_font or getsize(file) > _LARGEST:
+    if not is_font or getsize(file) > _MAX_FONT_BYTES:
         return _open(file, *args, **kwargs)
     with _open(file, "rb") as font:
         copy = io.BytesIO(font.read())
@@ -23,7 +23,7 @@ def _open_in_memory(file: Any, *args: Any, **kwargs: Any) -> Any:
     return copy
 
 
-def adopt_font_manager(manager: Any) -> None:
+def patch_font_manager(manager: Any) -> None:
     """Replace `io.open` for as long as a font is loaded: that is how Matplotlib's native code opens it."""
     load = getattr(getattr(manager, "_get_font", None), "__wrapped__", None)
     if load is None:  # An image may have another Matplotlib.

@@ -1,4 +1,4 @@
-"""Adapts a library to the sandbox at the moment that it is imported, so that none is imported for the purpose."""
+"""Patches a library when the code first imports it, so that no library has to be imported just to be patched."""
 
 import sys
 from collections.abc import Callable, Sequence

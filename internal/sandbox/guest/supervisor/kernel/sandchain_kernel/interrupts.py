@@ -1,4 +1,4 @@
-"""Turns the supervisor's signal into KeyboardInterrupt, and undoes what code does to signals."""
+"""Turns the stop signal from the supervisor (process 1) into KeyboardInterrupt, and resets signals after code runs."""
 
 import sys
 from _signal import (  # type: ignore[import-not-found]
@@ -44,7 +44,7 @@ class Interrupts:
         self.fired = False
         self._handlers: dict[int, object] = dict.fromkeys(valid_signals(), SIG_DFL)
         self._handlers.update({SIGPIPE: SIG_IGN, SIGXFSZ: SIG_IGN, SIGINT: default_int_handler, SIGNAL: self._fire})
-        self.rest()
+        self.reset()
         sys.unraisablehook = self._report_unraisable
 
     def _report_unraisable(self, unraisable: Any) -> None:
@@ -65,7 +65,7 @@ class Interrupts:
         signal(SIGINT, default_int_handler)  # asyncio looks for this very handler.
         self.armed = True
 
-    def rest(self) -> None:
+    def reset(self) -> None:
         """Stop timers and put every handler back."""
         self.armed = False
         for timer in (ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF):

@@ -1,4 +1,8 @@
-"""Answers the supervisor's requests until the process ends."""
+"""The main loop of the kernel, the Python process that runs code for the supervisor (the sandbox's process 1).
+
+A request is "bind" (set the limits and random seeds), "run" (execute a file) or "cleanup" (end what stopped code
+left running). Each gets one reply.
+"""
 
 import sys
 from base64 import b64decode
@@ -8,7 +12,7 @@ from typing import NoReturn
 
 from .channel import Channel, Message
 from .session import Session
-from .warmth import Warmth
+from .warmup import Preloader
 
 _ARCHIVE_FD = 4
 
@@ -18,8 +22,8 @@ def main() -> NoReturn:
     sys.path_importer_cache.pop(sys.path.pop(0), None)
     close(_ARCHIVE_FD)
     session = Session(environ["PWD"])
-    warmth = Warmth()
-    session.rehearse()
+    preloader = Preloader()
+    session.warm_up()
     reply: Message = {}
     while True:
         try:
@@ -31,9 +35,9 @@ def main() -> NoReturn:
         if request["op"] == "run":
             reply = session.run(request, fds)
         elif request["op"] == "bind":
-            if request.get("rehearse"):
-                warmth.rehearse()
-            warmth.bind(b64decode(request["entropy"]), request["tasks"], request["threads"])
+            if request.get("warm_up"):
+                preloader.touch_pages()
+            preloader.bind(b64decode(request["entropy"]), request["tasks"], request["threads"])
         else:
             with suppress(Exception):
-                session.leftovers.stop()
+                session.background.stop()

@@ -29,7 +29,7 @@ class UsageError(Exception):
     __module__ = "builtins"
 
 
-def _span(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"
@@ -40,7 +40,7 @@ def _span(seconds: float) -> str:
 def _timed() -> Iterator[None]:
     wall, cpu = perf_counter(), process_time()
     yield
-    print(f"CPU times: total: {_span(process_time() - cpu)}\nWall time: {_span(perf_counter() - wall)}")
+    print(f"CPU times: total: {_duration(process_time() - cpu)}\nWall time: {_duration(perf_counter() - wall)}")
 
 
 def _timeit(line: str, body: str, frame: FrameType) -> None:
@@ -50,7 +50,7 @@ def _timeit(line: str, body: str, frame: FrameType) -> None:
     statement, setup = (body, line[end:]) if body else (line[end:], "")
     timer = Timer(statement, setup or "pass", globals={**frame.f_globals, **frame.f_locals})
     loops, runs = counts.get("n") or timer.autorange()[0], counts.get("r") or 3
-    print(f"{_span(min(timer.repeat(runs, loops)) / loops)} per loop (best of {runs} runs, {loops} loops each)")
+    print(f"{_duration(min(timer.repeat(runs, loops)) / loops)} per loop (best of {runs} runs, {loops} loops each)")
 
 
 def _env(text: str) -> object:
@@ -137,8 +137,8 @@ class Magics:
         return None
 
     def _python(self, source: str, lines_above: int, frame: FrameType) -> object:
-        ending = self._cells.run("\n" * lines_above + source, frame.f_code.co_filename, frame.f_globals, frame.f_locals)
-        return None if ending.assigned else ending.value
+        result = self._cells.run("\n" * lines_above + source, frame.f_code.co_filename, frame.f_globals, frame.f_locals)
+        return None if result.assigned else result.value
 
     def _capture(self, text: str, body: str, line: int, frame: FrameType) -> None:
         out, err = StringIO(), StringIO()

@@ -1,4 +1,4 @@
-"""Makes writes through `mmap` visible to the supervisor, which looks at a file only when its times change."""
+"""Makes writes through `mmap` change a file's times, which is how the sandbox finds the files to save."""
 
 import mmap
 from contextlib import suppress

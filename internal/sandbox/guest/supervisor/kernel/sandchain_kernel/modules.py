@@ -6,7 +6,7 @@ from contextlib import suppress
 from os import makedirs, stat
 
 
-def _stamp(path: str) -> int:
+def _change_time(path: str) -> int:
     try:
         return stat(path).st_ctime_ns
     except OSError:
@@ -30,7 +30,7 @@ class Modules:
 
     def forget_edited(self) -> None:
         """Have the next import read the working folder's modules again, if any has been rewritten."""
-        if any(_stamp(path) != stamp for path, stamp in self._own.values()):
+        if any(_change_time(path) != stamp for path, stamp in self._own.values()):
             for name in self._own:
                 sys.modules.pop(name, None)
                 self._known.discard(name)
@@ -44,5 +44,5 @@ class Modules:
             with suppress(Exception):
                 path = object.__getattribute__(sys.modules[name], "__dict__").get("__file__")
                 if path.startswith(self._workspace + "/"):
-                    self._own[name] = (path, _stamp(path))
+                    self._own[name] = (path, _change_time(path))
         self._known = names

@@ -70,7 +70,7 @@ class Pictures:
         setattr(figure, _SAVED, True)
         figure.stale = False  # Any later change to it sets this again.
 
-    def adopt_pyplot(self, pyplot: Any) -> None:
+    def patch_pyplot(self, pyplot: Any) -> None:
         savefig = pyplot.Figure.savefig
 
         @wraps(savefig)

@@ -1,4 +1,4 @@
-"""The state that lasts between executions, and the steps of one."""
+"""Runs one execution from start to end, and holds the notebook state that lasts between executions."""
 
 import builtins
 import linecache
@@ -14,13 +14,13 @@ from types import ModuleType
 from typing import Any
 
 from . import errors
+from .background import BackgroundWork
 from .cell import Cells
 from .channel import Message
 from .display import Display, brief
-from .fonts import adopt_font_manager
+from .fonts import patch_font_manager
 from .hooks import AfterImport
 from .interrupts import Interrupts
-from .leftovers import Leftovers
 from .magics import Magics
 from .mappings import Mappings
 from .modules import Modules
@@ -50,23 +50,23 @@ class Session:
         self._pictures = Pictures(workspace)
         self._display = Display(self._pictures)
         self._magics = Magics(workspace, self._cells, Shell(self._network), self._display, self._forget_variables)
-        self.leftovers = Leftovers(self._streams.muted)
+        self.background = BackgroundWork(self._streams.muted)
         vars(builtins).update({"display": self._display, MAGICS: self._magics})
         self._builtins = dict(vars(builtins))
         self._restore_builtins = vars(builtins).update
         AfterImport(
             {
-                "matplotlib.font_manager": adopt_font_manager,
-                "matplotlib.pyplot": self._pictures.adopt_pyplot,
-                "PIL.Image": self._adopt_pillow,
-                "IPython.core.display_functions": self._adopt_ipython,
+                "matplotlib.font_manager": patch_font_manager,
+                "matplotlib.pyplot": self._pictures.patch_pyplot,
+                "PIL.Image": self._patch_pillow,
+                "IPython.core.display_functions": self._patch_ipython,
             }
         )
 
-    def _adopt_pillow(self, module: Any) -> None:
+    def _patch_pillow(self, module: Any) -> None:
         module.Image.show = lambda image, *_args, **_kwargs: self._display.image(image)
 
-    def _adopt_ipython(self, module: Any) -> None:
+    def _patch_ipython(self, module: Any) -> None:
         module.display = self._display
         module.publish_display_data = self._display.publish
         module.clear_output = lambda *_args, **_kwargs: None
@@ -76,9 +76,9 @@ class Session:
         for name in [name for name in names if not name.startswith("__")]:
             del names[name]
 
-    def rehearse(self) -> None:
-        """Take an execution's path once, leaving nothing behind."""
-        self._cells.run("x = [1]\nlen(x)", "<rehearsal>", {})
+    def warm_up(self) -> None:
+        """Run a trivial cell, so that the first real one is fast. It defines no variables."""
+        self._cells.run("x = [1]\nlen(x)", "<warm-up>", {})
         self._modules.note_imported()
 
     def run(self, request: Message, fds: list[int]) -> Message:
@@ -86,7 +86,7 @@ class Session:
         deadline = monotonic() + request["timeout"] * _WAITING_SHARE
         reply: Message = {"exit_code": 0}
         with suppress(Exception):  # Earlier threads are muted, and their last writes done, before the pipes open.
-            self.leftovers.begin()
+            self.background.begin()
             self._streams.flush({})
         self._streams.attach(fds)
         self._prepare(path, request.get("proxy", ""))
@@ -97,14 +97,14 @@ class Session:
             self._streams.flush({})
             _exit(reply["exit_code"])
         if not self._interrupts.fired:
-            self._attempt(lambda: self._wind_up(deadline), path, reply)
-        self._interrupts.rest()
+            self._attempt(lambda: self._finish(deadline), path, reply)
+        self._interrupts.reset()
 
         if self._pictures.count or self._display.shown or reply["exit_code"]:
             reply.pop("fallback", None)
         reply["displays"] = self._display.shown
         self._streams.flush(vars(self._main))
-        for step in (self._pictures.close_open, self._mappings.touch, self._modules.note_imported, self._cells.rest):
+        for step in (self._pictures.close_open, self._mappings.touch, self._modules.note_imported, self._cells.reset):
             with suppress(Exception):
                 step()
         self._streams.detach()
@@ -140,8 +140,8 @@ class Session:
         elif not self._streams.printed:
             reply["fallback"] = brief(value)
 
-    def _wind_up(self, deadline: float) -> None:
-        self.leftovers.wait(deadline)
+    def _finish(self, deadline: float) -> None:
+        self.background.wait(deadline)
         self._pictures.show_open()
 
     def _attempt(self, step: Callable[[], None], path: str, reply: Message) -> None:
@@ -158,7 +158,7 @@ class Session:
                 setrecursionlimit(max(getrecursionlimit(), 200))
         except SystemExit as stop:
             reply["exit_code"], text = errors.exit_of(stop)
-            self._streams.complain(text)
+            self._streams.write_error(text)
         except BaseException as error:
             reply.update(exit_code=130 if self._interrupts.fired else 1, limit=errors.limit_of(error))
-            self._streams.complain(errors.describe(error, path) + self._network.explain(error))
+            self._streams.write_error(errors.describe(error, path) + self._network.explain(error))

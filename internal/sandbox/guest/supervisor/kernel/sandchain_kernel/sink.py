@@ -1,4 +1,4 @@
-"""The bytes end of standard output and error."""
+"""The raw byte stream under sys.stdout and sys.stderr. It drops the writes of muted threads (earlier executions')."""
 
 from _thread import RLock, start_new_thread
 from contextlib import suppress
@@ -20,7 +20,7 @@ _STARTS_A_PROGRAM = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn"
 class Sink(FileIO):
     """Writes at once, so that output is live, in order with a child's, and not lost in a crash.
 
-    A system call is dear in a sandbox, so an execution that floods is batched from then on. A batch is written
+    A system call is slow in a sandbox, so an execution that floods is batched from then on. A batch is written
     within moments, and before any child starts.
     """
 
@@ -59,7 +59,7 @@ class Sink(FileIO):
                 except BlockingIOError:  # A child has made the pipe non-blocking.
                     select((), (self._fd,), ())
 
-    def rest(self) -> None:
+    def reset(self) -> None:
         """End an execution's output."""
         self._batching = None
         self._flush_quietly()

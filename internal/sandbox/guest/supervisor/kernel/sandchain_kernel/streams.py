@@ -1,4 +1,4 @@
-"""Standard input, output and error, made whole again for each execution."""
+"""Connects standard input, output and error to each execution, undoing what earlier code did to them."""
 
 import sys
 from contextlib import suppress
@@ -55,7 +55,7 @@ class Streams:
     def detach(self) -> None:
         """Let go of the pipes, and leave descriptors 0 to 2 open, so that nothing else is given their numbers."""
         for sink in self._sinks:
-            sink.rest()
+            sink.reset()
         null = open_fd("/dev/null", O_RDWR)
         for target in (0, 1, 2):
             if target == null:
@@ -77,7 +77,7 @@ class Streams:
             with suppress(Exception):
                 stream.flush()  # type: ignore[union-attr]
 
-    def complain(self, text: str) -> None:
+    def write_error(self, text: str) -> None:
         """Write to the real standard error, whatever the code has put in its place."""
         with suppress(OSError):
             self._sinks[1].write(text.encode(errors="backslashreplace"))

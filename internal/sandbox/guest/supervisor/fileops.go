@@ -1,5 +1,8 @@
 //go:build linux
 
+// This file holds file operations that stay correct whatever the code has done to the working folder, such as
+// replacing a folder with a link or removing permissions.
+
 package supervisor
 
 import (
@@ -88,9 +91,9 @@ func stampOf(st *unix.Stat_t) stamp {
 	return stamp{inode: st.Ino, size: st.Size, modified: st.Mtim.Nano(), changed: st.Ctim.Nano()}
 }
 
-// outwait returns once the clock that stamps files has moved past changed. Any later write then gives a new stamp,
+// awaitClockTick returns once the clock that stamps files has moved past changed. Any later write then gives a new stamp,
 // however coarse that clock is.
-func outwait(changed int64) {
+func awaitClockTick(changed int64) {
 	for i := 0; i < 50 && changed > 0; i++ {
 		var now unix.Timespec
 		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > changed {

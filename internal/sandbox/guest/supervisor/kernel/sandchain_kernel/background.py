@@ -1,4 +1,4 @@
-"""Threads and processes that are still going when an execution's last line has run."""
+"""Waits for, or stops, the threads and processes that are still running after an execution's last line."""
 
 import sys
 from contextlib import suppress
@@ -10,7 +10,7 @@ from time import monotonic, sleep
 from types import FrameType
 from typing import Any
 
-_MOST_WAIT = 10.0
+_MAX_WAIT_SECONDS = 10.0
 _POOLS = ("concurrent.futures", "multiprocessing", "joblib")
 
 
@@ -36,8 +36,8 @@ def _will_end(thread: Thread) -> bool:
     return frame is None
 
 
-class Leftovers:
-    """Knows which of them the latest execution started."""
+class BackgroundWork:
+    """Tracks the threads and child processes that the latest execution started."""
 
     def __init__(self, muted: set[Thread]) -> None:
         self._muted = muted
@@ -54,7 +54,7 @@ class Leftovers:
 
     def wait(self, deadline: float) -> None:
         """Wait as a script would before it exits, but not for ever: a notebook would not wait at all."""
-        deadline = min(deadline, monotonic() + _MOST_WAIT)
+        deadline = min(deadline, monotonic() + _MAX_WAIT_SECONDS)
         while monotonic() < deadline and self._busy():
             sleep(0.005)
 

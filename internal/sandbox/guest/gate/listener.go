@@ -11,9 +11,9 @@ import (
 	"sync"
 )
 
-// Guard wraps the listener of the runner in pod. A connection gives no byte to its reader until its peer
-// has signed with the key whose public half is given.
-func Guard(inner net.Listener, pod, publicKey string) (net.Listener, error) {
+// NewListener wraps the listener of the runner (the process that executes code) in pod. A connection carries no data
+// until its peer has signed a challenge with the private key that matches publicKey.
+func NewListener(inner net.Listener, pod, publicKey string) (net.Listener, error) {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(publicKey))
 	if err != nil || len(key) != ed25519.PublicKeySize {
 		return nil, errors.New("the claim key is not an Ed25519 public key in base64")
@@ -48,7 +48,7 @@ func (l *listener) admit(stream net.Conn) error {
 	if err != nil {
 		return err
 	}
-	if err := l.judge(challenge, answer); err != nil {
+	if err := l.verify(challenge, answer); err != nil {
 		_, _ = fmt.Fprintln(stream, err)
 		return err
 	}
@@ -56,10 +56,11 @@ func (l *listener) admit(stream net.Conn) error {
 	return err
 }
 
-func (l *listener) judge(challenge, answer string) error {
+// verify checks the signature, and that the claim (the pod's reservation) is the first one that was accepted.
+func (l *listener) verify(challenge, answer string) error {
 	claim, text, _ := strings.Cut(answer, " ")
 	signature, err := base64.StdEncoding.DecodeString(text)
-	if err != nil || claim == "" || !ed25519.Verify(l.key, statement(challenge, l.pod, claim), signature) {
+	if err != nil || claim == "" || !ed25519.Verify(l.key, signedMessage(challenge, l.pod, claim), signature) {
 		return fmt.Errorf("the request is not signed for the pod %s with the key that it trusts", l.pod)
 	}
 	l.mu.Lock()

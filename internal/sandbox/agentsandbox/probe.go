@@ -14,10 +14,10 @@ import (
 	"sandchain/pkg/event"
 )
 
-// trialPrefix starts the name of a trial's claim, which belongs to no run and takes no run's place.
-const trialPrefix = "isolation-"
+// probePrefix starts the name of a probe's SandboxClaim. Such claims do not count towards MaxSandboxes.
+const probePrefix = "isolation-"
 
-const trialCode = `import socket
+const probeCode = `import socket
 try:
     socket.create_connection((%q, %d), timeout=3).close()
     print("reached")
@@ -25,9 +25,10 @@ except OSError:
     print("cut off")
 `
 
-// trial has a sandbox of its own, in which no user's code has run, try to connect to this process.
-func (b *Backend) trial(ctx context.Context) (reached bool, err error) {
-	name := trialPrefix + strings.ToLower(rand.Text()[:10])
+// probe tests network isolation. It has a new sandbox, in which no user's code has run, try to connect to this
+// process, and reports whether that succeeded.
+func (b *Backend) probe(ctx context.Context) (reached bool, err error) {
+	name := probePrefix + strings.ToLower(rand.Text()[:10])
 	defer func() { _ = b.Release(context.WithoutCancel(ctx), name) }() // It expires if this fails.
 	s, err := b.acquire(ctx, name, b.newClaim)
 	if err != nil {
@@ -42,14 +43,14 @@ func (b *Backend) trial(ctx context.Context) (reached bool, err error) {
 	}
 	defer func() { _ = listener.Close() }()
 	target := listener.Addr().(*net.TCPAddr)
-	control, err := (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, "tcp", target.String())
+	control, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", target.String())
 	if err != nil {
-		return false, fmt.Errorf("the trial's listener cannot be reached at all: %w", err)
+		return false, fmt.Errorf("the probe's listener cannot be reached at all: %w", err)
 	}
 	_ = control.Close()
 
 	outcome, err := s.Run(ctx, sandbox.Execution{
-		ID: name, Code: fmt.Appendf(nil, trialCode, target.IP.String(), target.Port), Timeout: time.Minute, Blobs: noBlobs{},
+		ID: name, Code: fmt.Appendf(nil, probeCode, target.IP.String(), target.Port), Timeout: time.Minute, Blobs: noBlobs{},
 	})
 	switch {
 	case err != nil:
@@ -57,7 +58,7 @@ func (b *Backend) trial(ctx context.Context) (reached bool, err error) {
 	case ctx.Err() != nil:
 		return false, ctx.Err()
 	case outcome.Status != event.StatusOK:
-		return false, fmt.Errorf("the trial ended as %s: %.200s", outcome.Status, outcome.Reason+outcome.Stderr)
+		return false, fmt.Errorf("the probe ended as %s: %.200s", outcome.Status, outcome.Reason+outcome.Stderr)
 	}
 	return outcome.Stdout != "cut off\n", nil
 }

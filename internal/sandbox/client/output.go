@@ -12,9 +12,9 @@ import (
 
 const cutMark = "\n[... output cut ...]\n"
 
-// transcript turns the bytes of one output stream into valid UTF-8, the same however they were chunked. It
+// outputBuffer turns the bytes of one output stream into valid UTF-8, the same however they were chunked. It
 // passes on the first limit bytes as they come, and keeps no more than limit in the end.
-type transcript struct {
+type outputBuffer struct {
 	stream   string
 	limit    int
 	received int
@@ -25,11 +25,11 @@ type transcript struct {
 	live func(stream, text string)
 }
 
-func newTranscript(stream string, limit int, live func(stream, text string)) *transcript {
-	return &transcript{stream: stream, limit: limit, live: live}
+func newOutputBuffer(stream string, limit int, live func(stream, text string)) *outputBuffer {
+	return &outputBuffer{stream: stream, limit: limit, live: live}
 }
 
-func (t *transcript) add(data []byte) error {
+func (t *outputBuffer) add(data []byte) error {
 	t.received += len(data)
 	if len(data) == 0 || t.received > t.limit+wire.TailBytes(t.limit) {
 		return fmt.Errorf("the runner sent more %s than the limit allows, or an empty piece", t.stream)
@@ -51,7 +51,7 @@ func (t *transcript) add(data []byte) error {
 	return nil
 }
 
-func (t *transcript) append(data []byte) {
+func (t *outputBuffer) append(data []byte) {
 	start := len(t.text)
 	if utf8.Valid(data) {
 		t.text = append(t.text, data...)
@@ -62,18 +62,20 @@ func (t *transcript) append(data []byte) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if end := border(t.text, t.limit); t.live != nil && end > start {
+	if end := runeBoundary(t.text, t.limit); t.live != nil && end > start {
 		t.live(t.stream, string(t.text[start:end]))
 	}
 }
 
-func (t *transcript) mute() {
+// mute stops the calls of live.
+func (t *outputBuffer) mute() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.live = nil
 }
 
-func (t *transcript) finish() (text string, cut bool) {
+// finish returns the text, with its middle cut out if it is longer than the limit.
+func (t *outputBuffer) finish() (text string, cut bool) {
 	t.append(t.partial)
 	if len(t.text) <= t.limit {
 		return string(t.text), false
@@ -87,11 +89,11 @@ func (t *transcript) finish() (text string, cut bool) {
 	for len(tail) > 0 && !utf8.RuneStart(tail[0]) {
 		tail = tail[1:]
 	}
-	return string(t.text[:border(t.text, half)]) + mark + string(tail), true
+	return string(t.text[:runeBoundary(t.text, half)]) + mark + string(tail), true
 }
 
-// border returns the length of the longest start of text that has at most n bytes and splits no character.
-func border(text []byte, n int) int {
+// runeBoundary returns the length of the longest start of text that has at most n bytes and splits no character.
+func runeBoundary(text []byte, n int) int {
 	if n >= len(text) {
 		return len(text)
 	}
@@ -101,13 +103,13 @@ func border(text []byte, n int) int {
 	return n
 }
 
-// sentence makes a runner's words fit for a log line or a result.
-func sentence(text string) string {
+// sanitize makes text from the sandbox safe for a log line or a result: bounded, with no control characters.
+func sanitize(text string) string {
 	clean := []byte(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
 	}, text))
-	return string(clean[:border(clean, wire.MaxReasonBytes)])
+	return string(clean[:runeBoundary(clean, wire.MaxReasonBytes)])
 }

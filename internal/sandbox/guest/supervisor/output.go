@@ -15,20 +15,22 @@ import (
 )
 
 const (
-	// Code that ends within pumpAfter has its output read at one stroke. In gVisor, each wake-up costs more than a print.
+	// Code that ends within pumpAfter has its output read all at once. In gVisor, each wake-up costs more than a print.
 	pumpAfter = 4 * time.Millisecond
 	// A pause between reads turns a flood of small writes into a few large frames.
 	readPause = time.Millisecond
-	// What background processes print after their execution is read, so that they live, but slowly.
+	// Output that background processes write after their execution is read slowly and discarded, so that they do not
+	// block.
 	discardPause = 20 * time.Millisecond
 	maxPipeBytes = 1 << 20
 )
 
 var buffers = sync.Pool{New: func() any { return new([wire.ChunkBytes]byte) }}
 
-// spool is one output stream of one execution. It has a pipe of its own, so what a background process prints
-// later never reaches another execution. It sends the first limit bytes as they come, and the tail at the end.
-type spool struct {
+// outputPipe captures stdout or stderr of one execution. Each has a new pipe, so what a background process prints
+// later never reaches another execution. It sends the host the first limit bytes as they come, and the tail at the
+// end.
+type outputPipe struct {
 	kind  wire.Kind
 	limit int
 
@@ -41,10 +43,12 @@ type spool struct {
 	tail     []byte
 }
 
-func newSpool(kind wire.Kind, limit int) *spool { return &spool{kind: kind, limit: limit, fd: -1} }
+func newOutputPipe(kind wire.Kind, limit int) *outputPipe {
+	return &outputPipe{kind: kind, limit: limit, fd: -1}
+}
 
 // open makes a new pipe to read, and returns its writing end.
-func (s *spool) open(conn *wire.Conn) (int, error) {
+func (s *outputPipe) open(conn *wire.Conn) (int, error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
@@ -58,7 +62,8 @@ func (s *spool) open(conn *wire.Conn) (int, error) {
 	return ends[1], nil
 }
 
-func (s *spool) pump(fd int) {
+// pump reads the pipe until every writer has closed it.
+func (s *outputPipe) pump(fd int) {
 	pipe := os.NewFile(uintptr(fd), "output")
 	defer func() {
 		s.mu.Lock()
@@ -92,7 +97,7 @@ func (s *spool) pump(fd int) {
 	}
 }
 
-func (s *spool) read() (int, error) {
+func (s *outputPipe) read() (int, error) {
 	buffer := buffers.Get().(*[wire.ChunkBytes]byte)
 	defer buffers.Put(buffer)
 	n, err := unix.Read(s.fd, buffer[:])
@@ -102,7 +107,7 @@ func (s *spool) read() (int, error) {
 	return n, err
 }
 
-func (s *spool) take(data []byte) {
+func (s *outputPipe) take(data []byte) {
 	n := min(len(data), s.limit-len(s.head))
 	s.head = append(s.head, data[:n]...)
 	_ = s.send(s.conn, data[:n]) // The execution outlives its connection.
@@ -113,7 +118,7 @@ func (s *spool) take(data []byte) {
 }
 
 // finish takes what is in the pipe, or else fallback if nothing at all was printed, and sends the tail.
-func (s *spool) finish(fallback string) {
+func (s *outputPipe) finish(fallback string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for left := maxPipeBytes; s.fd >= 0 && left > 0; {
@@ -135,11 +140,11 @@ func (s *spool) finish(fallback string) {
 	_ = s.send(s.conn, s.tail)
 }
 
-func (s *spool) replay(conn *wire.Conn) error {
+func (s *outputPipe) replay(conn *wire.Conn) error {
 	return errors.Join(s.send(conn, s.head), s.send(conn, s.tail))
 }
 
-func (s *spool) send(conn *wire.Conn, data []byte) error {
+func (s *outputPipe) send(conn *wire.Conn, data []byte) error {
 	for chunk := range slices.Chunk(data, wire.ChunkBytes) {
 		if err := conn.Send(s.kind, chunk); err != nil {
 			return err

@@ -20,34 +20,36 @@ const (
 	manyProcesses = 10
 )
 
-// guard holds a sandbox to its limits on memory, processes and CPU, with no help from cgroups. An execution
-// locks it and drives it; between executions it patrols by itself, for the sake of background work.
-type guard struct {
+// limitEnforcer keeps a sandbox within its limits on memory, processes and CPU, without cgroups. A running execution
+// holds its lock and makes the checks. Between executions it polls by itself, because code may have left background
+// processes running.
+type limitEnforcer struct {
 	sync.Mutex
 	limits   sandbox.Limits
-	keeper   *keeper
+	kernel   *kernelManager
 	memory   *memoryMeter
 	throttle *throttle
-	patrol   sync.Once
-	news     []string // what the patrol did, for the next execution to tell
+	pollOnce sync.Once
+	notices  []string // what polling has killed, for the next execution to report
 }
 
-func newGuard(cfg Config, limits sandbox.Limits, k *keeper) *guard {
-	return &guard{limits: limits, keeper: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
+func newLimitEnforcer(cfg Config, limits sandbox.Limits, k *kernelManager) *limitEnforcer {
+	return &limitEnforcer{limits: limits, kernel: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
 }
 
-// begin readies the guard for an execution, and returns what has happened since the last.
-func (g *guard) begin() []string {
+// begin resets the CPU throttle for an execution, and returns what has happened since the last.
+func (g *limitEnforcer) begin() []string {
 	g.throttle.reset()
-	news := g.news
-	g.news = nil
-	return news
+	notices := g.notices
+	g.notices = nil
+	return notices
 }
 
-// startPatrol is put off until code has been sent, so that a sandbox waiting in a pool never wakes.
-func (g *guard) startPatrol() { g.patrol.Do(func() { go g.keepPatrolling() }) }
+// startPolling starts the checks between executions. It is not called until code has been sent, so that an unused
+// sandbox never wakes.
+func (g *limitEnforcer) startPolling() { g.pollOnce.Do(func() { go g.poll() }) }
 
-func (g *guard) keepPatrolling() {
+func (g *limitEnforcer) poll() {
 	for now := range time.Tick(idleCheckEvery) {
 		if !g.TryLock() {
 			continue
@@ -57,23 +59,23 @@ func (g *guard) keepPatrolling() {
 		case wire.LimitMemory:
 			g.freeMemory(func() {})
 		case wire.LimitProcesses:
-			py := g.keeper.peek()
-			sweep(py.id(), nil, func() {})
-			if py != nil && py.used && py.tidy() {
+			py := g.kernel.peek()
+			killProcesses(py.id(), nil, func() {})
+			if py != nil && py.used && py.cleanUp() {
 				g.freeThreads(py)
 			}
 		default:
 			g.throttle.step(now)
 		}
 		if limit != "" {
-			g.news = []string{fmt.Sprintf("Before this code ran, background work passed the limit on %s and was killed.", limit)}
+			g.notices = []string{fmt.Sprintf("Before this code ran, background work passed the limit on %s and was killed.", limit)}
 		}
 		g.Unlock()
 	}
 }
 
 // exceeded names the limit that the sandbox is past, if any. It costs one system call when there is none.
-func (g *guard) exceeded() string {
+func (g *limitEnforcer) exceeded() string {
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) != nil {
 		return ""
@@ -87,24 +89,24 @@ func (g *guard) exceeded() string {
 	return ""
 }
 
-func (g *guard) cause(limit string) cause {
+func (g *limitEnforcer) cause(limit string) stopCause {
 	if limit == wire.LimitMemory {
 		reason := fmt.Sprintf("The code needed more than the memory limit of %s.", wire.Size(g.limits.MemoryBytes))
 		if n := len(processes()); n > manyProcesses {
 			reason += fmt.Sprintf(" It had %d processes running.", n)
 		}
-		return cause{event.StatusOutOfMemory, limit, reason}
+		return stopCause{event.StatusOutOfMemory, limit, reason}
 	}
-	return cause{event.StatusError, wire.LimitProcesses,
+	return stopCause{event.StatusError, wire.LimitProcesses,
 		fmt.Sprintf("The code was stopped at the limit of %d processes and threads.", g.limits.Processes)}
 }
 
-// freeMemory gives up the least that it can: other processes, and temporary files if they are the bulk, and only
-// then Python. Python stays frozen meanwhile, so nothing grows while memory is being handed back.
-func (g *guard) freeMemory(beforeThaw func()) {
+// freeMemory gets below the memory limit at the least cost. It kills the other processes, then deletes temporary files
+// if they are the bulk, and only then kills Python. Python is paused meanwhile, so that it cannot grow.
+func (g *limitEnforcer) freeMemory(beforeThaw func()) {
 	g.throttle.resume()
-	py := g.keeper.peek()
-	sweep(py.id(), nil, func() {
+	py := g.kernel.peek()
+	killProcesses(py.id(), nil, func() {
 		defer beforeThaw()
 		for range g.memory.scratch {
 			if g.memory.scratchBytes() > g.limits.MemoryBytes/2 {
@@ -123,8 +125,9 @@ func (g *guard) freeMemory(beforeThaw func()) {
 	})
 }
 
-// freeThreads kills a Python whose own threads leave later code no room, and reports whether it lives.
-func (g *guard) freeThreads(py *python) bool {
+// freeThreads kills Python if its own threads go on using most of the process limit. It reports whether Python is
+// still alive.
+func (g *limitEnforcer) freeThreads(py *python) bool {
 	for range 100 {
 		if p, ok := readProcess(py.pid); !ok || p.threads <= g.limits.Processes*3/4+1 {
 			return !py.gone()

@@ -1,4 +1,8 @@
-"""Does ahead of time what a first execution would wait for, and makes each restored copy its own."""
+"""Warms up Python before the sandbox is checkpointed, and reseeds each copy that is restored from it.
+
+A checkpoint is a snapshot from which many sandboxes start. Using pandas and Matplotlib once before it is taken
+saves the first execution their loading time. Every copy would then share its random state, so `bind` reseeds it.
+"""
 
 import gc
 import random
@@ -41,7 +45,7 @@ def _table() -> None:
     pandas.DataFrame({"a": [0.5]})._repr_html_()
 
 
-class Warmth:
+class Preloader:
     """Knows every random generator that existed when the checkpoint was taken."""
 
     def __init__(self) -> None:
@@ -58,7 +62,7 @@ class Warmth:
         ]
         gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
 
-    def rehearse(self) -> None:
+    def touch_pages(self) -> None:
         """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
         with suppress(Exception):
             _group()

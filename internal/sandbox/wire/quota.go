@@ -8,12 +8,12 @@ import (
 	"sandchain/internal/sandbox"
 )
 
-// ErrOverLimit marks a file that Admit refuses for its size or for lack of room, rather than for its name.
+// ErrOverLimit marks a file that Admit refuses because of a limit on size or count, rather than for its name.
 var ErrOverLimit = errors.New("past the limit")
 
-// Ledger decides which files may be saved from a working folder. The runner asks it what to send, and the host
-// asks it again about what came, so the files it admits are well named, within the limits, and form a tree.
-type Ledger struct {
+// FileQuota decides which files may be saved from a sandbox's working folder: those that are well named, within the
+// limits, and form a tree. The sandbox uses one to choose what to send, and the host another to check what came.
+type FileQuota struct {
 	limits  sandbox.Limits
 	sizes   map[string]int64
 	folders map[string]int // how many files are below each
@@ -21,9 +21,9 @@ type Ledger struct {
 	pages   int64
 }
 
-// NewLedger returns a ledger of the files already saved.
-func NewLedger(limits sandbox.Limits, files []sandbox.File) *Ledger {
-	l := &Ledger{limits: limits, sizes: make(map[string]int64, len(files)), folders: map[string]int{}}
+// NewFileQuota returns a quota that counts the files already saved.
+func NewFileQuota(limits sandbox.Limits, files []sandbox.File) *FileQuota {
+	l := &FileQuota{limits: limits, sizes: make(map[string]int64, len(files)), folders: map[string]int{}}
 	for _, file := range files {
 		l.add(file.Name, file.Size)
 	}
@@ -31,7 +31,7 @@ func NewLedger(limits sandbox.Limits, files []sandbox.File) *Ledger {
 }
 
 // Remove forgets a file, and reports whether it was there.
-func (l *Ledger) Remove(name string) bool {
+func (l *FileQuota) Remove(name string) bool {
 	size, ok := l.sizes[name]
 	if ok {
 		delete(l.sizes, name)
@@ -42,7 +42,7 @@ func (l *Ledger) Remove(name string) bool {
 }
 
 // Admit records a new or changed file, or says why it cannot be saved.
-func (l *Ledger) Admit(name string, size int64) error {
+func (l *FileQuota) Admit(name string, size int64) error {
 	if err := sandbox.CheckName(name); err != nil {
 		return err
 	}
@@ -68,14 +68,14 @@ func (l *Ledger) Admit(name string, size int64) error {
 	return nil
 }
 
-func (l *Ledger) add(name string, size int64) {
+func (l *FileQuota) add(name string, size int64) {
 	l.Remove(name)
 	l.sizes[name] = size
 	l.total, l.pages = l.total+size, l.pages+sandbox.Pages(size)
 	l.count(name, 1)
 }
 
-func (l *Ledger) count(name string, delta int) {
+func (l *FileQuota) count(name string, delta int) {
 	for folder := path.Dir(name); folder != "." && folder != "/"; folder = path.Dir(folder) {
 		l.folders[folder] += delta
 	}

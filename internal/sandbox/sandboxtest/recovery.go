@@ -1,3 +1,6 @@
+// This file tests that a sandbox stays usable after code damages Python's state, crashes it, or has to be stopped.
+// Each step is one execution and its expected outcome; the steps of a list share a sandbox.
+
 package sandboxtest
 
 import (
@@ -7,7 +10,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// healthy is run after each attempt to spoil the sandbox.
+// healthy is run after each attempt to damage the sandbox.
 const healthy = `
 import os, subprocess, sys
 print('out', os.getcwd(), repr(sys.stdin.read()))
@@ -21,7 +24,7 @@ func thenHealthy(steps ...step) (all []step) {
 	return all
 }
 
-var spoilers = slices.Concat(thenHealthy(
+var stateDamage = slices.Concat(thenHealthy(
 	step{name: "closed streams", code: "import io, os, sys, time\nkept = [1]\nsys.stdout.close(); sys.stderr.close(); sys.stdin.close()"},
 	step{name: "replaced streams", code: "sys.stdout = io.StringIO()\nsys.stderr = None\ndel sys.stdin\nprint('lost')"},
 	step{name: "a rewrapped stream", code: "sys.stdout = io.TextIOWrapper(sys.stdout.detach(), 'utf-8')\nprint('é')", out: "é\n"},
@@ -47,7 +50,7 @@ var spoilers = slices.Concat(thenHealthy(
 	{name: "restarted", code: "import json, numpy\njson.dumps(int(numpy.ones(2).sum()))", out: "'2'\n", restarted: true},
 })
 
-var deaths = []step{
+var crashes = []step{
 	{
 		name: "exit", code: "import os\ngone = 1\nopen('left.txt', 'w').write('here')\nprint('bye', end='')\nos._exit(7)",
 		status: event.StatusError, exit: 7, out: "bye", reason: "Python exited, so its variables are gone.", changed: []string{"left.txt"},
