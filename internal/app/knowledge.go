@@ -10,6 +10,7 @@ import (
 
 	"sandchain/internal/chain"
 	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/index"
 	"sandchain/internal/knowledge/qdrant"
 	"sandchain/internal/knowledge/samples"
 	"sandchain/internal/knowledge/web"
@@ -47,7 +48,7 @@ func (k *Knowledge) table() []setting {
 
 // openLibrary makes no connection, so it adds nothing to a role's start.
 func (p *process) openLibrary(ctx context.Context) (err error) {
-	p.library = &knowledge.Library{Store: p.store, Index: knowledge.NewSQLIndex(p.store), MaxBytes: p.Knowledge.MaxDocumentBytes}
+	p.library = &knowledge.Library{Store: p.store, Index: index.NewSQL(p.store), MaxBytes: p.Knowledge.MaxDocumentBytes}
 	if p.Knowledge.QdrantURL != "" {
 		index, err := qdrant.Open(p.Knowledge.QdrantURL, p.Knowledge.QdrantKey)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/tmc/langchaingo/embeddings"
 )
@@ -35,4 +36,17 @@ func (l *Library) embed(ctx context.Context, texts []string) (model string, vect
 		}
 	}
 	return fmt.Sprintf("%s (%d dimensions)", model, len(vectors[0])), vectors, nil
+}
+
+// normalise scales v to length 1, and reports whether it could.
+func normalise(v []float32) bool {
+	var squares float64
+	for _, x := range v {
+		squares += float64(x) * float64(x)
+	}
+	length := math.Sqrt(squares)
+	for i := range v {
+		v[i] = float32(float64(v[i]) / length)
+	}
+	return length > 0 && !math.IsInf(length, 0)
 }

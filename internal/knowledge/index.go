@@ -7,8 +7,8 @@ import (
 	"sandchain/internal/store"
 )
 
-// batchSize is how many passages are embedded and stored at once. It must fit in a byte.
-const batchSize = 64
+// BatchSize is how many passages are embedded and stored at once. It must fit in a byte.
+const BatchSize = 64
 
 // Index keeps passages and finds them. It does not know which versions are live: Match and Near are told
 // which to exclude, and leave those out before they apply the limit.

@@ -70,7 +70,7 @@ func (l *Library) Ingest(ctx context.Context, shelf store.CollectionID, name str
 	if err := l.Store.Documents.Stage(ctx, &d); err != nil {
 		return event.Document{}, err
 	}
-	for first := 0; err == nil && first < d.Passages; first += batchSize {
+	for first := 0; err == nil && first < d.Passages; first += BatchSize {
 		progress(first, d.Passages)
 		err = l.add(ctx, &d, first, read)
 	}
@@ -94,7 +94,7 @@ func (n *byteCount) Write(p []byte) (int, error) {
 
 // add stores the batch of passages that starts with the given one.
 func (l *Library) add(ctx context.Context, d *store.Document, first int, read *ingest.Reader) error {
-	passages, err := read.Next(min(batchSize, d.Passages-first))
+	passages, err := read.Next(min(BatchSize, d.Passages-first))
 	if err != nil {
 		return err
 	}

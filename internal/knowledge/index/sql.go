@@ -1,4 +1,4 @@
-package knowledge
+package index
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sandchain/internal/knowledge"
 	"sandchain/internal/store"
 )
 
@@ -18,8 +19,8 @@ const shortlist = 256
 // sqlIndex keeps passages in Sandchain's own database, and ranks them here, so that it needs no extension.
 type sqlIndex struct{ store *store.Store }
 
-// NewSQLIndex returns the index that needs no set-up.
-func NewSQLIndex(st *store.Store) Index { return sqlIndex{st} }
+// NewSQL returns the index that needs no set-up.
+func NewSQL(st *store.Store) knowledge.Index { return sqlIndex{st} }
 
 func (sqlIndex) Name() string { return "sql" }
 
@@ -31,14 +32,14 @@ func versionOf(batch string) string {
 	return version
 }
 
-func hitOf(p store.Passage) Hit {
+func hitOf(p store.Passage) knowledge.Hit {
 	version, rest, _ := strings.Cut(p.ID, "/")
 	var first, offset int
 	_, _ = fmt.Sscanf(rest, "%d/%d", &first, &offset) // The id is our own.
-	return Hit{Version: version, Number: first + offset, Place: p.Place, Text: p.Text}
+	return knowledge.Hit{Version: version, Number: first + offset, Place: p.Place, Text: p.Text}
 }
 
-func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries []Entry) error {
+func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries []knowledge.Entry) error {
 	b := store.PassageBatch{
 		CollectionID: d.Shelf(), ID: d.Version + "/" + strconv.Itoa(first), Version: d.Version, Model: d.EmbeddingModel, Postings: map[string][]byte{},
 	}
@@ -46,7 +47,7 @@ func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries 
 		b.Passages = append(b.Passages, store.Passage{ID: passageID(b.ID, i), Place: e.Place, Text: e.Text, Vector: pack(e.Vector)})
 		b.Sketches = append(b.Sketches, sketch(e.Vector)...)
 		for term, weight := range e.Weights {
-			b.Postings[term] = append(b.Postings[term], byte(i), byte(max(1, weight/MaxWeight*math.MaxUint8)))
+			b.Postings[term] = append(b.Postings[term], byte(i), byte(max(1, weight/knowledge.MaxWeight*math.MaxUint8)))
 		}
 	}
 	return x.store.Passages.Add(ctx, b)
@@ -56,7 +57,7 @@ func (x sqlIndex) Drop(ctx context.Context, d store.Document) error {
 	return x.store.Passages.Delete(ctx, d.Version)
 }
 
-func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]Hit, error) {
+func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
 	total, err := x.store.Passages.Count(ctx, shelf, x.Name())
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, ex
 		weight byte
 	}
 	var postings []posting
-	scores := map[string]*[batchSize]float32{}
+	scores := map[string]*[knowledge.BatchSize]float32{}
 	for _, term := range terms {
 		postings = postings[:0]
 		err := x.store.Passages.EachPosting(ctx, shelf, term, func(batch string, weights []byte) {
@@ -75,7 +76,7 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, ex
 			}
 			of := scores[batch]
 			if of == nil {
-				of = new([batchSize]float32)
+				of = new([knowledge.BatchSize]float32)
 				scores[batch] = of
 			}
 			for pair := range slices.Chunk(weights, 2) {
@@ -103,7 +104,7 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, ex
 	return x.load(ctx, ranked, limit, func(p store.Passage) float32 { return ranked[p.ID] })
 }
 
-func (x sqlIndex) Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]Hit, error) {
+func (x sqlIndex) Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
 	best, table := leaders{limit: max(shortlist, limit)}, newSketchTable(vector)
 	err := x.store.Passages.EachSketch(ctx, shelf, model, func(batch string, sketches []byte) {
 		if slices.Contains(exclude, versionOf(batch)) {
@@ -120,7 +121,7 @@ func (x sqlIndex) Near(ctx context.Context, shelf store.CollectionID, model stri
 }
 
 // load reads the candidates' passages, and returns the best by score.
-func (x sqlIndex) load(ctx context.Context, candidates map[string]float32, limit int, score func(store.Passage) float32) ([]Hit, error) {
+func (x sqlIndex) load(ctx context.Context, candidates map[string]float32, limit int, score func(store.Passage) float32) ([]knowledge.Hit, error) {
 	var ids []string
 	for id := range candidates {
 		ids = append(ids, id)
@@ -132,7 +133,7 @@ func (x sqlIndex) load(ctx context.Context, candidates map[string]float32, limit
 	slices.SortFunc(passages, func(a, b store.Passage) int {
 		return cmp.Or(cmp.Compare(candidates[b.ID], candidates[a.ID]), cmp.Compare(a.ID, b.ID))
 	})
-	var hits []Hit
+	var hits []knowledge.Hit
 	for _, p := range passages[:min(len(passages), limit)] {
 		hits = append(hits, hitOf(p))
 	}

@@ -1,4 +1,4 @@
-package knowledge_test
+package index_test
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/index"
 	"sandchain/internal/knowledge/knowledgetest"
 	"sandchain/internal/store"
 	"sandchain/internal/store/storetest"
@@ -22,7 +23,7 @@ import (
 func TestContract(t *testing.T) {
 	storetest.Each(t, map[string]func(*testing.T, storetest.Store){
 		"index": func(t *testing.T, st storetest.Store) {
-			knowledgetest.Run(t, st.Store, knowledge.NewSQLIndex(st.Store))
+			knowledgetest.Run(t, st.Store, index.NewSQL(st.Store))
 		},
 	})
 }
@@ -53,13 +54,13 @@ func product(a, b []float32) (sum float32) {
 }
 
 func TestSketchesKeepTheNearestPassages(t *testing.T) {
-	index, ctx := knowledge.NewSQLIndex(storetest.SQLite(t).Store), t.Context()
+	sqlIndex, ctx := index.NewSQL(storetest.SQLite(t).Store), t.Context()
 	d := store.Document{Tenant: "t", Version: "v"}
 	var entries []knowledge.Entry
 	for i := range 64 * 80 {
 		entries = append(entries, knowledge.Entry{Text: fmt.Sprint(i), Vector: scatter(fmt.Sprint(i))})
 		if len(entries)%64 == 0 {
-			if err := index.Add(ctx, d, len(entries)-64, entries[len(entries)-64:]); err != nil {
+			if err := sqlIndex.Add(ctx, d, len(entries)-64, entries[len(entries)-64:]); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -67,7 +68,7 @@ func TestSketchesKeepTheNearestPassages(t *testing.T) {
 	for i := range 10 {
 		query := scatter(fmt.Sprint("query ", i))
 		best := slices.MaxFunc(entries, func(a, b knowledge.Entry) int { return cmp.Compare(product(query, a.Vector), product(query, b.Vector)) })
-		if hits, err := index.Near(ctx, d.Shelf(), "", query, nil, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
+		if hits, err := sqlIndex.Near(ctx, d.Shelf(), "", query, nil, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
 			t.Errorf("query %d found %+v, want %s: %v", i, hits, best.Text, err)
 		}
 	}
@@ -81,7 +82,7 @@ func BenchmarkSearch(b *testing.B) {
 	for _, size := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			st := storetest.SQLite(b).Store
-			library := &knowledge.Library{Store: st, Index: knowledge.NewSQLIndex(st), MaxBytes: 1 << 20}
+			library := &knowledge.Library{Store: st, Index: index.NewSQL(st), MaxBytes: 1 << 20}
 			shelf := store.CollectionID{Tenant: "t", Collection: "legal_docs"}
 			model := func(_ context.Context, texts []string) (name string, vectors [][]float32, err error) {
 				for _, text := range texts {

@@ -1,22 +1,9 @@
-package knowledge
+package index
 
 import (
 	"encoding/binary"
 	"math"
 )
-
-// normalise scales v to length 1, and reports whether it could.
-func normalise(v []float32) bool {
-	var squares float64
-	for _, x := range v {
-		squares += float64(x) * float64(x)
-	}
-	length := math.Sqrt(squares)
-	for i := range v {
-		v[i] = float32(float64(v[i]) / length)
-	}
-	return length > 0 && !math.IsInf(length, 0)
-}
 
 // pack stores a vector of length 1 in 16 bits a value.
 func pack(v []float32) []byte {
