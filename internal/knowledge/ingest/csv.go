@@ -1,15 +1,10 @@
 package ingest
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"fmt"
 	"strings"
-
-	"github.com/tmc/langchaingo/documentloaders"
 
 	"sandchain/internal/knowledge/preview"
 )
@@ -22,7 +17,7 @@ const (
 )
 
 // readCSV names the column of each value, so that a row can be read away from its header.
-func readCSV(ctx context.Context, data []byte, limit int64) (Document, error) {
+func readCSV(_ context.Context, data []byte, limit int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
 		return Document{}, err
@@ -38,12 +33,8 @@ func readCSV(ctx context.Context, data []byte, limit int64) (Document, error) {
 		}
 		d.Passages, group, size = append(d.Passages, Passage{place, strings.Join(group, "\n")}), nil, 0
 	}
-	buffers := bufio.NewReadWriter(bufio.NewReader(nil), bufio.NewWriter(nil))
 	for cells := range rows {
-		row, err := spell(ctx, buffers, header, cells)
-		if err != nil {
-			return Document{}, err
-		}
+		row := formatRow(header, cells)
 		if left -= int64(len(row)); left < 0 {
 			return Document{}, tooLarge(limit)
 		}
@@ -61,28 +52,17 @@ func readCSV(ctx context.Context, data []byte, limit int64) (Document, error) {
 	return d, nil
 }
 
-// spell gives the loader one row as the tidy table that it needs: commas, a name for each value, and no gaps.
-// Without buffers to reuse, package csv would allocate 8 KiB for each row.
-func spell(ctx context.Context, buffers *bufio.ReadWriter, header, cells []string) (string, error) {
-	var names, values []string
+// formatRow writes a row as "name: value; name: value", without its empty cells.
+func formatRow(header, cells []string) string {
+	var fields []string
 	for i, cell := range cells {
 		name := ""
 		if i < len(header) {
 			name = oneLine(header[i])
 		}
 		if cell != "" {
-			names, values = append(names, cmp.Or(name, fmt.Sprint("column ", i+1))), append(values, oneLine(cell))
+			fields = append(fields, cmp.Or(name, fmt.Sprint("column ", i+1))+": "+oneLine(cell))
 		}
 	}
-	var tidy bytes.Buffer
-	buffers.Writer.Reset(&tidy)
-	buffers.Reader.Reset(&tidy)
-	if err := csv.NewWriter(buffers.Writer).WriteAll([][]string{names, values}); err != nil {
-		return "", err
-	}
-	loaded, err := documentloaders.NewCSV(buffers.Reader).Load(ctx)
-	if err != nil || len(loaded) == 0 {
-		return "", err
-	}
-	return strings.ReplaceAll(loaded[0].PageContent, "\n", "; "), ctx.Err()
+	return strings.Join(fields, "; ")
 }

@@ -4,20 +4,14 @@ import (
 	"context"
 	"regexp"
 	"strings"
-
-	"github.com/tmc/langchaingo/documentloaders"
 )
 
-func readText(ctx context.Context, data []byte, _ int64) (Document, error) {
+func readText(_ context.Context, data []byte, _ int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
 		return Document{}, err
 	}
-	loaded, err := documentloaders.NewText(strings.NewReader(text)).Load(ctx)
-	if err != nil {
-		return Document{}, err
-	}
-	return Document{Passages: []Passage{{Text: loaded[0].PageContent}}}, nil
+	return Document{Passages: []Passage{{Text: text}}}, nil
 }
 
 var (
