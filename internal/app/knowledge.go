@@ -94,7 +94,7 @@ func (p *process) searches() (map[string]chain.Search, error) {
 		searches[subject+"_search"] = chain.Search{
 			Description: "Searches the user's " + subject + " documents.", Documents: true,
 			Find: func(ctx context.Context, tenant, query string) (event.Found, error) {
-				found, err := p.library.Search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.UsualLimit)
+				found, err := p.library.Search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.DefaultLimit)
 				if _, told := errors.AsType[knowledge.Unavailable](err); err != nil && !told {
 					p.logger.Error("a search failed", "collection", collection, "error", err)
 					err = errors.New("the database could not be read; the server's log has the cause")

@@ -15,7 +15,8 @@ const requestSize = 32
 // Embedder returns a vector for each text, and the name of the model that made them.
 type Embedder func(ctx context.Context, texts []string) (model string, vectors [][]float32, err error)
 
-// embed returns vectors of length 1, and a name that differs for any two models whose vectors must not meet.
+// embed returns a unit vector for each text, and the model's name with the vectors' size. Two vectors can be compared
+// only if those names are equal.
 func (l *Library) embed(ctx context.Context, texts []string) (model string, vectors [][]float32, err error) {
 	batches, err := embeddings.NewEmbedder(embeddings.EmbedderClientFunc(func(ctx context.Context, texts []string) (vectors [][]float32, err error) {
 		model, vectors, err = l.Embedder(ctx, texts)

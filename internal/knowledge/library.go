@@ -1,7 +1,15 @@
-// Package knowledge keeps each tenant's documents, and finds the passages that bear on a question.
+// Package knowledge stores each tenant's documents, and finds the passages (short pieces of them) that are relevant to
+// a question. Make a Library from a store and an Index (see packages index and qdrant), then call Ingest and Search,
+// and call Sweep periodically.
 //
-// The list of documents is always in the SQL store; their passages are in an Index. An ingestion stages a new
-// version, adds its passages, and then publishes it in one write. So a failure leaves the old version in place.
+// The list of documents is always in the SQL store; their passages are in the Index. Each ingestion makes a new version
+// of a document, which goes through these states:
+//
+//	staged  its passages are being added, and no search returns it
+//	live    it was published, in one write that also retired the previous version
+//	dead    it was replaced, removed or abandoned, and Sweep will delete its passages
+//
+// So a failed ingestion leaves the old version in place.
 package knowledge
 
 import (
@@ -41,19 +49,20 @@ func (u Unavailable) Error() string { return u.Err.Error() }
 
 func (u Unavailable) Unwrap() error { return u.Err }
 
-// Library is safe for use by many goroutines, and by many processes on one database.
+// Library ingests, lists, removes and searches documents. It is safe for use by many goroutines, and by many processes
+// on one database.
 type Library struct {
 	Store *store.Store
 	Index Index
 	// Embedder is nil if no model is set.
 	Embedder Embedder
-	// MaxBytes bounds what a file unpacks to. Callers of Ingest hold the file itself to it too.
+	// MaxBytes limits a file's unpacked size. Callers of Ingest must apply the same limit to the file itself.
 	MaxBytes int64
 }
 
-// Ingest reads a file, and puts it in the place of any of that name. It tells progress how many passages are stored.
-// A file that cannot be read gives a ingest.Error.
-func (l *Library) Ingest(ctx context.Context, shelf store.CollectionID, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
+// Ingest parses and indexes a file, replacing any document of that name. It calls progress with the number of passages
+// stored so far. A file that cannot be parsed gives an ingest.Error.
+func (l *Library) Ingest(ctx context.Context, collection store.CollectionID, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
 	var size byteCount
@@ -63,8 +72,8 @@ func (l *Library) Ingest(ctx context.Context, shelf store.CollectionID, name str
 		return event.Document{}, err
 	}
 	defer read.Close()
-	d := store.Document{Tenant: shelf.Tenant, KeptIn: l.Index.Name(), Document: event.Document{
-		Collection: shelf.Collection, Name: name, Title: read.Title, Warning: read.Warning,
+	d := store.Document{Tenant: collection.Tenant, IndexName: l.Index.Name(), Document: event.Document{
+		Collection: collection.Collection, Name: name, Title: read.Title, Warning: read.Warning,
 		Size: int64(size), SHA256: hex.EncodeToString(hash.Sum(nil)), Passages: read.Count,
 	}}
 	if err := l.Store.Documents.Stage(ctx, &d); err != nil {
@@ -80,7 +89,7 @@ func (l *Library) Ingest(ctx context.Context, shelf store.CollectionID, name str
 	if err != nil {
 		return event.Document{}, errors.Join(err, l.Store.Documents.Abandon(context.WithoutCancel(ctx), d.Version))
 	}
-	l.tidy(ctx, shelf)
+	l.sweepCollection(ctx, collection)
 	return d.Document, nil
 }
 
@@ -100,9 +109,9 @@ func (l *Library) add(ctx context.Context, d *store.Document, first int, read *i
 	}
 	entries, texts := make([]Entry, len(passages)), make([]string, len(passages))
 	for i, p := range passages {
-		// A passage often leaves its subject to the headings above it.
+		// The title and headings are indexed with the passage, which often does not name its own subject.
 		texts[i] = heading(d.Title, p.Place) + "\n" + p.Text
-		entries[i] = Entry{Place: p.Place, Text: p.Text, Weights: weigh(texts[i])}
+		entries[i] = Entry{Place: p.Place, Text: p.Text, Weights: termWeights(texts[i])}
 	}
 	if l.Embedder != nil {
 		model, vectors, err := l.embed(ctx, texts)
@@ -127,9 +136,9 @@ func heading(title, place string) string {
 	return title + ": " + place
 }
 
-// List returns up to limit of a shelf's documents, by name, starting after the given one.
-func (l *Library) List(ctx context.Context, shelf store.CollectionID, after string, limit int) ([]event.Document, error) {
-	stored, err := l.Store.Documents.List(ctx, shelf, l.Index.Name(), after, limit)
+// List returns up to limit of a collection's documents, by name, starting after the given one.
+func (l *Library) List(ctx context.Context, collection store.CollectionID, after string, limit int) ([]event.Document, error) {
+	stored, err := l.Store.Documents.List(ctx, collection, l.Index.Name(), after, limit)
 	documents := make([]event.Document, len(stored))
 	for i, d := range stored {
 		documents[i] = d.Document
@@ -138,18 +147,18 @@ func (l *Library) List(ctx context.Context, shelf store.CollectionID, after stri
 }
 
 // Remove deletes a document, or returns store.ErrNotFound.
-func (l *Library) Remove(ctx context.Context, shelf store.CollectionID, name string) error {
-	err := l.Store.Documents.Unpublish(ctx, shelf, l.Index.Name(), name)
+func (l *Library) Remove(ctx context.Context, collection store.CollectionID, name string) error {
+	err := l.Store.Documents.Unpublish(ctx, collection, l.Index.Name(), name)
 	if err == nil {
-		l.tidy(ctx, shelf)
+		l.sweepCollection(ctx, collection)
 	}
 	return err
 }
 
-// tidy sweeps one shelf, so that a request never waits for another tenant's passages to be deleted.
-// It leaves what it cannot delete to the next Sweep: no search returns it meanwhile.
-func (l *Library) tidy(ctx context.Context, shelf store.CollectionID) {
-	_ = l.sweep(ctx, time.Now(), func(d store.Document) bool { return d.Shelf() != shelf })
+// sweepCollection is Sweep for one tenant's collection, so that a request never waits for another tenant's passages to
+// be deleted. What it fails to delete is left for the next Sweep, and no search returns it meanwhile.
+func (l *Library) sweepCollection(ctx context.Context, collection store.CollectionID) {
+	_ = l.sweep(ctx, time.Now(), func(d store.Document) bool { return d.CollectionID() != collection })
 }
 
 // Sweep deletes the passages of the versions that were replaced, removed or never finished.

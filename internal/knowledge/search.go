@@ -13,14 +13,15 @@ import (
 	"sandchain/pkg/event"
 )
 
-// UsualLimit is how many passages a specialist is given.
-const UsualLimit = 5
+// DefaultLimit is how many passages a search returns to a model, or to a user who sets no limit.
+const DefaultLimit = 5
 
 const (
 	maxQueryBytes = 2000
 	// queryTimeout is how long a search waits for the embedding model before it goes on without.
 	queryTimeout = 20 * time.Second
-	// rankOffset is small, so that the best of one ranking is not buried by what is middling in both.
+	// rankOffset is the constant k of reciprocal rank fusion. It is small, so that the top hit of one ranking beats a
+	// hit that is only average in both.
 	rankOffset = 2
 	// maxAttempts bounds how often a search ranks, when documents keep changing while it does.
 	maxAttempts = 5
@@ -33,38 +34,39 @@ type query struct {
 	vector []float32
 }
 
-// Search returns a shelf's best passages for a text, by joining a ranking by keywords with one by meaning.
+// Search returns the passages (short pieces of documents) in a collection that best match text. It is a hybrid search,
+// which merges a ranking by keywords with a ranking by embeddings.
 //
-// The index and the list of documents cannot be read in one transaction. So Search reads the list before and after
-// it ranks, and ranks again if a document was staged, published or removed in between.
-func (l *Library) Search(ctx context.Context, shelf store.CollectionID, text string, limit int) (event.Found, error) {
+// The index and the list of documents cannot be read in one transaction. So Search reads the list before and after it
+// ranks, and ranks again if a document was added, replaced or removed in between.
+func (l *Library) Search(ctx context.Context, collection store.CollectionID, text string, limit int) (event.Found, error) {
 	found := event.Found{Passages: []event.Source{}}
-	models, err := l.Store.Documents.Models(ctx, shelf, l.Index.Name())
+	models, err := l.Store.Documents.Models(ctx, collection, l.Index.Name())
 	if err != nil || len(models) == 0 {
 		return found, err
 	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxQueryBytes)], "")
 	q := query{terms: words.Distinct(text)}
 	if l.Embedder != nil {
-		if q.model, q.vector, found.Warning = l.embedQuery(ctx, shelf, text, models); ctx.Err() != nil {
+		if q.model, q.vector, found.Warning = l.embedQuery(ctx, collection, text, models); ctx.Err() != nil {
 			return found, ctx.Err()
 		}
 	}
 	var unlisted []string
 	for range maxAttempts {
-		exclude, err := l.Store.Documents.UnpublishedVersions(ctx, shelf, l.Index.Name())
+		exclude, err := l.Store.Documents.UnpublishedVersions(ctx, collection, l.Index.Name())
 		if err != nil {
 			return found, err
 		}
-		byMeaning, byWords, err := l.rank(ctx, shelf, q, models, append(exclude, unlisted...), max(40, 2*limit))
+		byMeaning, byWords, err := l.rank(ctx, collection, q, models, append(exclude, unlisted...), max(40, 2*limit))
 		if err != nil {
 			return found, err
 		}
 		var notLive []string
-		if found.Passages, notLive, err = l.sources(ctx, shelf, byMeaning, byWords, limit); err != nil {
+		if found.Passages, notLive, err = l.sources(ctx, collection, byMeaning, byWords, limit); err != nil {
 			return found, err
 		}
-		after, err := l.Store.Documents.Models(ctx, shelf, l.Index.Name())
+		after, err := l.Store.Documents.Models(ctx, collection, l.Index.Name())
 		switch {
 		case err != nil:
 			return found, err
@@ -80,12 +82,12 @@ func (l *Library) Search(ctx context.Context, shelf store.CollectionID, text str
 }
 
 // embedQuery returns a text's vector and its model, and a warning if any document cannot be ranked by it.
-func (l *Library) embedQuery(ctx context.Context, shelf store.CollectionID, text string, models []store.ModelCount) (model string, vector []float32, warning string) {
+func (l *Library) embedQuery(ctx context.Context, collection store.CollectionID, text string, models []store.ModelCount) (model string, vector []float32, warning string) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	model, vectors, err := l.embed(ctx, []string{text})
 	if err != nil {
-		return "", nil, fmt.Sprintf("%s was searched by keywords alone: %v", shelf.Collection, err)
+		return "", nil, fmt.Sprintf("%s was searched by keywords alone: %v", collection.Collection, err)
 	}
 	var others []string
 	for _, m := range models {
@@ -95,24 +97,25 @@ func (l *Library) embedQuery(ctx context.Context, shelf store.CollectionID, text
 	}
 	if len(others) > 0 {
 		warning = fmt.Sprintf("the embedding model is now %s, but %s has documents that were ingested otherwise (%s). "+
-			"Those were searched by keywords alone: ingest them again", model, shelf.Collection, strings.Join(others, ", "))
+			"Those were searched by keywords alone: ingest them again", model, collection.Collection, strings.Join(others, ", "))
 	}
 	return model, vectors[0], warning
 }
 
 // rank asks the index for both rankings. Only documents that the query's model has embedded are ranked by meaning.
-func (l *Library) rank(ctx context.Context, shelf store.CollectionID, q query, models []store.ModelCount, exclude []string, depth int) (byMeaning, byWords []Hit, err error) {
+func (l *Library) rank(ctx context.Context, collection store.CollectionID, q query, models []store.ModelCount, exclude []string, depth int) (byMeaning, byWords []Hit, err error) {
 	if len(q.terms) > 0 {
-		byWords, err = l.Index.Match(ctx, shelf, q.terms, exclude, depth)
+		byWords, err = l.Index.Match(ctx, collection, q.terms, exclude, depth)
 	}
 	if err == nil && q.model != "" && slices.ContainsFunc(models, func(m store.ModelCount) bool { return m.Model == q.model }) {
-		byMeaning, err = l.Index.Near(ctx, shelf, q.model, q.vector, exclude, depth)
+		byMeaning, err = l.Index.Near(ctx, collection, q.model, q.vector, exclude, depth)
 	}
 	return byMeaning, byWords, err
 }
 
-// sources returns the best hits that are in live documents, and the versions of any hits that are not.
-func (l *Library) sources(ctx context.Context, shelf store.CollectionID, byMeaning, byWords []Hit, limit int) (sources []event.Source, notLive []string, err error) {
+// sources merges the rankings, and returns the best hits that are in live (published) versions of documents. notLive
+// lists the versions of the other hits.
+func (l *Library) sources(ctx context.Context, collection store.CollectionID, byMeaning, byWords []Hit, limit int) (sources []event.Source, notLive []string, err error) {
 	var versions []string
 	for _, h := range slices.Concat(byWords, byMeaning) {
 		versions = append(versions, h.Version)
@@ -122,7 +125,7 @@ func (l *Library) sources(ctx context.Context, shelf store.CollectionID, byMeani
 	for _, d := range documents {
 		live[d.Version] = d
 	}
-	gone := func(h Hit) bool { return live[h.Version].Shelf() != shelf }
+	gone := func(h Hit) bool { return live[h.Version].CollectionID() != collection }
 	hits := fuse(slices.DeleteFunc(byMeaning, gone), slices.DeleteFunc(byWords, gone))
 	sources = []event.Source{}
 	for _, h := range hits[:min(len(hits), limit)] {
@@ -130,10 +133,10 @@ func (l *Library) sources(ctx context.Context, shelf store.CollectionID, byMeani
 		sources = append(sources, event.Source{Title: heading(d.Title, h.Place), Collection: d.Collection, Document: d.Name, Text: h.Text})
 	}
 	slices.Sort(versions)
-	return sources, slices.DeleteFunc(slices.Compact(versions), func(v string) bool { return live[v].Shelf() == shelf }), err
+	return sources, slices.DeleteFunc(slices.Compact(versions), func(v string) bool { return live[v].CollectionID() == collection }), err
 }
 
-// fuse joins rankings by the sum of each hit's reciprocal ranks, which needs no common scale of scores.
+// fuse merges rankings by reciprocal rank fusion, which does not need their scores to be on one scale.
 func fuse(rankings ...[]Hit) []Hit {
 	var hits []Hit
 	scores := map[Hit]float64{}

@@ -14,7 +14,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// accumulator builds one attempt's reply from its pieces, keeping interleaved tool calls apart.
+// accumulator builds a model's reply from the chunks of one streamed response, keeping interleaved tool calls apart.
 type accumulator struct {
 	req Request
 
@@ -130,6 +130,7 @@ func (a *accumulator) retract() {
 	}
 }
 
+// enough reports whether the caller's Request.Enough accepts the text so far, so that the stream can be closed early.
 func (a *accumulator) enough() bool {
 	if a.req.Enough == nil || a.finish != "" || len(a.calls) > 0 {
 		return false
@@ -138,6 +139,7 @@ func (a *accumulator) enough() bool {
 	return a.req.Enough(text)
 }
 
+// reply returns the finished reply. If the provider gave no token counts, they are estimated from sent and the text.
 func (a *accumulator) reply(sent Request) Reply {
 	text, thought := stripThinking(a.text.String())
 	if _, after, ok := strings.Cut(text, "\n</think>"); ok && !thought && !strings.Contains(text, "<think>") {
@@ -168,7 +170,8 @@ func (a *accumulator) reply(sent Request) Reply {
 	return reply
 }
 
-// stripThinking drops a leading <think> block. As text grows, so does the result: nothing is taken back.
+// stripThinking drops a leading <think> block. The result for a longer text always extends the result for its start, so
+// it is safe to stream.
 func stripThinking(text string) (rest string, thought bool) {
 	const opening, closing, space = "<think>", "</think>", " \t\r\n"
 	text = strings.TrimLeft(text, space)

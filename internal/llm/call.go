@@ -13,11 +13,12 @@ import (
 
 var errFiltered = errors.New("the provider's content filter withheld the reply")
 
-// call is the state of one Chat across its attempts.
+// call is the state of one Client.Chat across its HTTP attempts.
 //
-// A failed attempt is adjusted if the failure points at something in the request, and otherwise retried as it is.
-// An adjustment outlives the call only if the provider stated it outright and the adjusted request was answered.
-// Even then it applies to the same tenant alone, and expires.
+// If a provider's error points at something in the request, such as an unsupported parameter, the request is adjusted
+// and sent again. Otherwise it is retried as it is. An adjustment is kept for later calls only if the provider stated
+// the restriction explicitly and the adjusted request was answered. Even then it applies to the same tenant alone, and
+// expires.
 type call struct {
 	client *Client
 	at     endpoint
@@ -89,7 +90,7 @@ func (c *call) adjustToReply(got *accumulator, sent Request) bool {
 		c.contextKnown = true
 		c.adjust(adjustment{change: capabilities{contextTokens: ollamaDefaultContext}})
 	case got.finish == "length" && !c.caps.reasons && (got.reasoned || mostlyHidden(got, sent)):
-		// The limit went on reasoning. A model that just wrote too much keeps its limit.
+		// Reasoning used up the token limit, so raise it. A model that just wrote too much keeps its limit.
 		c.adjust(newAdjustment(capabilities{reasons: true}, got.reasoned))
 	default:
 		return false
@@ -115,7 +116,7 @@ func (c *call) adjustToError(err error, sent Request) bool {
 	}
 	a, ok := diagnose(response, sent, c.caps)
 	if response.status == http.StatusRequestEntityTooLarge && a.stated == (capabilities{}) && !c.resentTooLarge {
-		// One 413 that gives no limit may be a proxy's passing fault, and is no reason to cut the prompt.
+		// One 413 that gives no limit may be a proxy's transient error, and is no reason to cut the prompt.
 		c.resentTooLarge = true
 		return true
 	}

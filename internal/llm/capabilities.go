@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// feature is an optional part of the protocol. Features combine as a bit set.
+// feature is an optional part of OpenAI's chat protocol, which a provider may not support. Features combine as a bit
+// set.
 type feature uint
 
 const (
@@ -30,7 +31,7 @@ const (
 	reasoningTokens = 8192
 )
 
-// capabilities says how a model differs from one that takes any request, for which the zero value stands.
+// capabilities holds the known restrictions of a model. The zero value means that it accepts any request.
 type capabilities struct {
 	unsupported feature
 	// These limit a prompt and its reply together, a prompt, and a reply. Zero means no limit.

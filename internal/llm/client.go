@@ -1,4 +1,5 @@
-// Package llm talks to any OpenAI-compatible chat endpoint, and handles the ways in which providers differ and fail.
+// Package llm talks to any OpenAI-compatible endpoint, and handles the ways in which providers differ and fail. Make
+// one Client with New, share it, and call Chat or Embed.
 package llm
 
 import (
@@ -28,7 +29,7 @@ var ErrEmpty = errors.New("the reply was empty")
 // Config says which models to use. Its zero value is valid: every call then says how to set one.
 type Config struct {
 	BaseURL, APIKey, Model string
-	// RoleModels overrides Model for the roles that it names.
+	// RoleModels overrides Model for the roles (agents, such as planner or critic) that it names.
 	RoleModels map[string]string
 	// ContextTokens is the most that a prompt and its reply may hold together.
 	ContextTokens int
@@ -51,6 +52,7 @@ type Client struct {
 	now   func() time.Time
 	sleep func(context.Context, time.Duration) error
 
+	// learned holds the restrictions that providers have stated in their errors.
 	learned       cache[modelKey, capabilities]
 	listed        cache[string, modelInfo] // by base URL
 	notOllama     cache[string, struct{}]  // by base URL

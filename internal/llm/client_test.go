@@ -114,7 +114,7 @@ func TestRejectedParametersAreDroppedAndRemembered(t *testing.T) {
 	}
 }
 
-func TestAMisreadErrorTeachesNothing(t *testing.T) {
+func TestAMisreadErrorIsNotRemembered(t *testing.T) {
 	bad := llmtest.Error(400, "Your tools are fine, but your account is not.")
 	server := llmtest.Start(t, hello.After(bad, bad))
 	client := server.Client()
@@ -126,7 +126,7 @@ func TestAMisreadErrorTeachesNothing(t *testing.T) {
 	}
 }
 
-func TestPassingFaultsAreSurvived(t *testing.T) {
+func TestTransientErrorsAreRetried(t *testing.T) {
 	const partial = "A reply that never reaches its end."
 	for name, fault := range map[string]llmtest.Reply{
 		"429":             {Status: 429, RetryAfter: "0"},
@@ -155,7 +155,7 @@ func TestPassingFaultsAreSurvived(t *testing.T) {
 	}
 }
 
-func TestLastingFaultsEndClearly(t *testing.T) {
+func TestPermanentErrorsAreReportedClearly(t *testing.T) {
 	const key = "sk-secret-0123456789"
 	for name, c := range map[string]struct {
 		reply    llmtest.Reply
@@ -274,7 +274,7 @@ func TestCallsThatShareAnIndexAndCarryReasoning(t *testing.T) {
 	}
 }
 
-func TestThoughtsAreNeverShown(t *testing.T) {
+func TestReasoningIsNeverShown(t *testing.T) {
 	shown := ""
 	req := request()
 	req.OnText = func(piece string) { shown += piece }

@@ -30,7 +30,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) (model string, vecto
 	return at.model, vectors, nil
 }
 
-// embeddingSettings points the remedies that chat calls share at the embedding model's settings.
+// embeddingSettings rewrites an error that names the chat model's settings, so that it names the embedding model's.
 var embeddingSettings = strings.NewReplacer(
 	"SANDCHAIN_MODEL", "SANDCHAIN_EMBEDDING_MODEL",
 	"OPENAI_API_BASE", "SANDCHAIN_EMBEDDING_API_BASE (or OPENAI_API_BASE)",

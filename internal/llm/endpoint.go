@@ -25,7 +25,7 @@ const (
 var ErrNoModel = errors.New("no model is set: set OPENAI_API_BASE, OPENAI_API_KEY and SANDCHAIN_MODEL for any " +
 	"OpenAI-compatible endpoint, or start with `make run`, which serves a small local model")
 
-// endpoint is where one call goes.
+// endpoint is the URL, key and model that one call uses.
 type endpoint struct {
 	base, key, model string
 	url              *url.URL
@@ -41,6 +41,8 @@ type modelInfo struct {
 	MaxModelLen int `json:"max_model_len"` // vLLM
 }
 
+// endpoint works out and validates the endpoint for a role (an agent, such as planner). If no model is set, it picks
+// the first chat model that the server lists.
 func (c *Client) endpoint(ctx context.Context, role string) (endpoint, error) {
 	at := endpoint{base: c.cfg.BaseURL, key: c.cfg.APIKey, model: cmp.Or(c.cfg.RoleModels[role], c.cfg.Model)}
 	if c.cfg.Resolve != nil {

@@ -8,12 +8,15 @@ import (
 	"strings"
 )
 
+// This file reads a provider's error message to find what to change in the request: a feature to leave out, or a token
+// limit to lower.
+
 // adjustment is a change to a request that may get it past an error.
 type adjustment struct {
 	// change is applied to the rest of the call that failed.
 	change capabilities
-	// stated is what the provider said outright about the model, which alone may be kept for later calls.
-	// It is zero if change is a guess.
+	// stated is the restriction that the provider explicitly reported, which alone may be kept for later calls. It is
+	// zero if change is a guess.
 	stated capabilities
 }
 

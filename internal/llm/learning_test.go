@@ -13,8 +13,10 @@ import (
 	"sandchain/internal/llm/llmtest"
 )
 
-// asking returns a request that has tools, a schema and a reply limit of 3,000 tokens.
-func asking(tenant, text string) llm.Request {
+// These tests check which restrictions the client remembers from a provider's errors, for whom, and for how long.
+
+// fullRequest returns a request that has tools, a schema and a reply limit of 3,000 tokens.
+func fullRequest(tenant, text string) llm.Request {
 	req := request()
 	req.Tenant, req.Messages[1].Text, req.MaxTokens = tenant, text, 3000
 	return req
@@ -61,8 +63,8 @@ func TestUnclearErrorsChangeNoLaterCall(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := llmtest.Start(t, hello.After(fault))
-			client, next := server.Client(), asking("a", longText)
-			chat(t, client, asking("a", "Hi"))
+			client, next := server.Client(), fullRequest("a", longText)
+			chat(t, client, fullRequest("a", "Hi"))
 			if !unadjusted(t, attempts(t, server, client, next)[0], next) {
 				t.Error("the next call was changed")
 			}
@@ -87,8 +89,8 @@ func TestAnErrorThatQuotesTheUserChangesNoLaterCall(t *testing.T) {
 		for via, fault := range map[string]llmtest.Reply{"direct": llmtest.Error(400, quoted), "OpenRouter": llmtest.OpenRouterError(400, quoted)} {
 			t.Run(via+"/"+text, func(t *testing.T) {
 				server := llmtest.Start(t, hello.After(fault))
-				client, next := server.Client(), asking("a", longText)
-				chat(t, client, asking("a", text))
+				client, next := server.Client(), fullRequest("a", longText)
+				chat(t, client, fullRequest("a", text))
 				if !unadjusted(t, attempts(t, server, client, next)[0], next) {
 					t.Error("the next call was changed")
 				}
@@ -116,7 +118,7 @@ func TestAStatedLimitIsLoggedKeptForOneTenantAndExpires(t *testing.T) {
 			client, log := loggingClient(server, 0)
 			clock := new(llm.FakeClock)
 			client.UseClock(clock)
-			mine, theirs := asking("a", longText), asking("b", longText)
+			mine, theirs := fullRequest("a", longText), fullRequest("b", longText)
 
 			answered := last(attempts(t, server, client, mine))
 			if want := fmt.Sprintf(`tenant=a role=planner model=%s change=%q until=`, llmtest.ModelName, logged); !strings.Contains(log.String(), want) {
@@ -138,7 +140,7 @@ func TestAStatedLimitIsLoggedKeptForOneTenantAndExpires(t *testing.T) {
 }
 
 func TestA413CutsOnlyThePromptAndOnlyIfItRepeats(t *testing.T) {
-	req := asking("a", longText)
+	req := fullRequest("a", longText)
 	once := llmtest.Start(t, hello.After(llmtest.Error(413, "")))
 	if !unadjusted(t, last(attempts(t, once, once.Client(), req)), req) {
 		t.Error("one 413 changed the request")
@@ -159,7 +161,7 @@ func TestA413CutsOnlyThePromptAndOnlyIfItRepeats(t *testing.T) {
 	}
 
 	always := llmtest.Start(t, llmtest.Script(llmtest.Error(413, "")))
-	_, err := always.Client().Chat(t.Context(), asking("a", "Hi"))
+	_, err := always.Client().Chat(t.Context(), fullRequest("a", "Hi"))
 	wantError(t, err, "413")
 }
 

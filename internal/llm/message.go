@@ -17,7 +17,7 @@ const (
 	ToolResult Speaker = "tool"
 )
 
-// Message is one turn of a prompt.
+// Message is one message of a prompt.
 type Message struct {
 	From Speaker
 	Text string
@@ -56,17 +56,18 @@ type Schema struct {
 type Request struct {
 	// Tenant is whom the call is for. What one tenant's calls show about a provider never changes another's.
 	Tenant string
-	// Role picks the model from Config.RoleModels.
+	// Role names the calling agent, such as planner. It picks the model from Config.RoleModels.
 	Role     string
 	Messages []Message
 	Tools    []Tool
 	Schema   *Schema
 	// MaxTokens bounds the reply. A model that reasons first is given more.
 	MaxTokens int
-	// OnText receives the reply's text as it is written. OnRestart voids all that OnText has received.
+	// OnText receives the reply's text as it is written. OnRestart is called before a retry, and means that the text
+	// received so far must be discarded.
 	OnText    func(piece string)
 	OnRestart func()
-	// Enough, if it accepts the text so far, ends the reply there.
+	// Enough, if set, is called with the text so far. If it returns true, the reply ends there.
 	Enough func(text string) bool
 }
 

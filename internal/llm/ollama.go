@@ -31,8 +31,8 @@ func (c *Client) probeOllama(ctx context.Context, at endpoint) (isOllama bool, c
 	isOllama, contextTokens = c.loadedContext(ctx, at)
 	// A model that Ollama relays to its cloud is never loaded, and has its full context.
 	if isOllama && contextTokens == 0 && !strings.HasSuffix(at.model, "cloud") {
-		// The size is settled when the model is loaded, which a request with no prompt does.
-		// If that fails, so will the chat request, which reports it.
+		// The size is known only once the model is loaded, which a request with no prompt does. If that fails, so will
+		// the chat request, which reports it.
 		_ = c.api(at).Post(ctx, "api/generate", map[string]any{"model": at.model, "stream": false}, new([]byte))
 		_, contextTokens = c.loadedContext(ctx, at)
 	}

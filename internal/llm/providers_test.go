@@ -86,7 +86,7 @@ func TestALimitByTheMinuteIsWaitedOut(t *testing.T) {
 	}
 }
 
-func TestGeminisHiddenThinkingGetsRoomAndIsCounted(t *testing.T) {
+func TestGeminisHiddenThinkingGetsExtraTokensAndIsCounted(t *testing.T) {
 	for name, model := range map[string]llmtest.Model{
 		"with usage":    hello.AsGemini(900),
 		"without usage": hello.AsGemini(900).Rejecting("stream_options"),
@@ -114,7 +114,7 @@ func TestGeminisHiddenThinkingGetsRoomAndIsCounted(t *testing.T) {
 
 func TestGPT56KeepsItsToolsAndReasonsWithoutThem(t *testing.T) {
 	server := llmtest.Start(t, hello.AsGPT56())
-	client, req := server.Client(), asking("a", "What is the temperature of a stream? Use your tools.")
+	client, req := server.Client(), fullRequest("a", "What is the temperature of a stream? Use your tools.")
 	chat(t, client, req)
 	if again := attempts(t, server, client, req); len(again) != 1 || len(again[0].Tools) != 1 {
 		t.Errorf("%d requests, the first with %d tools", len(again), len(again[0].Tools))
@@ -133,7 +133,7 @@ func TestGPT56KeepsItsToolsAndReasonsWithoutThem(t *testing.T) {
 func TestVLLMsContextIsLearnedAndTheReplyStaysLimited(t *testing.T) {
 	for _, size := range []int{2048, 8192} {
 		server := llmtest.Start(t, hello.AsVLLM(size))
-		client, req := server.Client(), asking("a", longText)
+		client, req := server.Client(), fullRequest("a", longText)
 		chat(t, client, req)
 		if again := attempts(t, server, client, req); len(again) != 1 || again[0].MaxTokens() != size/4 {
 			t.Errorf("in a context of %d: %d requests, the first for %d tokens", size, len(again), again[0].MaxTokens())
@@ -173,7 +173,7 @@ func TestOllamaIsNotLeftToCutThePrompt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := c.ollama.Start(t, func(r llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: r.Last().Content[:4]} })
 			client, log := loggingClient(server, c.setting)
-			reply := chat(t, client, asking("a", longText))
+			reply := chat(t, client, fullRequest("a", longText))
 			all := server.Requests("")
 			if got := last(all); reply.Text != "head" || len(all) != c.requests || got.PromptTokens()+got.MaxTokens() > c.ollama.ContextTokens {
 				t.Errorf("after %d requests, the model's prompt began with %q", len(all), reply.Text)
@@ -195,7 +195,7 @@ func TestAzure(t *testing.T) {
 		t.Errorf("%d requests, the first with %s", len(again), again[0].Params["response_format"])
 	}
 
-	_, err := client.Chat(t.Context(), asking("", "a forbidden word"))
+	_, err := client.Chat(t.Context(), fullRequest("", "a forbidden word"))
 	wantError(t, err, "content filter", "reword")
 
 	shown, req := "", request()

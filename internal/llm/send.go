@@ -17,7 +17,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// RoleHeader names the calling role on each request, for the logs and routing rules of a model gateway.
+// This file sends one chat request, and reads its reply as a stream or as plain JSON.
+
+// RoleHeader names the calling role (an agent, such as planner) on each request, for the logs and routing rules of a
+// model gateway.
 const RoleHeader = "Sandchain-Role"
 
 const (

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 )
 
+// This file estimates a prompt's size in tokens, and shortens it to fit a model's context.
+
 const (
 	cutMark = "\n[… cut …]\n"
 	// framingTokens is what a chat template adds to each message.
@@ -65,7 +67,7 @@ func trim(req Request, budget int) []Message {
 	kept := make([]Message, 0, len(req.Messages))
 	dropped := false
 	for _, m := range req.Messages {
-		// An answer goes with its question.
+		// If a question is dropped, so is the answer that follows it.
 		if dropped = m.Optional && (excess > 0 || dropped && m.From == Assistant); dropped {
 			excess -= m.tokens()
 			continue

@@ -14,7 +14,7 @@ import (
 )
 
 // DefaultSearchLimit is how many passages a search returns unless it is told.
-const DefaultSearchLimit = knowledge.UsualLimit
+const DefaultSearchLimit = knowledge.DefaultLimit
 
 // Documents ingests, lists, searches and removes the documents that specialists can search.
 type Documents struct {

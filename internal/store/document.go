@@ -10,7 +10,14 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Documents keeps the list of ingested documents. Each is a version that is staged, then published, then replaced or removed.
+// Documents stores the list of ingested documents. Each row is one version of a file, in one of three states:
+//
+//	staged  it is being indexed, and no search returns it
+//	live    it is published; a name has at most one live version
+//	dead    it was replaced, removed or abandoned, and waits to be deleted
+//
+// The text is stored apart, as passages (short pieces), in a search index. indexName says in which, such as "sql" or
+// "qdrant".
 type Documents Store
 
 // CollectionID is one tenant's part of a collection.
@@ -20,19 +27,19 @@ type CollectionID struct{ Tenant, Collection string }
 // passages are kept, so that a document is replaced all at once or not at all.
 type Document struct {
 	event.Document
-	Tenant, KeptIn, Version string
+	Tenant, IndexName, Version string
 }
 
-// Shelf returns the shelf that the document is on.
-func (d Document) Shelf() CollectionID { return CollectionID{d.Tenant, d.Collection} }
+// CollectionID returns the tenant and the collection that the document belongs to.
+func (d Document) CollectionID() CollectionID { return CollectionID{d.Tenant, d.Collection} }
 
 const (
-	selectDocument = `SELECT version, tenant, collection, kept_in, name, title, size, sha256, passages, model, created_at FROM documents `
-	liveOnShelf    = `WHERE tenant = $1 AND collection = $2 AND kept_in = $3 AND state = 'live' `
+	selectDocument   = `SELECT version, tenant, collection, kept_in, name, title, size, sha256, passages, model, created_at FROM documents `
+	liveInCollection = `WHERE tenant = $1 AND collection = $2 AND kept_in = $3 AND state = 'live' `
 )
 
 func documentFields(d *Document) []any {
-	return []any{&d.Version, &d.Tenant, &d.Collection, &d.KeptIn, &d.Name, &d.Title, &d.Size, &d.SHA256, &d.Passages, &d.EmbeddingModel, millis{&d.IngestedAt}}
+	return []any{&d.Version, &d.Tenant, &d.Collection, &d.IndexName, &d.Name, &d.Title, &d.Size, &d.SHA256, &d.Passages, &d.EmbeddingModel, millis{&d.IngestedAt}}
 }
 
 // Stage gives d a new version, which no search returns yet.
@@ -42,14 +49,14 @@ func (s *Documents) Stage(ctx context.Context, d *Document) error {
 		d.IngestedAt = time.UnixMilli(t.now).UTC()
 		return t.exec(`INSERT INTO documents (version, tenant, collection, kept_in, name, state, title, size, sha256, passages, model, created_at)
 			VALUES ($1, $2, $3, $4, $5, 'staged', $6, $7, $8, $9, '', $10)`,
-			d.Version, d.Tenant, d.Collection, d.KeptIn, d.Name, d.Title, d.Size, d.SHA256, d.Passages, t.now)
+			d.Version, d.Tenant, d.Collection, d.IndexName, d.Name, d.Title, d.Size, d.SHA256, d.Passages, t.now)
 	})
 }
 
-// Publish puts a staged version in the place of any other of its name.
+// Publish makes a staged version live, and marks as dead the version that it replaces.
 func (s *Documents) Publish(ctx context.Context, d Document) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		if _, err := unpublish(t, d.Shelf(), d.KeptIn, d.Name); err != nil {
+		if _, err := unpublish(t, d.CollectionID(), d.IndexName, d.Name); err != nil {
 			return err
 		}
 		return t.scan(`UPDATE documents SET state = 'live', model = $1 WHERE version = $2 AND state = 'staged' RETURNING version`,
@@ -58,9 +65,9 @@ func (s *Documents) Publish(ctx context.Context, d Document) error {
 }
 
 // Unpublish takes a document out of every search.
-func (s *Documents) Unpublish(ctx context.Context, shelf CollectionID, keptIn, name string) error {
+func (s *Documents) Unpublish(ctx context.Context, collection CollectionID, indexName, name string) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		found, err := unpublish(t, shelf, keptIn, name)
+		found, err := unpublish(t, collection, indexName, name)
 		if err == nil && !found {
 			return ErrNotFound
 		}
@@ -68,11 +75,12 @@ func (s *Documents) Unpublish(ctx context.Context, shelf CollectionID, keptIn, n
 	})
 }
 
-func unpublish(t *tx, shelf CollectionID, keptIn, name string) (found bool, err error) {
-	if err := t.conn.lock(t.ctx, "shelf/"+shelf.Tenant+"/"+shelf.Collection); err != nil {
+func unpublish(t *tx, collection CollectionID, indexName, name string) (found bool, err error) {
+	// The name of the lock must stay the same in every release that may share the database.
+	if err := t.conn.lock(t.ctx, "shelf/"+collection.Tenant+"/"+collection.Collection); err != nil {
 		return false, err
 	}
-	return t.changes(`UPDATE documents SET state = 'dead' `+liveOnShelf+`AND name = $4`, shelf.Tenant, shelf.Collection, keptIn, name)
+	return t.changes(`UPDATE documents SET state = 'dead' `+liveInCollection+`AND name = $4`, collection.Tenant, collection.Collection, indexName, name)
 }
 
 // Abandon gives up on a version, unless it has been published.
@@ -82,10 +90,10 @@ func (s *Documents) Abandon(ctx context.Context, version string) error {
 	})
 }
 
-// Unused lists the versions whose passages can go: the dead, and those staged before a time.
-func (s *Documents) Unused(ctx context.Context, keptIn string, stagedBefore time.Time) ([]Document, error) {
+// Unused lists the versions whose passages can be deleted: dead ones, and those staged before the given time.
+func (s *Documents) Unused(ctx context.Context, indexName string, stagedBefore time.Time) ([]Document, error) {
 	return scanAll(ctx, s.db, documentFields, selectDocument+`WHERE kept_in = $1 AND state <> 'live' AND (state = 'dead' OR created_at < $2)`,
-		keptIn, stagedBefore.UnixMilli())
+		indexName, stagedBefore.UnixMilli())
 }
 
 // Delete deletes an unused version, once its passages are gone.
@@ -95,10 +103,10 @@ func (s *Documents) Delete(ctx context.Context, version string) error {
 	})
 }
 
-// List lists up to limit of a shelf's documents, by name, starting after the given one.
-func (s *Documents) List(ctx context.Context, shelf CollectionID, keptIn, after string, limit int) ([]Document, error) {
-	return scanAll(ctx, s.db, documentFields, selectDocument+liveOnShelf+`AND name > $4 ORDER BY name LIMIT $5`,
-		shelf.Tenant, shelf.Collection, keptIn, after, limit)
+// List lists up to limit of a collection's documents, by name, starting after the given one.
+func (s *Documents) List(ctx context.Context, collection CollectionID, indexName, after string, limit int) ([]Document, error) {
+	return scanAll(ctx, s.db, documentFields, selectDocument+liveInCollection+`AND name > $4 ORDER BY name LIMIT $5`,
+		collection.Tenant, collection.Collection, indexName, after, limit)
 }
 
 // Published returns those of the versions that a search may return.
@@ -106,20 +114,20 @@ func (s *Documents) Published(ctx context.Context, versions []string) ([]Documen
 	return scanIn(ctx, s.db, documentFields, selectDocument+`WHERE state = 'live' AND version`, versions)
 }
 
-// UnpublishedVersions lists a shelf's versions that are staged or dead. They may have passages, but no search may
+// UnpublishedVersions lists a collection's versions that are staged or dead. They may have passages, but no search may
 // return those.
-func (s *Documents) UnpublishedVersions(ctx context.Context, shelf CollectionID, keptIn string) ([]string, error) {
+func (s *Documents) UnpublishedVersions(ctx context.Context, collection CollectionID, indexName string) ([]string, error) {
 	return scanAll(ctx, s.db, column[string], `SELECT version FROM documents WHERE kept_in = $1 AND state <> 'live' AND tenant = $2 AND collection = $3`,
-		keptIn, shelf.Tenant, shelf.Collection)
+		indexName, collection.Tenant, collection.Collection)
 }
 
-// Count returns how many passages a shelf's live documents have.
-func (s *Passages) Count(ctx context.Context, shelf CollectionID, keptIn string) (n int, err error) {
-	err = scanOne(ctx, s.db, `SELECT coalesce(sum(passages), 0) FROM documents `+liveOnShelf, args{shelf.Tenant, shelf.Collection, keptIn}, &n)
+// Count returns how many passages a collection's live documents have.
+func (s *Passages) Count(ctx context.Context, collection CollectionID, indexName string) (n int, err error) {
+	err = scanOne(ctx, s.db, `SELECT coalesce(sum(passages), 0) FROM documents `+liveInCollection, args{collection.Tenant, collection.Collection, indexName}, &n)
 	return n, err
 }
 
-// ModelCount is how many of a shelf's documents one model has embedded.
+// ModelCount is how many of a collection's documents one model has embedded.
 type ModelCount struct {
 	Model     string
 	Documents int
@@ -127,13 +135,14 @@ type ModelCount struct {
 	Checksum int64
 }
 
-// Models counts a shelf's documents by their embedding model.
-func (s *Documents) Models(ctx context.Context, shelf CollectionID, keptIn string) ([]ModelCount, error) {
+// Models counts a collection's documents by their embedding model.
+func (s *Documents) Models(ctx context.Context, collection CollectionID, indexName string) ([]ModelCount, error) {
 	return scanAll(ctx, s.db, func(m *ModelCount) []any { return []any{&m.Model, &m.Documents, &m.Checksum} },
-		`SELECT model, count(*), sum(created_at) FROM documents `+liveOnShelf+`GROUP BY model ORDER BY model`, shelf.Tenant, shelf.Collection, keptIn)
+		`SELECT model, count(*), sum(created_at) FROM documents `+liveInCollection+`GROUP BY model ORDER BY model`, collection.Tenant, collection.Collection, indexName)
 }
 
-// scanIn ends a statement with IN (keys). It always sends as many, so that one prepared statement serves.
+// scanIn runs a statement that it ends with IN (keys). It sends the keys in padded groups of a fixed size, so that one
+// prepared statement serves every call.
 func scanIn[T any](ctx context.Context, q querier, fields func(*T) []any, statement string, keys []string) ([]T, error) {
 	const size = 32
 	var marks []string

@@ -8,20 +8,23 @@ import (
 	"slices"
 )
 
-// Passages keeps the pieces of documents' text that searches return, with their keyword and vector indexes.
+// Passages stores passages, the short pieces of documents that searches return, with their keyword and vector indexes.
+// It is used only when no external index, such as Qdrant, is set.
 type Passages Store
 
 // postingsPerWrite keeps each write short, since SQLite has one writer for all tenants, and a batch can have
 // 50,000 terms.
 const postingsPerWrite = 64
 
-// Passage is a piece of a document, for those who keep documents in this store.
+// Passage is a piece of a document. Place is where in the document it is, and Vector is its encoded embedding.
 type Passage struct {
 	ID, Place, Text string
 	Vector          []byte
 }
 
-// PassageBatch is some of one version's passages, with their index. The store does not look inside the bytes.
+// PassageBatch is some passages of one version of a document, with their index data, which the store treats as opaque
+// bytes. Sketches holds a compressed embedding of each passage. Postings says, for each term, which passages contain it
+// and with what weight.
 type PassageBatch struct {
 	CollectionID
 	ID, Version, Model string
@@ -30,7 +33,7 @@ type PassageBatch struct {
 	Postings           map[string][]byte
 }
 
-// Add stores a batch in several writes. If one fails, DropPassages deletes what the others stored.
+// Add stores a batch in several writes. If one fails, Delete removes what the others stored.
 func (s *Passages) Add(ctx context.Context, b PassageBatch) error {
 	err := s.db.write(ctx, lazy, func(t *tx) error {
 		if err := t.exec(`INSERT INTO passage_batches (id, tenant, collection, version, model, passages, sketches) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
@@ -65,7 +68,7 @@ func (s *Passages) Add(ctx context.Context, b PassageBatch) error {
 	return nil
 }
 
-// Delete deletes a version's batches in short writes, so that other writes get their turns.
+// Delete deletes a version's batches in short writes, so that it does not block other writers for long.
 func (s *Passages) Delete(ctx context.Context, version string) error {
 	batches, err := scanAll(ctx, s.db, column[string], `SELECT id FROM passage_batches WHERE version = $1`, version)
 	for i := 0; err == nil && i < len(batches); i++ {
@@ -95,18 +98,20 @@ func (s *Passages) Get(ctx context.Context, ids []string) ([]Passage, error) {
 		`SELECT id, place, body, vector FROM passages WHERE id`, ids)
 }
 
-// EachPosting visits the batches that have a term. The bytes last only until visit returns.
-func (s *Passages) EachPosting(ctx context.Context, shelf CollectionID, term string, visit func(batch string, weights []byte)) error {
-	return s.Passages.eachBatch(ctx, `SELECT batch, weights FROM postings WHERE tenant = $1 AND collection = $2 AND term = $3`, shelf, term, visit)
+// EachPosting calls visit with a term's postings in each batch that contains it. The bytes are valid only until visit
+// returns.
+func (s *Passages) EachPosting(ctx context.Context, collection CollectionID, term string, visit func(batch string, weights []byte)) error {
+	return s.Passages.eachBatch(ctx, `SELECT batch, weights FROM postings WHERE tenant = $1 AND collection = $2 AND term = $3`, collection, term, visit)
 }
 
-// EachSketch visits the batches that a model has embedded. The bytes last only until visit returns.
-func (s *Passages) EachSketch(ctx context.Context, shelf CollectionID, model string, visit func(batch string, sketches []byte)) error {
-	return s.Passages.eachBatch(ctx, `SELECT id, sketches FROM passage_batches WHERE tenant = $1 AND collection = $2 AND model = $3`, shelf, model, visit)
+// EachSketch calls visit with the sketches of each batch that a model has embedded. The bytes are valid only until
+// visit returns.
+func (s *Passages) EachSketch(ctx context.Context, collection CollectionID, model string, visit func(batch string, sketches []byte)) error {
+	return s.Passages.eachBatch(ctx, `SELECT id, sketches FROM passage_batches WHERE tenant = $1 AND collection = $2 AND model = $3`, collection, model, visit)
 }
 
-func (s *Passages) eachBatch(ctx context.Context, statement string, shelf CollectionID, key string, visit func(string, []byte)) error {
-	rows, err := s.db.query(ctx, statement, shelf.Tenant, shelf.Collection, key)
+func (s *Passages) eachBatch(ctx context.Context, statement string, collection CollectionID, key string, visit func(string, []byte)) error {
+	rows, err := s.db.query(ctx, statement, collection.Tenant, collection.Collection, key)
 	if err != nil {
 		return err
 	}

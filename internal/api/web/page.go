@@ -1,4 +1,5 @@
-// Package web holds the chat page: plain HTML, CSS and JavaScript modules, with no build step.
+// Package web serves the chat page: plain HTML, CSS and JavaScript modules, with no build step. Mount adds its routes
+// to a router. The page's code starts at assets/main.js.
 package web
 
 import (
@@ -18,7 +19,7 @@ var assets embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
-// mediaTypes does not rest on the machine's own table, which may be missing or wrong.
+// mediaTypes is used in place of the system's MIME table, which may be missing or wrong.
 var mediaTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".css":  "text/css; charset=utf-8",

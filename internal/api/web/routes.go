@@ -32,7 +32,8 @@ var formats = map[string]func(string) string{
 	"python":   func(code string) string { return markup.Code("python", code) },
 }
 
-// render spares front ends a Markdown parser, a highlighter and a sanitiser of their own.
+// render handles POST /v1/render, which turns Markdown, HTML or Python into safe HTML. With it, a front end needs no
+// Markdown parser, highlighter or sanitiser of its own.
 func render(c *gin.Context) error {
 	const limit = 2 << 20
 	format, text := "markdown", ""

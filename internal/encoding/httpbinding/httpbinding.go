@@ -1,5 +1,6 @@
-// Package httpbinding reads and writes CloudEvents over HTTP. It adds the one rule of the HTTP binding (1.0.2,
-// section 3.1.3.2) that the Go SDK leaves out: the value of a Ce- header is percent-encoded.
+// Package httpbinding reads and writes CloudEvents over HTTP. It adds the one rule of the HTTP binding (1.0.2, section
+// 3.1.3.2) that the Go SDK leaves out: the value of a Ce- header is percent-encoded. A sender calls Header; a receiver
+// calls Decode, then Read.
 package httpbinding
 
 import (
@@ -79,7 +80,8 @@ func decodeValue(name, value string) string {
 	return decoded
 }
 
-// Read returns the valid event in a message of either mode. It takes header as it is, so call Decode first.
+// Read parses and validates the event in an HTTP message, in binary or structured mode. It does not percent-decode
+// header, so call Decode first.
 func Read(header http.Header, body io.Reader) (cloudevents.Event, error) {
 	message := cehttp.NewMessage(header, io.NopCloser(body))
 	e, err := binding.ToEvent(context.Background(), message)

@@ -1,4 +1,4 @@
-// Package jsontext writes JSON in which code stays readable: <, > and & are left as they are.
+// Package jsontext writes JSON in which code stays readable. Use it in place of json.Marshal, which escapes <, > and &.
 package jsontext
 
 import (

@@ -1,4 +1,5 @@
-// Package terminal turns a program's output into the text that a terminal would be left showing.
+// Package terminal turns a program's output into the text that a terminal would be left showing. Call CollapseRedraws
+// on output that may hold progress bars.
 package terminal
 
 import (
@@ -31,6 +32,8 @@ func CollapseRedraws(output string) string {
 	return string(s.scrolled[:len(s.scrolled)-1])
 }
 
+// screen is a minimal terminal emulator. lines are those that the cursor can still reach, and scrolled is the text
+// above them.
 type screen struct {
 	scrolled []byte
 	lines    [][]byte

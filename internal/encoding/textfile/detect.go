@@ -13,7 +13,7 @@ var ErrBinary = errors.New("the file is not text (it holds NUL bytes); save it a
 
 const chunkBytes = 64 << 10
 
-// UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+// marks lists the byte order marks. UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 var marks = []struct {
 	prefix   string
 	encoding Encoding
@@ -74,6 +74,7 @@ func countASCII(units []byte, low int) (n int) {
 	return n
 }
 
+// detect8Bit chooses among UTF-8, Windows-1252 and Latin-1, reading all of in.
 func detect8Bit(in *bufio.Reader) (Encoding, error) {
 	valid, undefined := true, false
 	for last := false; !last; {

@@ -1,5 +1,6 @@
-// Package textfile reads text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a byte
-// order mark, or Windows-1252, with any of the three line endings.
+// Package textfile reads text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a byte order mark,
+// or Windows-1252, with any of the three line endings. Decode converts a whole file, and Detect only names its
+// encoding.
 package textfile
 
 import (
@@ -51,8 +52,8 @@ func Decode(data []byte) (string, error) {
 	return enc.Decode(data)
 }
 
-// Decode is the package's Decode for a known encoding. Data may be the head of a file: a character that is
-// cut short becomes U+FFFD.
+// Decode converts data from this encoding to UTF-8 with LF line endings. data may be only the start of a file: a
+// character that is cut short becomes U+FFFD.
 func (e Encoding) Decode(data []byte) (string, error) {
 	codec, ok := codecs[e]
 	if !ok {

@@ -1,3 +1,9 @@
+// Package index is the default knowledge.Index. It stores passages (short pieces of documents) in Sandchain's own
+// database and ranks them in Go, so it needs no extension or server. Pass NewSQL's result to a knowledge.Library.
+//
+// Passages are stored in batches. For keyword search, each term has postings: two bytes for each passage of a batch
+// that contains it, its position and the term's weight. For vector search, each passage has a sketch: one bit for each
+// dimension of its embedding. A search scans the sketches, then rescores the best with their full vectors.
 package index
 
 import (
@@ -13,18 +19,19 @@ import (
 	"sandchain/internal/store"
 )
 
-// shortlist is how many passages, chosen by their sketches, are compared with a query exactly.
-const shortlist = 256
+// rescoreCount is how many passages, chosen by their sketches, are compared with the query by their full vectors.
+const rescoreCount = 256
 
-// sqlIndex keeps passages in Sandchain's own database, and ranks them here, so that it needs no extension.
+// sqlIndex implements knowledge.Index on the store's passage tables.
 type sqlIndex struct{ store *store.Store }
 
-// NewSQL returns the index that needs no set-up.
+// NewSQL returns an index that stores passages in st.
 func NewSQL(st *store.Store) knowledge.Index { return sqlIndex{st} }
 
 func (sqlIndex) Name() string { return "sql" }
 
-// A batch's id is VERSION/FIRST, and a passage's is that and /OFFSET.
+// passageID returns VERSION/FIRST/OFFSET. A batch's id is VERSION/FIRST: the document's version, and the number of the
+// batch's first passage.
 func passageID(batch string, offset int) string { return batch + "/" + strconv.Itoa(offset) }
 
 func versionOf(batch string) string {
@@ -41,7 +48,7 @@ func hitOf(p store.Passage) knowledge.Hit {
 
 func (x sqlIndex) Add(ctx context.Context, d store.Document, first int, entries []knowledge.Entry) error {
 	b := store.PassageBatch{
-		CollectionID: d.Shelf(), ID: d.Version + "/" + strconv.Itoa(first), Version: d.Version, Model: d.EmbeddingModel, Postings: map[string][]byte{},
+		CollectionID: d.CollectionID(), ID: d.Version + "/" + strconv.Itoa(first), Version: d.Version, Model: d.EmbeddingModel, Postings: map[string][]byte{},
 	}
 	for i, e := range entries {
 		b.Passages = append(b.Passages, store.Passage{ID: passageID(b.ID, i), Place: e.Place, Text: e.Text, Vector: pack(e.Vector)})
@@ -57,8 +64,8 @@ func (x sqlIndex) Drop(ctx context.Context, d store.Document) error {
 	return x.store.Passages.Delete(ctx, d.Version)
 }
 
-func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
-	total, err := x.store.Passages.Count(ctx, shelf, x.Name())
+func (x sqlIndex) Match(ctx context.Context, collection store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
+	total, err := x.store.Passages.Count(ctx, collection, x.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -70,33 +77,33 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, ex
 	scores := map[string]*[knowledge.BatchSize]float32{}
 	for _, term := range terms {
 		postings = postings[:0]
-		err := x.store.Passages.EachPosting(ctx, shelf, term, func(batch string, weights []byte) {
+		err := x.store.Passages.EachPosting(ctx, collection, term, func(batch string, weights []byte) {
 			if slices.Contains(exclude, versionOf(batch)) {
 				return
 			}
-			of := scores[batch]
-			if of == nil {
-				of = new([knowledge.BatchSize]float32)
-				scores[batch] = of
+			batchScores := scores[batch]
+			if batchScores == nil {
+				batchScores = new([knowledge.BatchSize]float32)
+				scores[batch] = batchScores
 			}
 			for pair := range slices.Chunk(weights, 2) {
-				postings = append(postings, posting{&of[pair[0]], pair[1]})
+				postings = append(postings, posting{&batchScores[pair[0]], pair[1]})
 			}
 		})
 		if err != nil {
 			return nil, err
 		}
-		having := float64(len(postings))
-		rarity := float32(math.Log1p((max(float64(total)-having, 0) + 0.5) / (having + 0.5)))
+		frequency := float64(len(postings))
+		idf := float32(math.Log1p((max(float64(total)-frequency, 0) + 0.5) / (frequency + 0.5)))
 		for _, p := range postings {
-			*p.score += rarity * float32(p.weight)
+			*p.score += idf * float32(p.weight)
 		}
 	}
-	best := leaders{limit: limit}
-	for batch, of := range scores {
-		for offset, score := range of {
+	best := topK{limit: limit}
+	for batch, batchScores := range scores {
+		for offset, score := range batchScores {
 			if score > 0 {
-				best.offer(candidate{batch, offset, score})
+				best.add(candidate{batch, offset, score})
 			}
 		}
 	}
@@ -104,14 +111,14 @@ func (x sqlIndex) Match(ctx context.Context, shelf store.CollectionID, terms, ex
 	return x.load(ctx, ranked, limit, func(p store.Passage) float32 { return ranked[p.ID] })
 }
 
-func (x sqlIndex) Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
-	best, table := leaders{limit: max(shortlist, limit)}, newSketchTable(vector)
-	err := x.store.Passages.EachSketch(ctx, shelf, model, func(batch string, sketches []byte) {
+func (x sqlIndex) Near(ctx context.Context, collection store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
+	best, table := topK{limit: max(rescoreCount, limit)}, newSketchTable(vector)
+	err := x.store.Passages.EachSketch(ctx, collection, model, func(batch string, sketches []byte) {
 		if slices.Contains(exclude, versionOf(batch)) {
 			return
 		}
 		for offset := range len(sketches) / len(table) {
-			best.offer(candidate{batch, offset, table.score(sketches[offset*len(table):])})
+			best.add(candidate{batch, offset, table.score(sketches[offset*len(table):])})
 		}
 	})
 	if err != nil {

@@ -30,7 +30,7 @@ func TestContract(t *testing.T) {
 
 const dimensions = 384
 
-// scatter gives each text a vector of length 1, near one of 50 centres, as passages gather round subjects.
+// scatter gives each text a unit vector near one of 50 centres, as real embeddings cluster by subject.
 func scatter(text string) []float32 {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(text))
@@ -68,7 +68,7 @@ func TestSketchesKeepTheNearestPassages(t *testing.T) {
 	for i := range 10 {
 		query := scatter(fmt.Sprint("query ", i))
 		best := slices.MaxFunc(entries, func(a, b knowledge.Entry) int { return cmp.Compare(product(query, a.Vector), product(query, b.Vector)) })
-		if hits, err := sqlIndex.Near(ctx, d.Shelf(), "", query, nil, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
+		if hits, err := sqlIndex.Near(ctx, d.CollectionID(), "", query, nil, 1); err != nil || hits[0].Text != best.Text || fmt.Sprint(hits[0].Number) != best.Text {
 			t.Errorf("query %d found %+v, want %s: %v", i, hits, best.Text, err)
 		}
 	}
@@ -83,7 +83,7 @@ func BenchmarkSearch(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			st := storetest.SQLite(b).Store
 			library := &knowledge.Library{Store: st, Index: index.NewSQL(st), MaxBytes: 1 << 20}
-			shelf := store.CollectionID{Tenant: "t", Collection: "legal_docs"}
+			collection := store.CollectionID{Tenant: "t", Collection: "legal_docs"}
 			model := func(_ context.Context, texts []string) (name string, vectors [][]float32, err error) {
 				for _, text := range texts {
 					vectors = append(vectors, scatter(text))
@@ -97,7 +97,7 @@ func BenchmarkSearch(b *testing.B) {
 				for range 100 {
 					file.WriteString("## Part\n" + text(60) + "\n")
 				}
-				if d, err := library.Ingest(b.Context(), shelf, fmt.Sprint(i, ".md"), strings.NewReader(file.String()), func(int, int) {}); err != nil || d.Passages != 100 {
+				if d, err := library.Ingest(b.Context(), collection, fmt.Sprint(i, ".md"), strings.NewReader(file.String()), func(int, int) {}); err != nil || d.Passages != 100 {
 					b.Fatal(d, err)
 				}
 			}
@@ -107,7 +107,7 @@ func BenchmarkSearch(b *testing.B) {
 					began := processorTime()
 					defer func() { b.ReportMetric((processorTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op") }()
 					for query := writer(2); b.Loop(); {
-						if found, err := library.Search(b.Context(), shelf, query(6), 5); err != nil || len(found.Passages) != 5 {
+						if found, err := library.Search(b.Context(), collection, query(6), 5); err != nil || len(found.Passages) != 5 {
 							b.Fatal(found, err)
 						}
 					}
@@ -125,7 +125,7 @@ func BenchmarkSearch(b *testing.B) {
 	}
 }
 
-// processorTime, unlike the clock, holds steady on a busy machine.
+// processorTime returns the CPU time that this process has used. Unlike elapsed time, it is stable on a busy machine.
 func processorTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)

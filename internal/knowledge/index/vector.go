@@ -5,6 +5,9 @@ import (
 	"math"
 )
 
+// This file has the two compact forms in which an embedding is stored: packed, for exact scores, and as a sketch
+// (binary quantisation), for a fast first pass.
+
 // pack stores a vector of length 1 in 16 bits a value.
 func pack(v []float32) []byte {
 	packed := make([]byte, 0, 2*len(v))
@@ -14,6 +17,7 @@ func pack(v []float32) []byte {
 	return packed
 }
 
+// dot returns the dot product of v and a vector that pack encoded.
 func dot(v []float32, packed []byte) (sum float32) {
 	for i, x := range v[:min(len(v), len(packed)/2)] {
 		sum += x * float32(int16(binary.LittleEndian.Uint16(packed[2*i:])))
@@ -21,7 +25,7 @@ func dot(v []float32, packed []byte) (sum float32) {
 	return sum
 }
 
-// sketch keeps one bit of each value, its sign. That is enough to rule out most passages.
+// sketch reduces a vector to one bit for each value, its sign. That is enough to rule out most passages in a search.
 func sketch(v []float32) []byte {
 	bits := make([]byte, (len(v)+7)/8)
 	for i, x := range v {
@@ -32,7 +36,8 @@ func sketch(v []float32) []byte {
 	return bits
 }
 
-// sketchTable holds a query's product with every value that each byte of a sketch can have.
+// sketchTable is a lookup table for scoring sketches against one query. For each byte of a sketch, it holds the dot
+// product of the query with each of that byte's 256 values.
 type sketchTable [][256]float32
 
 func newSketchTable(query []float32) sketchTable {

@@ -10,13 +10,15 @@ import (
 )
 
 const (
-	// rowsBytes is small, since a question is about one row, and its neighbours blur that.
+	// rowsBytes is the size at which a group of rows becomes a passage, the unit that a search returns. It is small,
+	// because a question is usually about one row, and other rows make the match worse.
 	rowsBytes = 300
-	// spelledGrowth is how much larger than the limit a table may grow by having its header in every row.
-	spelledGrowth = 4
+	// maxRowGrowth is how many times the size limit a table may reach once every row repeats the column names.
+	maxRowGrowth = 4
 )
 
-// readCSV names the column of each value, so that a row can be read away from its header.
+// readCSV turns a table into passages of a few rows each. Every value is labelled with its column's name, so that a row
+// makes sense without the header.
 func readCSV(_ context.Context, data []byte, limit int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
@@ -25,7 +27,7 @@ func readCSV(_ context.Context, data []byte, limit int64) (Document, error) {
 	above, header, rows := preview.Records(text)
 	d := Document{Passages: []Passage{{}}} // The first is for the lines above the table.
 	var group []string
-	count, size, left := 0, 0, spelledGrowth*limit
+	count, size, left := 0, 0, maxRowGrowth*limit
 	endGroup := func() {
 		place := fmt.Sprintf("rows %d–%d", count+1-len(group), count)
 		if len(group) == 1 {

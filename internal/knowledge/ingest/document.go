@@ -1,7 +1,8 @@
-// Package ingest turns a user's file into passages of text.
+// Package ingest turns a user's file into passages: pieces of text that are short enough to embed and to quote in a
+// prompt. Call Open, and read the passages from the Reader that it returns.
 //
-// The files are untrusted, and a parser can need a hundred times a file's size. So each file is parsed and split
-// in a child process with limits on memory and time. The caller's process keeps the file and its passages on disk.
+// The files are untrusted, and a parser can need a hundred times a file's size. So each file is parsed and split in a
+// child process with limits on memory and time. The caller's process keeps the file and its passages on disk.
 package ingest
 
 import (
@@ -17,7 +18,7 @@ import (
 	"sandchain/internal/encoding/textfile"
 )
 
-// Document is what a file says.
+// Document is the text extracted from a file.
 type Document struct {
 	Title    string
 	Passages []Passage
@@ -35,7 +36,8 @@ func (e Error) Error() string { return string(e) }
 
 func errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
 
-// reader returns a document whose passages may still be of any size. limit bounds what the file unpacks to.
+// reader parses one format. The passages that it returns may be of any size, and are split afterwards. limit bounds the
+// file's unpacked size.
 type reader func(ctx context.Context, data []byte, limit int64) (Document, error)
 
 var formats = map[string]reader{

@@ -21,6 +21,7 @@ var (
 	headingStyle = regexp.MustCompile(`(?i)^(?:title|heading ?([1-5]))$`)
 )
 
+// readDOCX extracts the text of a Word file, with its footnotes and endnotes, in one section for each heading.
 func readDOCX(_ context.Context, data []byte, limit int64) (Document, error) {
 	if bytes.HasPrefix(data, compoundFile) {
 		if bytes.Contains(data, encrypted) {
@@ -45,7 +46,7 @@ func readDOCX(_ context.Context, data []byte, limit int64) (Document, error) {
 		default:
 			continue
 		}
-		// The zip reader fails on a part that is larger than it claims.
+		// The declared size can be trusted: the zip reader fails on a part that is larger.
 		if f.UncompressedSize64 > left {
 			return Document{}, tooLarge(limit)
 		}
@@ -56,7 +57,7 @@ func readDOCX(_ context.Context, data []byte, limit int64) (Document, error) {
 	if len(main) == 0 {
 		return Document{}, Error("it is a zip archive with no Word document in it: save it as .docx")
 	}
-	w := word{styleNames: map[string]string{}}
+	w := docxParser{styleNames: map[string]string{}}
 	for _, part := range append(append(styles, main[0]), notes...) {
 		if err := w.read(part); err != nil {
 			return Document{}, errorf("it is damaged (%v): save it again", err)
@@ -69,10 +70,10 @@ func readDOCX(_ context.Context, data []byte, limit int64) (Document, error) {
 	return d, nil
 }
 
-// word reads the XML of a DOCX as a stream.
-type word struct {
+// docxParser reads the XML of a DOCX as a stream, and collects its text under its headings.
+type docxParser struct {
 	outline
-	// styleNames holds each style's name by its id, which unlike the name is in the writer's language.
+	// styleNames maps a style's id to its name. Headings are found by name, because ids are in the author's language.
 	styleNames map[string]string
 	style      string
 	paragraph  strings.Builder
@@ -81,7 +82,7 @@ type word struct {
 	pictures   bool
 }
 
-func (w *word) read(f *zip.File) error {
+func (w *docxParser) read(f *zip.File) error {
 	part, err := f.Open()
 	if err != nil {
 		return err
@@ -108,7 +109,8 @@ func (w *word) read(f *zip.File) error {
 	return err
 }
 
-func (w *word) open(e xml.StartElement) (skip bool) {
+// open handles a start tag, and reports whether the element's content should be skipped.
+func (w *docxParser) open(e xml.StartElement) (skip bool) {
 	attribute := func(name string) string {
 		for _, a := range e.Attr {
 			if a.Name.Local == name {
@@ -142,7 +144,7 @@ func (w *word) open(e xml.StartElement) (skip bool) {
 	return false
 }
 
-func (w *word) close(element string) {
+func (w *docxParser) close(element string) {
 	switch element {
 	case "t":
 		w.inText = false

@@ -14,7 +14,8 @@ import (
 	"sandchain/internal/encoding/textfile"
 )
 
-// readHTML does without langchaingo's loader, which keeps scripts, and runs the words of neighbouring blocks together.
+// readHTML extracts a page's visible text, in one section for each heading. It does not use langchaingo's loader, which
+// keeps scripts, and joins the words of neighbouring blocks.
 func readHTML(_ context.Context, data []byte, _ int64) (Document, error) {
 	text, err := decodePage(data)
 	if err != nil {
@@ -33,7 +34,7 @@ func readHTML(_ context.Context, data []byte, _ int64) (Document, error) {
 	return d, nil
 }
 
-// decodePage is decode, but a page that is not Unicode may name its encoding, which beats a guess.
+// decodePage converts a page to UTF-8. If it is not Unicode, the encoding that it declares is preferred to a guess.
 func decodePage(data []byte) (text string, err error) {
 	guess, err := textfile.Detect(bytes.NewReader(data))
 	if err == nil {
@@ -50,6 +51,7 @@ func decodePage(data []byte) (text string, err error) {
 	return text, nil
 }
 
+// walk writes the text of n and its descendants to o. If verbatim is set, as inside <pre>, white space is kept.
 func walk(o *outline, n *html.Node, verbatim bool) {
 	before, after := "", ""
 	switch n.DataAtom {
@@ -69,7 +71,7 @@ func walk(o *outline, n *html.Node, verbatim bool) {
 	}
 	if n.Type == html.TextNode {
 		if before = n.Data; !verbatim {
-			// The marks keep one space at either end, if there was any.
+			// The dots make oneLine keep one space at either end, if there was any.
 			marked := oneLine("." + n.Data + ".")
 			before = marked[1 : len(marked)-1]
 		}

@@ -15,29 +15,35 @@ import (
 	"time"
 )
 
+// This file parses a document in a child process, so that a damaged or hostile file cannot exhaust the server's memory
+// or CPU. The child is this same program: it reads the file on stdin, and writes gob values to stdout.
+
 const (
 	// childName is the name under which this program is started again, to read one file.
 	childName = "sandchain-read-document"
 	maxMemory = 2 << 30
-	// A file is judged by processor time, so that a busy machine does not refuse it. maxTime ends a child that is stuck.
+	// The main limit is on CPU time, so that a busy machine does not reject a good file. maxTime ends a child that is
+	// stuck.
 	maxProcessorSeconds = 120
 	maxTime             = 10 * time.Minute
 
-	errExhausted = Error("it is damaged, or unpacks past the limit on a reader's memory or time: get a new copy, or split it")
+	errResourceLimit = Error("it is damaged, or unpacks past the limit on a reader's memory or time: get a new copy, or split it")
 )
 
-// children bounds how many readers run at once. A tenant ingests two files at a time, so it cannot take them all.
-var children = make(chan struct{}, 3)
+// childSlots is a semaphore that limits how many children run at once. A tenant may ingest only two files at a time, so
+// it cannot take every slot.
+var childSlots = make(chan struct{}, 3)
 
 // header is the first value that a child prints. Count values of type Passage follow it.
 type header struct {
 	Title, Warning string
 	Count          int
-	Refusal        Error
+	FileError      Error
 	Failure        string
 }
 
-// A child is diverted here, so that any program which imports this package, a test too, can be one.
+// init runs the parser and exits if this process was started as a child. Doing so here lets any program that imports
+// this package, including a test, act as the child.
 func init() {
 	if len(os.Args) == 3 && os.Args[0] == childName {
 		limit, _ := strconv.ParseInt(os.Args[2], 10, 64)
@@ -61,7 +67,7 @@ func child(name string, limit int64) error {
 		d, err = parse(context.Background(), name, data, limit)
 	}
 	h := header{Title: d.Title, Warning: d.Warning, Count: len(d.Passages)}
-	if err != nil && !errors.As(err, &h.Refusal) {
+	if err != nil && !errors.As(err, &h.FileError) {
 		h.Failure = err.Error()
 	}
 	out := bufio.NewWriter(os.Stdout)
@@ -76,8 +82,8 @@ func child(name string, limit int64) error {
 // runChild has a child process parse the file in, and copies what it prints to out.
 func runChild(ctx context.Context, name string, limit int64, in io.Reader, out io.Writer) error {
 	select {
-	case children <- struct{}{}:
-		defer func() { <-children }()
+	case childSlots <- struct{}{}:
+		defer func() { <-childSlots }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -100,7 +106,7 @@ func runChild(ctx context.Context, name string, limit int64, in io.Reader, out i
 	if err != nil {
 		return err
 	}
-	// Copying here, and not in the child, tells a full disk from a file that is too large.
+	// The parent writes the output to disk, so that a full disk is not mistaken for a file that is too large.
 	if _, err := io.Copy(out, printed); err != nil {
 		cancel()
 		_ = cmd.Wait()
@@ -108,7 +114,7 @@ func runChild(ctx context.Context, name string, limit int64, in io.Reader, out i
 	}
 	err = cmd.Wait()
 	if _, died := errors.AsType[*exec.ExitError](err); died && ctx.Err() == nil {
-		return errExhausted
+		return errResourceLimit
 	}
 	return errors.Join(ctx.Err(), err)
 }

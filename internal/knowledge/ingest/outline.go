@@ -2,15 +2,16 @@ package ingest
 
 import "strings"
 
-// outline gathers a document's text under its headings.
+// outline builds a Document from a sequence of headings and text. Each section becomes one Passage, whose Place is the
+// path of headings above it, such as "Terms › Notice".
 type outline struct {
 	doc Document
-	// path holds the open heading of each level.
+	// path holds the current heading at each level, 1 to 6.
 	path [7]string
-	// level and bare describe the last heading: bare is its text, until something is written under it.
-	level int
-	bare  string
-	body  strings.Builder
+	// level and lastHeading are the level and the text of the most recent heading.
+	level       int
+	lastHeading string
+	body        strings.Builder
 }
 
 func (o *outline) write(text string) { o.body.WriteString(text) }
@@ -25,7 +26,7 @@ func (o *outline) heading(level int, text string) {
 		o.doc.Title = text
 	}
 	clear(o.path[level:])
-	o.path[level], o.level, o.bare = text, level, text
+	o.path[level], o.level, o.lastHeading = text, level, text
 	if len([]rune(text)) > labelRunes {
 		o.write(text + "\n") // A paragraph in a heading's style is too long to survive as a place.
 	}
@@ -35,7 +36,7 @@ func (o *outline) heading(level int, text string) {
 func (o *outline) end(next int) {
 	text := o.body.String()
 	if strings.TrimSpace(text) == "" && next <= o.level {
-		text = o.bare
+		text = o.lastHeading
 	}
 	var place []string
 	for _, h := range o.path {

@@ -23,16 +23,16 @@ const (
 	errScanned   = Error("it has no text, so it is probably scanned: run OCR on it first, for example with ocrmypdf")
 
 	wasmPageBytes = 64 << 10
-	// Compiling PDFium takes seconds, which a file below these sizes does not repay.
+	// Compiling PDFium takes seconds, so a file below these sizes is read faster by the WebAssembly interpreter.
 	interpretedPages = 20
 	interpretedBytes = 2 << 20
 )
 
-// pdfMarks mends line ends, and the words that PDFium found hyphenated across one.
-var pdfMarks = strings.NewReplacer("\r\n", "\n", "\x02", "", "\ufffe", "")
+// pdfCleaner normalises line endings, and removes the marks that PDFium leaves in a word hyphenated across lines.
+var pdfCleaner = strings.NewReplacer("\r\n", "\n", "\x02", "", "\ufffe", "")
 
-// readPDF runs Chrome's PDF reader as WebAssembly, with no access to files. langchaingo's loader would read each
-// page with the fonts of the first, and drop the spaces between lines.
+// readPDF extracts each page's text with PDFium, Chrome's PDF library, run as WebAssembly with no access to files.
+// langchaingo's loader would read each page with the fonts of the first, and drop the spaces between lines.
 func readPDF(ctx context.Context, data []byte, limit int64) (Document, error) {
 	file, err := openPDF(ctx, data, wazero.NewRuntimeConfigInterpreter())
 	if err == nil && (file.pages > interpretedPages || len(data) > interpretedBytes) {
@@ -54,7 +54,7 @@ func readPDF(ctx context.Context, data []byte, limit int64) (Document, error) {
 		if size += int64(len(page.Text)); size > limit {
 			return Document{}, tooLarge(limit)
 		}
-		if text := clean(pdfMarks.Replace(page.Text)); text != "" {
+		if text := clean(pdfCleaner.Replace(page.Text)); text != "" {
 			d.Passages = append(d.Passages, Passage{fmt.Sprint("page ", i+1), text})
 		} else {
 			blank = append(blank, fmt.Sprint(i+1))
@@ -69,7 +69,7 @@ func readPDF(ctx context.Context, data []byte, limit int64) (Document, error) {
 	return d, nil
 }
 
-// pdfFile is never closed: its process ends with the reading.
+// pdfFile is an open PDF. It is never closed, because the child process that parses it exits afterwards.
 type pdfFile struct {
 	pdfium.Pdfium
 	document references.FPDF_DOCUMENT
@@ -97,7 +97,7 @@ func openPDF(ctx context.Context, data []byte, engine wazero.RuntimeConfig) (f p
 	}
 	count, err := f.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: opened.Document})
 	if err != nil {
-		return f, errExhausted
+		return f, errResourceLimit
 	}
 	f.document, f.pages = opened.Document, count.PageCount
 	return f, nil

@@ -8,7 +8,7 @@ import (
 	"os"
 )
 
-// Reader gives a parsed file's passages a few at a time, from a temporary file.
+// Reader returns a parsed file's passages (short pieces of its text) a few at a time, from a temporary file.
 type Reader struct {
 	Title string
 	// Warning names the parts that could not be read.
@@ -44,8 +44,8 @@ func Open(ctx context.Context, name string, content io.Reader, limit int64) (*Re
 	switch err = decoder.Decode(&h); {
 	case err != nil:
 		err = fmt.Errorf("decode the document reader's output: %w", err)
-	case h.Refusal != "":
-		err = h.Refusal
+	case h.FileError != "":
+		err = h.FileError
 	case h.Failure != "":
 		err = fmt.Errorf("the document reader: %s", h.Failure)
 	default:

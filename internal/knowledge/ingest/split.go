@@ -10,6 +10,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+// This file cleans a document's text and splits it into passages: short, overlapping pieces that are indexed and
+// returned by searches.
+
 const (
 	// passageRunes fits the smallest embedding models, and five such passages fit a small model's prompt.
 	passageRunes = 800
@@ -23,8 +26,8 @@ var splitter = textsplitter.NewRecursiveCharacter(
 	textsplitter.WithChunkSize(passageRunes), textsplitter.WithChunkOverlap(overlapRunes),
 	textsplitter.WithSeparators([]string{"\n\n", "\n", " ", ""}))
 
-// maxPassages is over twice what the densest table gives. Without it, a file of bare headings would take
-// hundreds of times its size to store.
+// maxPassages returns the most passages allowed for a size limit, which is over twice what the densest table gives.
+// Without it, a file of nothing but headings would take hundreds of times its size to store.
 func maxPassages(limit int64) int { return int(max(limit/32, 1<<15)) }
 
 func tooManyPassages(limit int64) error {
@@ -54,6 +57,7 @@ func split(sections []Passage, limit int64) ([]Passage, error) {
 	return passages, nil
 }
 
+// windowEnd returns how much of text to give the splitter next: up to windowBytes, ending at a break if possible.
 func windowEnd(text string) int {
 	if len(text) <= windowBytes {
 		return len(text)
@@ -70,7 +74,7 @@ func windowEnd(text string) int {
 	return end
 }
 
-// colourCode would stick to the word after it, in a saved log.
+// colourCode matches an ANSI colour sequence. In a saved log, it would become part of the word after it.
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
 // clean makes text the same however it was saved, and safe to store: valid UTF-8 with no control but LF and tab.
@@ -101,7 +105,7 @@ func clean(text string) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// label makes a title or a place one short line.
+// label shortens a title or a heading to one line of at most labelRunes.
 func label(text string) string {
 	line := []rune(oneLine(clean(text[:min(len(text), 8*labelRunes)])))
 	if len(line) > labelRunes {

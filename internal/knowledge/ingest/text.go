@@ -6,6 +6,7 @@ import (
 	"strings"
 )
 
+// readText returns a plain text file as one section.
 func readText(_ context.Context, data []byte, _ int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
@@ -19,7 +20,8 @@ var (
 	underline   = regexp.MustCompile(`^(=+|-+)$`)
 )
 
-// readMarkdown only looks for headings, and keeps the rest as written, code and tables included.
+// readMarkdown divides a Markdown file into sections at its headings. It keeps the rest as written, code and tables
+// included.
 func readMarkdown(_ context.Context, data []byte, limit int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {

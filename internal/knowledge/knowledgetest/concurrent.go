@@ -10,7 +10,10 @@ import (
 	"sandchain/internal/store"
 )
 
-// dogs has more passages than a search ranks, and each matches "dog" and "hound" better than oneDog does.
+// This file tests that a search gives correct results while documents are being added, replaced or deleted.
+
+// dogs is a document with more passages (sections) than a search ranks. Each matches "dog" and "hound" better than
+// oneDog does.
 var dogs = strings.Repeat("## Dog\ndog dog\n", 320)
 
 const oneDog = "One dog, one cat and a cow, among many other words."
@@ -34,10 +37,10 @@ func (x hookedIndex) Add(ctx context.Context, d store.Document, first int, entri
 	return x.Index.Add(ctx, d, first, entries)
 }
 
-func (x hookedIndex) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
+func (x hookedIndex) Match(ctx context.Context, collection store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
 	run(x.beforeMatch)
 	defer run(x.afterMatch)
-	return x.Index.Match(ctx, shelf, terms, exclude, limit)
+	return x.Index.Match(ctx, collection, terms, exclude, limit)
 }
 
 func (x hookedIndex) Drop(ctx context.Context, d store.Document) error {
@@ -47,8 +50,8 @@ func (x hookedIndex) Drop(ctx context.Context, d store.Document) error {
 	return x.Index.Drop(ctx, d)
 }
 
-// hooked returns the same shelf, reached through hooks.
-func (s Shelf) hooked(hooks hookedIndex) Shelf {
+// hooked returns a copy of the fixture whose index calls the hooks.
+func (s Fixture) hooked(hooks hookedIndex) Fixture {
 	library := *s.Library
 	hooks.Index = library.Index
 	library.Index = hooks
@@ -56,7 +59,7 @@ func (s Shelf) hooked(hooks hookedIndex) Shelf {
 	return s
 }
 
-func searchDuringIngestion(t *testing.T, s Shelf) {
+func searchDuringIngestion(t *testing.T, s Fixture) {
 	s.Embedder = animals
 	s.Put("a.txt", oneDog)
 	keywordsOnly, searches := s.hooked(hookedIndex{}), 0
@@ -72,7 +75,7 @@ func searchDuringIngestion(t *testing.T, s Shelf) {
 	s.Want("dog", "b.md", "b.md", "b.md", "b.md", "b.md")
 }
 
-func searchBeforeASweep(_ *testing.T, s Shelf) {
+func searchBeforeASweep(_ *testing.T, s Fixture) {
 	s.Embedder = animals
 	s.Put("a.md", dogs)
 	s.hooked(hookedIndex{dropError: errors.New("down")}).Put("a.md", oneDog)
@@ -80,7 +83,7 @@ func searchBeforeASweep(_ *testing.T, s Shelf) {
 	s.Want("hound", "a.md")
 }
 
-func changesDuringASearch(t *testing.T, s Shelf) {
+func changesDuringASearch(t *testing.T, s Fixture) {
 	once := func(fn func()) func() {
 		return func() {
 			first := fn
@@ -92,7 +95,7 @@ func changesDuringASearch(t *testing.T, s Shelf) {
 	s.hooked(hookedIndex{afterMatch: once(func() { s.Put("a.txt", oneDog) })}).Want("dog", "a.txt")
 
 	s.hooked(hookedIndex{beforeMatch: once(func() {
-		d := store.Document{Tenant: s.Tenant, KeptIn: s.Index.Name()}
+		d := store.Document{Tenant: s.Tenant, IndexName: s.Index.Name()}
 		d.Collection, d.Name = s.Collection, "b.txt"
 		entries := make([]knowledge.Entry, 60)
 		for i := range entries {

@@ -13,22 +13,23 @@ import (
 	"sandchain/internal/store"
 )
 
-// Run tests an index, through the library that uses it.
+// Run tests an index through a knowledge.Library: by ingesting documents, and checking which passages (pieces of them)
+// searches return.
 func Run(t *testing.T, st *store.Store, index knowledge.Index) {
-	for name, test := range map[string]func(*testing.T, Shelf){
-		"keywords alone": keywordsAlone, "keywords and meaning": keywordsAndMeaning, "each shelf is apart": shelvesAreApart,
+	for name, test := range map[string]func(*testing.T, Fixture){
+		"keywords alone": keywordsAlone, "keywords and meaning": keywordsAndMeaning, "collections are isolated": collectionsAreIsolated,
 		"replace and remove": replaceAndRemove, "replace at once": replaceAtOnce, "a failure keeps the old version": failureKeepsTheOld,
 		"a crash is swept": crashIsSwept, "another model": anotherModel, "a long document": longDocument,
 		"search during ingestion": searchDuringIngestion, "search before a sweep": searchBeforeASweep,
 		"changes during a search": changesDuringASearch,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, NewShelf(t, st, index)) })
+		t.Run(name, func(t *testing.T) { test(t, NewFixture(t, st, index)) })
 	}
 }
 
-var animals = topics("animals", "dog hound", "cat feline", "cow cattle")
+var animals = topicEmbedder("animals", "dog hound", "cat feline", "cow cattle")
 
-func keywordsAlone(t *testing.T, s Shelf) {
+func keywordsAlone(t *testing.T, s Fixture) {
 	s.Want("anything")
 	s.Put("a.md", "# Lease\n## Notice\nThe tenant terminates by letter.")
 	s.Put("b.txt", "The tenant pays. The tenant sweeps the Café.")
@@ -44,7 +45,7 @@ func keywordsAlone(t *testing.T, s Shelf) {
 	s.Want("the of ?")
 }
 
-func keywordsAndMeaning(_ *testing.T, s Shelf) {
+func keywordsAndMeaning(_ *testing.T, s Fixture) {
 	s.Embedder = animals
 	s.Put("dog.txt", "A dog barks.")
 	s.Put("both.txt", "A cat hides from a dog, under part XK9.")
@@ -54,18 +55,18 @@ func keywordsAndMeaning(_ *testing.T, s Shelf) {
 	s.Want("feline XK9", "both.txt", "cat.txt", "dog.txt")
 }
 
-func shelvesAreApart(t *testing.T, s Shelf) {
-	stranger, finance := NewShelf(t, s.Store, s.Index), s
+func collectionsAreIsolated(t *testing.T, s Fixture) {
+	otherTenant, finance := NewFixture(t, s.Store, s.Index), s
 	finance.Collection = "finance_docs"
-	s.Embedder, stranger.Embedder = animals, animals
+	s.Embedder, otherTenant.Embedder = animals, animals
 	s.Put("mine.txt", "One dog among many other words.")
-	// More than a search reads, and all a better match.
-	stranger.Put("theirs.md", strings.Repeat("# dog\ndog dog\n", 60))
+	// The other tenant has more passages than a search ranks, and all are a better match.
+	otherTenant.Put("theirs.md", strings.Repeat("# dog\ndog dog\n", 60))
 	finance.Put("other.txt", "dog")
 	s.Want("dog", "mine.txt")
 	s.Want("hound", "mine.txt")
-	if err := stranger.Remove(t.Context(), stranger.CollectionID, "mine.txt"); !errors.Is(err, store.ErrNotFound) {
-		t.Errorf("a stranger's removal gave %v", err)
+	if err := otherTenant.Remove(t.Context(), otherTenant.CollectionID, "mine.txt"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("another tenant's removal gave %v", err)
 	}
 	if err := finance.Remove(t.Context(), finance.CollectionID, "other.txt"); err != nil {
 		t.Error(err)
@@ -73,7 +74,7 @@ func shelvesAreApart(t *testing.T, s Shelf) {
 }
 
 // wantStored looks into the index itself, for passages that no search returns but that should be gone.
-func (s Shelf) wantStored(term string, n int) {
+func (s Fixture) wantStored(term string, n int) {
 	s.t.Helper()
 	hits, err := s.Index.Match(s.t.Context(), s.CollectionID, []string{term}, nil, 500)
 	if err != nil || len(hits) != n {
@@ -81,7 +82,7 @@ func (s Shelf) wantStored(term string, n int) {
 	}
 }
 
-func replaceAndRemove(t *testing.T, s Shelf) {
+func replaceAndRemove(t *testing.T, s Fixture) {
 	s.Embedder = animals
 	s.Put("a.txt", "old dog")
 	s.Put("b.txt", "cow")
@@ -100,7 +101,7 @@ func replaceAndRemove(t *testing.T, s Shelf) {
 	}
 }
 
-func replaceAtOnce(_ *testing.T, s Shelf) {
+func replaceAtOnce(_ *testing.T, s Fixture) {
 	var writers sync.WaitGroup
 	for i := range 6 {
 		writers.Go(func() { s.Put("a.txt", fmt.Sprint("draft ", i)) })
@@ -128,7 +129,7 @@ func interrupted(fn func() error) knowledge.Embedder {
 	}
 }
 
-func failureKeepsTheOld(t *testing.T, s Shelf) {
+func failureKeepsTheOld(t *testing.T, s Fixture) {
 	s.Put("a.md", "old")
 	s.Embedder = interrupted(func() error {
 		s.Want("clause")
@@ -147,7 +148,7 @@ func failureKeepsTheOld(t *testing.T, s Shelf) {
 	s.wantStored("c0", 0)
 }
 
-func crashIsSwept(t *testing.T, s Shelf) {
+func crashIsSwept(t *testing.T, s Fixture) {
 	s.Embedder = interrupted(func() error {
 		for _, c := range []struct {
 			after time.Duration
@@ -165,10 +166,10 @@ func crashIsSwept(t *testing.T, s Shelf) {
 	}
 }
 
-func anotherModel(t *testing.T, s Shelf) {
+func anotherModel(t *testing.T, s Fixture) {
 	s.Embedder = animals
 	s.Put("old.txt", "dog")
-	for _, other := range []knowledge.Embedder{topics("swapped", "cat feline", "dog hound", "cow"), topics("animals", "dog hound")} {
+	for _, other := range []knowledge.Embedder{topicEmbedder("swapped", "cat feline", "dog hound", "cow"), topicEmbedder("animals", "dog hound")} {
 		s.Embedder = other
 		s.Put("new.txt", "cat")
 		if warning := s.Want("feline", "new.txt").Warning; !strings.Contains(warning, "1 with animals (4 dimensions)") || !strings.Contains(warning, "ingest them again") {
@@ -188,7 +189,7 @@ func anotherModel(t *testing.T, s Shelf) {
 	}
 }
 
-func longDocument(t *testing.T, s Shelf) {
+func longDocument(t *testing.T, s Fixture) {
 	s.Embedder = animals
 	var progress []int
 	_, err := s.Ingest(t.Context(), s.CollectionID, "a.md", strings.NewReader(sections(300)+"## Last\nA cow."), func(done, _ int) { progress = append(progress, done) })
@@ -197,7 +198,7 @@ func longDocument(t *testing.T, s Shelf) {
 	}
 	for query, want := range map[string]string{"cattle": "A cow.", "c277": "clause c277"} {
 		found := s.find(query).Passages
-		if len(found) != knowledge.UsualLimit || found[0].Text != want && found[1].Text != want {
+		if len(found) != knowledge.DefaultLimit || found[0].Text != want && found[1].Text != want {
 			t.Errorf("%q found %+v", query, found)
 		}
 	}

@@ -32,13 +32,13 @@ func isZip(file io.ReaderAt) bool {
 	return string(magic[:n]) == "PK\x03\x04"
 }
 
-// rationed fails once it has read its allowance.
-type rationed struct {
+// limitedReaderAt fails with errTooLarge once more than left bytes have been requested in total.
+type limitedReaderAt struct {
 	r    io.ReaderAt
 	left int64
 }
 
-func (r *rationed) ReadAt(p []byte, off int64) (int, error) {
+func (r *limitedReaderAt) ReadAt(p []byte, off int64) (int, error) {
 	if r.left -= int64(len(p)); r.left < 0 {
 		return 0, errTooLarge
 	}
@@ -46,7 +46,7 @@ func (r *rationed) ReadAt(p []byte, off int64) (int, error) {
 }
 
 func openArchive(ctx context.Context, file *io.SectionReader) (*archive, error) {
-	source := &rationed{file, maxDirectoryBytes}
+	source := &limitedReaderAt{file, maxDirectoryBytes}
 	z, err := zip.NewReader(source, file.Size())
 	source.left = maxUnpackedBytes
 	return &archive{ctx, z, maxUnpackedBytes}, err

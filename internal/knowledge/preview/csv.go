@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// This file previews a CSV or similar file: it detects the separator, samples the rows, and builds the pandas call that
+// reads it.
+
 // separators are in order of preference: a comma is the likeliest to be there for another reason.
 var separators = []rune{'\t', ';', '|', ','}
 
@@ -89,7 +92,7 @@ func findSeparator(content string) (best rune, agreement float64) {
 	content = clip(content, 128<<10)
 	if !isOneNumberColumn(content) {
 		for _, sep := range separators {
-			if a := agree(content, sep); a > agreement {
+			if a := fieldCountAgreement(content, sep); a > agreement {
 				best, agreement = sep, a
 			}
 		}
@@ -105,9 +108,10 @@ func findSeparator(content string) (best rune, agreement float64) {
 	return ',', 0
 }
 
-// agree returns the share of records that have the commonest number of fields above one. It is 0 unless the file
-// mostly ends in records that sep splits, as lines of title may outnumber a short table.
-func agree(content string, sep rune) float64 {
+// fieldCountAgreement scores a separator: it returns the share of records that have the commonest number of fields
+// above one. It is 0 unless sep splits most of the later records. Only those count, because title lines at the top may
+// outnumber the rows of a short table.
+func fieldCountAgreement(content string, sep rune) float64 {
 	r := newCSVReader(content, sep)
 	r.TrimLeadingSpace = sep != '\t'
 	var widths []int
@@ -129,7 +133,8 @@ func agree(content string, sep rune) float64 {
 	return float64(most) / float64(len(widths))
 }
 
-// isOneNumberColumn spots a name above numbers such as 1,5, which would pass for two columns under a title.
+// isOneNumberColumn detects one column of decimal-comma numbers such as 1,5, which would otherwise look like two
+// columns under a title.
 func isOneNumberColumn(content string) bool {
 	name, rest, _ := strings.Cut(content, "\n")
 	values := strings.Fields(rest)

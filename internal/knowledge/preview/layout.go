@@ -9,7 +9,8 @@ import (
 // maxPreamble is how far down a header is looked for.
 const maxPreamble = 40
 
-// layout tells the parts of a table apart: what is above it, its header, its data, and a total below.
+// layout divides the sampled rows of a CSV file or a sheet into parts: the lines above the table, its header, its data,
+// and a total below.
 type layout struct {
 	table
 	above  []row
@@ -26,10 +27,10 @@ type layout struct {
 
 var totalLabel = regexp.MustCompile(`(?i)^((grand |sub)?totals?( général)?|totale|totaal|sum|summe|suma|gesamt(summe)?|итого|合計|合计|总计):?$`)
 
-// findLayout needs a table with at least one row.
+// findLayout works out a table's layout. The table must have at least one row.
 func findLayout(t table) layout {
 	l := layout{table: t, kinds: map[int]kind{}}
-	l.learnColumns(t.sample[len(t.sample)/2:])
+	l.inferColumnTypes(t.sample[len(t.sample)/2:])
 	at, found := l.findHeader()
 	l.above, l.body = t.sample[:at], t.sample[at:]
 	if found {
@@ -42,8 +43,8 @@ func findLayout(t table) layout {
 	return l
 }
 
-// learnColumns looks at rows that are far enough down to be data.
-func (l *layout) learnColumns(data []row) {
+// inferColumnTypes sets used, typed and kinds from rows that are far enough down to be data.
+func (l *layout) inferColumnTypes(data []row) {
 	for column := range maxColumns {
 		seen := map[kind]int{}
 		for _, r := range data {
@@ -61,9 +62,9 @@ func (l *layout) learnColumns(data []row) {
 	}
 }
 
-// cover counts the columns of data that r has a value for. The first counts as covered in a row that names all
-// the others, as an index often has no name.
-func (l layout) cover(r row) int {
+// filledColumns counts the data columns in which r has a value. An empty first column counts too if all the others are
+// filled, since an index column often has no name.
+func (l layout) filledColumns(r row) int {
 	n := count(l.used, func(c int) bool { return r.cell(c) != "" })
 	if n > 0 && n == len(l.used)-1 && r.cell(l.used[0]) == "" {
 		n++
@@ -71,8 +72,9 @@ func (l layout) cover(r row) int {
 	return n
 }
 
-// fits counts the typed columns in which r has a value of the column's kind; misfits, a value of another.
-func (l layout) fits(r row) (fits, misfits int) {
+// typeMatches counts the number and date columns in which r has a value of the column's kind (fits), and of another
+// kind (misfits).
+func (l layout) typeMatches(r row) (fits, misfits int) {
 	for _, c := range l.typed {
 		if k := kindOf(r.cell(c)); k == l.kinds[c] {
 			fits++
@@ -84,17 +86,17 @@ func (l layout) fits(r row) (fits, misfits int) {
 }
 
 func (l layout) isData(r row) bool {
-	fits, misfits := l.fits(r)
-	return fits > misfits && l.cover(r)*2 > len(l.used) && !isRemark(r)
+	fits, misfits := l.typeMatches(r)
+	return fits > misfits && l.filledColumns(r)*2 > len(l.used) && !isComment(r)
 }
 
 func (l layout) isUnits(r row) bool {
-	fits, misfits := l.fits(r)
-	return fits == 0 && misfits > 0 && (misfits > 1 || l.cover(r) < len(l.used) || strings.ContainsAny(strings.Join(r.cells, ""), "(["))
+	fits, misfits := l.typeMatches(r)
+	return fits == 0 && misfits > 0 && (misfits > 1 || l.filledColumns(r) < len(l.used) || strings.ContainsAny(strings.Join(r.cells, ""), "(["))
 }
 
-// isRemark spots a comment, or a line such as "Exported by:, Finance".
-func isRemark(r row) bool {
+// isComment detects a comment, or a line such as "Exported by:, Finance".
+func isComment(r row) bool {
 	return strings.HasSuffix(r.firstValue(), ":") || strings.HasPrefix(r.firstValue(), "# ")
 }
 
@@ -108,19 +110,19 @@ func (l layout) findHeader() (at int, found bool) {
 		if l.isData(r) && !l.isYears(i) && (last || l.isData(l.sample[i+1]) && l.sample[i+1].index == r.index+1) {
 			break
 		}
-		if fits, misfits := l.fits(r); len(l.typed) > 0 && (fits > misfits || misfits == 0) && !l.isYears(i) {
+		if fits, misfits := l.typeMatches(r); len(l.typed) > 0 && (fits > misfits || misfits == 0) && !l.isYears(i) {
 			continue
 		}
-		// Of rows that name as many columns, a remark, or one set off by an empty row, gives way.
-		score := 2 * l.cover(r)
-		if isRemark(r) || len(l.typed) > 0 && !last && l.sample[i+1].index > r.index+1 {
+		// Between rows with as many names, prefer one that is not a comment and is not followed by an empty row.
+		score := 2 * l.filledColumns(r)
+		if isComment(r) || len(l.typed) > 0 && !last && l.sample[i+1].index > r.index+1 {
 			score--
 		}
 		if score > best {
 			at, best = i, score
 		}
 		// Among rows of words nothing marks where the data starts, so a nearly full row ends the search.
-		if len(l.typed) == 0 && !isRemark(r) && l.cover(r)*4 >= len(l.used)*3 {
+		if len(l.typed) == 0 && !isComment(r) && l.filledColumns(r)*4 >= len(l.used)*3 {
 			break
 		}
 	}
@@ -132,9 +134,9 @@ func (l layout) findHeader() (at int, found bool) {
 
 var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
-// isYears spots a header such as "country, 2023, 2024", which would pass for data.
+// isYears detects a header such as "country, 2023, 2024", which would otherwise look like data.
 func (l layout) isYears(i int) bool {
 	years := func(r row) int { return count(l.typed, func(c int) bool { return year.MatchString(r.cell(c)) }) }
-	fits, _ := l.fits(l.sample[i])
+	fits, _ := l.typeMatches(l.sample[i])
 	return fits > 1 && years(l.sample[i]) == fits && i+1 < len(l.sample) && years(l.sample[i+1])*2 < fits
 }

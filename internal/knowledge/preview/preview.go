@@ -1,7 +1,8 @@
-// Package preview describes an uploaded file to a model, so that its first try at reading the file is right.
+// Package preview describes an uploaded file to a model, so that its first try at reading the file is right. Describe
+// returns the text for the prompt. Records reads a whole table with the same detection of its layout.
 //
-// The files are untrusted. The work on one is bounded in time and memory whatever it holds, and all that is
-// taken from it is quoted or indented, so it cannot pass for a line of the prompt.
+// The files are untrusted. The work on one is bounded in time and memory whatever it holds, and all that is taken from
+// it is quoted or indented, so it cannot be mistaken for a line of the prompt.
 package preview
 
 import (
@@ -33,7 +34,7 @@ func Describe(ctx context.Context, name string, size int64, r io.ReaderAt) (desc
 		}
 	}()
 
-	file := io.NewSectionReader(stoppable{ctx, r}, 0, size)
+	file := io.NewSectionReader(contextReaderAt{ctx, r}, 0, size)
 	var body string
 	if isZip(file) {
 		body = describeWorkbook(ctx, name, file)
@@ -51,13 +52,13 @@ func isOpaque(name string) bool { return extension(name) == ".pdf" }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
-// stoppable ends every parser's work when ctx ends.
-type stoppable struct {
+// contextReaderAt fails every read once ctx has ended, which stops whichever parser is reading.
+type contextReaderAt struct {
 	ctx context.Context
 	r   io.ReaderAt
 }
 
-func (s stoppable) ReadAt(p []byte, off int64) (int, error) {
+func (s contextReaderAt) ReadAt(p []byte, off int64) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}

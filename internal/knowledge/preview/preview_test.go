@@ -131,7 +131,7 @@ func TestFailureLeavesNameAndSize(t *testing.T) {
 	}
 }
 
-// The fuzz targets go round Describe, which would hide a panic.
+// The fuzz targets bypass Describe, which would recover from a panic.
 func FuzzCSV(f *testing.F) {
 	f.Add("Title\n\na;b\n;kg\n01.02.2024;1,5\n02.02.2024;(2)\nTotal;3\n")
 	f.Add("sep=|\n1|2\n3|4|5\n")

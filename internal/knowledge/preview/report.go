@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// This file writes the description of a table for a model's prompt: the pandas call that reads it, its columns, notes
+// on ambiguous values, and its first rows.
+
 const (
 	shownRows    = 3
 	shownColumns = 40
@@ -29,7 +32,8 @@ func (c *call) String() string {
 	return "pd." + c.function + "(" + strings.Join(c.arguments, ", ") + ")" + c.methods
 }
 
-// report completes the call for a layout and describes both. Unit is what the file calls a row.
+// report adds to c the arguments that the layout needs, and returns the description. unit is "line" or "row".
+// likelyComma says to assume a decimal comma if the numbers do not show which mark is used.
 func report(l layout, c call, unit string, likelyComma bool) string {
 	names, kept := l.columnNames(), l.keptColumns()
 	l.selectCells(&c, kept, len(names))
@@ -139,13 +143,14 @@ func (l layout) values(column int) (values []string) {
 	return values
 }
 
-// readValues makes the call read numbers as numbers and codes as text. It returns notes on what no call can settle.
+// readValues makes the call read numbers as numbers and codes as text. It returns notes on the problems that no
+// argument can solve.
 func (l layout) readValues(c *call, names []string, likelyComma bool) (notes []string) {
 	var numbers, asText, blanks []string
 	for _, column := range l.typed {
 		if l.kinds[column] == number {
 			for _, v := range l.values(column) {
-				numbers = append(numbers, undress(v))
+				numbers = append(numbers, plainNumber(v))
 			}
 		}
 	}
@@ -156,8 +161,8 @@ func (l layout) readValues(c *call, names []string, likelyComma bool) (notes []s
 	if n.thousands != "" {
 		c.set("thousands", quote(n.thousands))
 	}
-	if n.doubt != "" {
-		notes = append(notes, "the mark in "+quote(n.doubt)+" may be for decimals or for thousands: say which you assume")
+	if n.ambiguous != "" {
+		notes = append(notes, "the mark in "+quote(n.ambiguous)+" may be for decimals or for thousands: say which you assume")
 	}
 
 	for column, name := range names {
@@ -175,7 +180,7 @@ func (l layout) readValues(c *call, names []string, likelyComma bool) (notes []s
 			asText = append(asText, name+": str")
 		case k == number && unread >= 0:
 			// assign takes only names that are strings.
-			if method := cleaning(name, values, n); method != "" && name[0] == '"' && len(c.methods) < maxMethodBytes {
+			if method := cleanupMethod(name, values, n); method != "" && name[0] == '"' && len(c.methods) < maxMethodBytes {
 				if c.methods += method; n.comma && c.function == "read_excel" {
 					asText = append(asText, name+": object") // or pandas would turn some of the commas into points first
 				}

@@ -7,10 +7,13 @@ import (
 	"time"
 )
 
+// This file reads the first rows of one sheet of an Excel (XLSX) workbook from its XML.
+
 const (
 	maxSheetBytes  = 2 << 20
 	maxStringBytes = 64 << 20
-	// sharedMark starts a cell that still holds the number of a shared string. XML cannot hold a NUL.
+	// sharedMark prefixes a cell that still holds an index into the workbook's table of shared strings, and not its
+	// text. It is unambiguous, because XML cannot hold a NUL.
 	sharedMark = "\x00"
 )
 
@@ -133,7 +136,7 @@ func (w *workbook) fillStrings(sheets []sheet) {
 	}
 	var value cellText
 	index := 0
-	// Strings past a limit or a fault stay marked as not read.
+	// Strings that come after a size limit or a parse error stay marked as not read.
 	_ = w.walk(w.stringPart, maxStringBytes, func(n node) bool {
 		if value.visit(n); n.close == "si" {
 			for _, cell := range wanted[index] {

@@ -41,7 +41,8 @@ type table struct {
 	rows   int
 	// complete is set if all rows were seen; wide, if columns were left out.
 	complete, wide bool
-	// lastGap is the index of the last row that is empty but has values below it. Pandas makes it a row of NaN.
+	// lastGap is the index of the last row that is empty but has values below it, which pandas reads as a row of NaN.
+	// pendingGap is the latest empty row, which becomes lastGap if values follow.
 	lastGap, pendingGap int
 	// trailingGap is set if such rows also end the table.
 	trailingGap bool

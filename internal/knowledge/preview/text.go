@@ -10,6 +10,8 @@ import (
 	"sandchain/internal/encoding/textfile"
 )
 
+// This file previews a text file: as a table if it is one, and otherwise by its first lines.
+
 const (
 	maxScanBytes = 32 << 20 // searched for a byte that is not UTF-8
 	maxTextBytes = 1 << 20  // parsed

@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+// This file classifies the values in a table's cells, and detects how its numbers and dates are written.
+
 // kind is what a cell's text stands for.
 type kind int
 
@@ -18,7 +20,7 @@ const (
 )
 
 var (
-	// anyNumber takes in signs, brackets, currencies and units, all of which pandas leaves as text.
+	// anyNumber also matches numbers with signs, brackets, currencies and units, which pandas leaves as text.
 	anyNumber = regexp.MustCompile(`^[-+−(]*(\p{Sc}|[A-Z]{3} )?[\pZ]?[-−]?[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*([eE][-+]?\d+|%|\p{Sc}|\pZ\pL{1,3})?[-)]?$`)
 	anyDate   = regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d$|\d\d?[-/.]\d\d?[-/.]\d{2,4}$|\d\d?[-/.]\d\d?[-/.]\d{2,4} \d|` +
 		`\d\d?[- ]\pL{3,9}[- ]\d{2,4}$|\pL{3,9} \d\d?, \d{4}$|\d\d?:\d\d(:\d\d)?$)`)
@@ -50,11 +52,13 @@ func kindOf(cell string) kind {
 type notation struct {
 	comma     bool // a comma is the decimal mark
 	thousands string
-	// doubt is a value, such as 1,234, that the rest of the table does not settle.
-	doubt string
+	// ambiguous is a value, such as 1,234, whose mark could be for decimals or thousands, if no other value shows
+	// which.
+	ambiguous string
 }
 
-// findNotation goes by the numbers that can be read in only one way. Failing those, it goes by likelyComma.
+// findNotation infers the notation from the numbers that can be read in only one way. If there are none, likelyComma
+// decides whether a comma is the decimal mark.
 func findNotation(numbers []string, likelyComma bool) notation {
 	var commas, points int
 	var either string
@@ -70,7 +74,7 @@ func findNotation(numbers []string, likelyComma bool) notation {
 	}
 	n := notation{comma: commas > points}
 	if commas+points == 0 && (strings.Contains(either, ",") || likelyComma && either != "") {
-		n.comma, n.doubt = likelyComma && strings.Contains(either, ","), either
+		n.comma, n.ambiguous = likelyComma && strings.Contains(either, ","), either
 	}
 	marks := ", '"
 	if n.comma {

@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+// This file previews an Excel (XLSX) workbook: it lists the sheets, and describes the table in each.
+
 const (
 	maxSheets      = 60 // named
 	detailedSheets = 12 // read
@@ -51,7 +53,7 @@ func describeWorkbook(ctx context.Context, name string, file *io.SectionReader) 
 	var b strings.Builder
 	b.WriteString(names)
 	for _, s := range read {
-		// The first rows come last, so they are what gives way when there are many sheets.
+		// Each sheet gets an equal share of the space. Its sample rows come last, so they are cut first.
 		share := max((MaxBytes-len(names)-len(name)-100)/len(read), 400)
 		b.WriteString(strings.TrimSpace(clipLines(s.describe(name), share)) + "\n")
 	}

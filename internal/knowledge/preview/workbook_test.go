@@ -116,7 +116,7 @@ func FuzzSheet(f *testing.F) {
 	})
 }
 
-func TestDressedNumbersReachTheCleaningUntouched(t *testing.T) {
+func TestAccountingNumbersReachTheCleanupUnchanged(t *testing.T) {
 	rows := ""
 	for _, v := range []string{"price", "1\u00a0440,5", "299,97"} {
 		rows += `<row><c t="str"><v>` + v + `</v></c></row>`

@@ -17,6 +17,9 @@ import (
 	"sandchain/internal/store"
 )
 
+// This file writes and searches passages (short pieces of documents) as Qdrant points. A passage is one point with a
+// sparse vector of its keywords and, if it was embedded, another with its dense vector.
+
 // keywords names the sparse vector.
 const keywords = "keywords"
 
@@ -24,7 +27,8 @@ func denseCollection(collection string, size int) string {
 	return fmt.Sprintf("%s_%d", collection, size)
 }
 
-// sparse numbers terms by a hash. Qdrant refuses an index that comes twice, so terms that collide share one.
+// sparse converts term weights to a sparse vector, indexed by each term's hash. Qdrant rejects a repeated index, so the
+// weights of terms that collide are added.
 func sparse(weights map[string]float32) (indices []uint32, values []float32) {
 	byIndex := map[uint32]float32{}
 	for term, weight := range weights {
@@ -83,7 +87,8 @@ func (x *Index) upsert(ctx context.Context, prepare bool, points []*api.PointStr
 	})
 }
 
-// prepare makes what a collection lacks. Another process may be doing the same, or may have died half way.
+// prepare creates a collection and its payload indexes, if they are missing. Another process may be doing the same, or
+// may have died half way.
 func (x *Index) prepare(ctx context.Context, collection *api.CreateCollection) error {
 	name := collection.CollectionName
 	info, err := x.client.GetCollectionInfo(ctx, name)
@@ -103,7 +108,8 @@ func (x *Index) prepare(ctx context.Context, collection *api.CreateCollection) e
 	return err
 }
 
-// Drop looks in the embeddings of every size, as an unfinished version does not say which it has.
+// Drop deletes the points of one version of a document. It looks in the collections of every vector size, because an
+// unfinished ingestion has not recorded which it used.
 func (x *Index) Drop(ctx context.Context, d store.Document) error {
 	return x.call(ctx, func(ctx context.Context) error {
 		names, err := x.client.ListCollections(ctx)
@@ -123,22 +129,22 @@ func filter(tenant string, more ...*api.Condition) *api.Filter {
 	return &api.Filter{Must: append(more, api.NewMatchKeyword("tenant", tenant))}
 }
 
-// Match leaves each term's rarity to Qdrant, which counts it over all tenants.
-func (x *Index) Match(ctx context.Context, shelf store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
+// Match searches by keywords. Qdrant supplies each term's inverse document frequency, which it counts over all tenants.
+func (x *Index) Match(ctx context.Context, collection store.CollectionID, terms, exclude []string, limit int) ([]knowledge.Hit, error) {
 	weights := map[string]float32{}
 	for _, term := range terms {
 		weights[term] = 1
 	}
 	return x.query(ctx, exclude, limit, &api.QueryPoints{
-		CollectionName: shelf.Collection, Query: api.NewQuerySparse(sparse(weights)), Using: new(keywords), Filter: filter(shelf.Tenant),
+		CollectionName: collection.Collection, Query: api.NewQuerySparse(sparse(weights)), Using: new(keywords), Filter: filter(collection.Tenant),
 	})
 }
 
 // Near searches the embeddings of one model.
-func (x *Index) Near(ctx context.Context, shelf store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
+func (x *Index) Near(ctx context.Context, collection store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
 	return x.query(ctx, exclude, limit, &api.QueryPoints{
-		CollectionName: denseCollection(shelf.Collection, len(vector)), Query: api.NewQueryDense(vector),
-		Filter: filter(shelf.Tenant, api.NewMatchKeyword("model", model)),
+		CollectionName: denseCollection(collection.Collection, len(vector)), Query: api.NewQueryDense(vector),
+		Filter: filter(collection.Tenant, api.NewMatchKeyword("model", model)),
 	})
 }
 

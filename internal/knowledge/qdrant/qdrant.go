@@ -1,8 +1,9 @@
-// Package qdrant keeps passages in a Qdrant server.
+// Package qdrant is a knowledge.Index that stores passages (short pieces of documents) in a Qdrant server. Pass the
+// result of Open to a knowledge.Library.
 //
-// All tenants share a Qdrant collection, and each request filters by tenant. A collection such as legal_docs holds
-// the passages with their keywords as sparse vectors. The embeddings are in legal_docs_384, by their size, since a
-// Qdrant collection's size is fixed when it is made.
+// All tenants share a Qdrant collection, and each request filters by tenant. A collection such as legal_docs holds the
+// passages with their keywords as sparse vectors. The embeddings are in a collection named after their size, such as
+// legal_docs_384, since a Qdrant collection's vector size is fixed when it is made.
 package qdrant
 
 import (
@@ -35,7 +36,8 @@ type Index struct {
 	address string
 }
 
-// Open takes the URL of Qdrant's gRPC port. Its REST port, which most guides name, stands for the gRPC port beside it.
+// Open returns an index for the server whose gRPC URL is address. The default REST port, which most guides give, is
+// replaced by the default gRPC port.
 func Open(address, key string) (*Index, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" {
@@ -52,7 +54,7 @@ func Open(address, key string) (*Index, error) {
 	client, err := api.NewClient(&api.Config{
 		Host: host, Port: number, APIKey: key, UseTLS: u.Scheme == "https", PoolSize: 1, SkipCompatibilityCheck: true,
 		GrpcOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			// By default, a server that comes back may be left alone for two minutes.
+			// With gRPC's default backoff, reconnecting to a restarted server can take two minutes.
 			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 2 * time.Second},
 			MinConnectTimeout: 5 * time.Second,
 		})},
@@ -60,13 +62,13 @@ func Open(address, key string) (*Index, error) {
 	return &Index{client, host + ":" + port}, err
 }
 
-// Name is the same for every server, so that one can move.
+// Name does not include the address, so that documents are still found after the server moves.
 func (*Index) Name() string { return "qdrant" }
 
 // Close ends the connection.
 func (x *Index) Close() error { return x.client.Close() }
 
-// call bounds fn in time, and words its failure for a user.
+// call runs fn with a timeout, and turns its error into a message for a user.
 func (x *Index) call(ctx context.Context, fn func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -35,8 +35,8 @@ func TestContractOnARealServer(t *testing.T) {
 
 func TestFailuresNameTheirRemedy(t *testing.T) {
 	url, server := startServer(t)
-	shelf := knowledgetest.NewShelf(t, storetest.SQLite(t).Store, open(t, url, serverKey))
-	shelf.Put("a.txt", "herons")
+	collection := knowledgetest.NewFixture(t, storetest.SQLite(t).Store, open(t, url, serverKey))
+	collection.Put("a.txt", "herons")
 	server.mu.Lock()
 	clear(server.collections)
 	server.mu.Unlock()
@@ -45,13 +45,13 @@ func TestFailuresNameTheirRemedy(t *testing.T) {
 		"QDRANT_API_KEY":    open(t, url, "wrong"),
 		"ingest them again": open(t, url, serverKey),
 	} {
-		library := *shelf.Library
+		library := *collection.Library
 		library.Index = index
-		_, err := library.Search(t.Context(), shelf.CollectionID, "herons", 5)
+		_, err := library.Search(t.Context(), collection.CollectionID, "herons", 5)
 		if _, told := errors.AsType[knowledge.Unavailable](err); !told || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("want %q, got %v", remedy, err)
 		}
 	}
-	shelf.Put("a.txt", "herons")
-	shelf.Want("herons", "a.txt")
+	collection.Put("a.txt", "herons")
+	collection.Want("herons", "a.txt")
 }

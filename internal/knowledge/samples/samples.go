@@ -1,4 +1,5 @@
-// Package samples holds a few documents to try search with. A language model wrote them, and all in them is invented.
+// Package samples holds a few documents to try search with, which Load ingests. A language model wrote them, and all in
+// them is invented.
 package samples
 
 import (
@@ -35,7 +36,7 @@ func All() []Sample {
 	return all
 }
 
-// Load ingests the samples, unless the tenant has a document of its own: invented facts do not belong beside it.
+// Load ingests the samples, unless the tenant has a document of its own, which invented facts should not be mixed with.
 func Load(ctx context.Context, library *knowledge.Library, tenant string) error {
 	all := All()
 	for _, collection := range knowledge.Collections {

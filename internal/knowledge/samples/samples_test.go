@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/index"
 	"sandchain/internal/knowledge/knowledgetest"
 	"sandchain/internal/store/storetest"
 )
@@ -19,9 +19,9 @@ func TestEachSampleSaysThatItIsInvented(t *testing.T) {
 
 func TestSamplesAreNotLoadedBesideATenantsOwnDocuments(t *testing.T) {
 	st := storetest.SQLite(t).Store
-	fresh, used := knowledgetest.NewShelf(t, st, knowledge.NewSQLIndex(st)), knowledgetest.NewShelf(t, st, knowledge.NewSQLIndex(st))
+	fresh, used := knowledgetest.NewFixture(t, st, index.NewSQL(st)), knowledgetest.NewFixture(t, st, index.NewSQL(st))
 	used.Put("z.txt", "mine")
-	for _, s := range []knowledgetest.Shelf{fresh, fresh, used} {
+	for _, s := range []knowledgetest.Fixture{fresh, fresh, used} {
 		if err := Load(t.Context(), s.Library, s.Tenant); err != nil {
 			t.Fatal(err)
 		}

@@ -15,9 +15,10 @@ const badKey = "it refused the request, so check SANDCHAIN_WEB_SEARCH_KEY"
 
 var highlights = strings.NewReplacer("<strong>", "", "</strong>", "")
 
+// brave searches with the Brave Search API, which needs a key.
 var brave = provider{
 	name: "Brave Search", address: "https://api.search.brave.com/res/v1/web/search",
-	refusals: map[int]string{http.StatusUnauthorized: badKey, http.StatusForbidden: badKey, http.StatusUnprocessableEntity: badKey},
+	statusHints: map[int]string{http.StatusUnauthorized: badKey, http.StatusForbidden: badKey, http.StatusUnprocessableEntity: badKey},
 	request: func(ctx context.Context, cfg Config, query string) (*http.Request, error) {
 		request, err := get(ctx, cfg.URL, url.Values{"q": {query}})
 		if err == nil {

@@ -15,10 +15,10 @@ import (
 
 const blocked = "it blocked the search as a robot's. Try later, or set SANDCHAIN_WEB_SEARCH to searxng or brave"
 
-// duckDuckGo has no search API, so this reads its page for browsers without JavaScript.
+// duckDuckGo searches by parsing DuckDuckGo's page for browsers without JavaScript, since it has no search API.
 var duckDuckGo = provider{
 	name: "DuckDuckGo", address: "https://html.duckduckgo.com/html/",
-	refusals: map[int]string{http.StatusAccepted: blocked, http.StatusForbidden: blocked, http.StatusTeapot: blocked},
+	statusHints: map[int]string{http.StatusAccepted: blocked, http.StatusForbidden: blocked, http.StatusTeapot: blocked},
 	request: func(ctx context.Context, cfg Config, query string) (*http.Request, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, cfg.URL, strings.NewReader(url.Values{"q": {withoutBangs(query)}}.Encode()))
 		if err == nil {

@@ -11,9 +11,10 @@ import (
 	"sandchain/pkg/event"
 )
 
+// searXNG searches with the JSON API of a SearXNG instance, whose address the operator sets.
 var searXNG = provider{
-	name:     "SearXNG",
-	refusals: map[int]string{http.StatusForbidden: "add json to search.formats in its settings.yml"},
+	name:        "SearXNG",
+	statusHints: map[int]string{http.StatusForbidden: "add json to search.formats in its settings.yml"},
 	request: func(ctx context.Context, cfg Config, query string) (*http.Request, error) {
 		request, err := get(ctx, cfg.URL, url.Values{"q": {withoutBangs(query)}, "format": {"json"}})
 		if err == nil {

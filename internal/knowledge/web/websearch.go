@@ -1,4 +1,5 @@
-// Package web asks a search engine, and tells a search that failed from one that found nothing.
+// Package web searches the web with DuckDuckGo, SearXNG or Brave. Make an Engine with New, and call Search. A search
+// that failed or was blocked is an error, never an empty result.
 package web
 
 import (
@@ -38,8 +39,8 @@ type provider struct {
 	request       func(ctx context.Context, cfg Config, query string) (*http.Request, error)
 	// parse reads a reply with status 200.
 	parse func(body []byte) ([]event.Source, error)
-	// refusals explains the statuses that this engine gives a meaning of its own.
-	refusals map[int]string
+	// statusHints holds the message for each HTTP status that has a special meaning for this engine.
+	statusHints map[int]string
 }
 
 var providers = map[string]provider{"duckduckgo": duckDuckGo, "searxng": searXNG, "brave": brave}
@@ -47,7 +48,7 @@ var providers = map[string]provider{"duckduckgo": duckDuckGo, "searxng": searXNG
 // Providers lists the values that Config.Provider can have.
 var Providers = []string{"duckduckgo", "searxng", "brave", Off}
 
-// Engine may be used from many goroutines.
+// Engine is a client of one search provider. It may be used from many goroutines.
 type Engine struct {
 	provider
 	cfg  Config
@@ -66,14 +67,14 @@ func New(cfg Config) (*Engine, error) {
 		return nil, errors.New("SANDCHAIN_WEB_SEARCH=brave needs a key in SANDCHAIN_WEB_SEARCH_KEY")
 	}
 	// A redirect is not followed: it would take the key, and the query, somewhere that nobody chose.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Engine{p, cfg, &http.Client{Timeout: timeout, CheckRedirect: stay}}, nil
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Engine{p, cfg, &http.Client{Timeout: timeout, CheckRedirect: noRedirects}}, nil
 }
 
 // Search returns the best pages, each with the engine's excerpt. It does not open them.
 func (e *Engine) Search(ctx context.Context, query string) ([]event.Source, error) {
 	words := strings.Fields(query)
-	results, err := e.ask(ctx, clip(strings.Join(words[:min(len(words), maxQueryWords)], " "), maxQueryRunes))
+	results, err := e.fetch(ctx, clip(strings.Join(words[:min(len(words), maxQueryWords)], " "), maxQueryRunes))
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", e.name, err)
 	}
@@ -87,8 +88,9 @@ func (e *Engine) Search(ctx context.Context, query string) ([]event.Source, erro
 	return pages, nil
 }
 
-// ask's error follows the engine's name in a sentence.
-func (e *Engine) ask(ctx context.Context, query string) ([]event.Source, error) {
+// fetch sends the query and parses the reply. Its error is worded to follow the engine's name, as in "Brave Search
+// answered HTTP 429".
+func (e *Engine) fetch(ctx context.Context, query string) ([]event.Source, error) {
 	request, err := e.request(ctx, e.cfg, query)
 	if err != nil {
 		return nil, errors.New("has an address that is not valid: check SANDCHAIN_WEB_SEARCH_URL")
@@ -101,8 +103,8 @@ func (e *Engine) ask(ctx context.Context, query string) ([]event.Source, error) 
 	}
 	defer reply.Body.Close()
 	switch status := reply.StatusCode; {
-	case e.refusals[status] != "":
-		return nil, fmt.Errorf("answered HTTP %d: %s", status, e.refusals[status])
+	case e.statusHints[status] != "":
+		return nil, fmt.Errorf("answered HTTP %d: %s", status, e.statusHints[status])
 	case status == http.StatusTooManyRequests:
 		return nil, errors.New("answered HTTP 429: it is limiting requests, so try later")
 	case status != http.StatusOK:

@@ -1,4 +1,5 @@
-// Package words reduces text to the terms by which it is indexed and compared.
+// Package words reduces text to terms (normalised, stemmed words). Terms is used to index text for keyword search, and
+// Distinct and Shared to measure how much two texts overlap.
 package words
 
 import (
@@ -67,6 +68,7 @@ func withoutAccent(r rune) rune {
 	return r
 }
 
+// unspaced reports whether r belongs to a script whose text is indexed as pairs of characters, not as words.
 func unspaced(r rune) bool {
 	return r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer))
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// Chain describes a well-behaved model for all the roles. A question costs it five calls, or four with no code.
+// Chain configures a fake model that gives a valid reply to each of the agents that answer a question: planner,
+// specialist, synthesizer and critic. A question takes five calls, or four with no code.
 type Chain struct {
 	// Code is what each specialist runs. With none, it answers directly.
 	Code string

@@ -7,13 +7,15 @@ import (
 	"sync/atomic"
 )
 
+// This file builds fake models for tests, and wraps them to imitate the ways in which providers fail.
+
 // Script gives its replies in turn, and then repeats the last.
 func Script(replies ...Reply) Model {
 	var n atomic.Int64
 	return func(Request) Reply { return replies[min(int(n.Add(1)), len(replies))-1] }
 }
 
-// With has other answer one role in m's place.
+// With returns a model in which other answers the requests of one role (an agent, such as critic), and m the rest.
 func (m Model) With(role string, other Model) Model {
 	return func(r Request) Reply {
 		if r.Role == role {

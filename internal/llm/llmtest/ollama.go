@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Ollama describes an Ollama server.
+// Ollama configures a fake Ollama server, which silently cuts a prompt that is longer than its context.
 type Ollama struct {
 	// ContextTokens is the size to which a prompt is cut, with no error.
 	ContextTokens int

@@ -20,7 +20,8 @@ const (
 	Stall
 )
 
-// Reply is what a Model says, and how. The zero Reply is a whole reply with empty content.
+// Reply is what a fake Model answers, and how the server delivers it. The zero Reply is a complete reply with empty
+// content.
 type Reply struct {
 	Text string
 	// Calls are interleaved in a stream.

@@ -1,4 +1,5 @@
-// Package llmtest serves scripted models over the real OpenAI protocol, with the faults that providers have.
+// Package llmtest serves scripted models over the real OpenAI protocol, with the faults that providers have. A test
+// passes a Model (its own function, a Script or a Chain) to Start, and uses the server's URL or Client.
 package llmtest
 
 import (
@@ -151,7 +152,7 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// problem applies the rules that real providers hold a conversation to.
+// problem returns why a real provider would reject the request's tool calls and results, or "" if they are valid.
 func (r Request) problem() string {
 	open := map[string]bool{}
 	for _, m := range r.Messages {

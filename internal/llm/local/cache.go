@@ -61,6 +61,7 @@ func (c cache) path(s source) string {
 	return cmp.Or(s.path, filepath.Join(c.dir, "models", s.repo, file))
 }
 
+// model returns the GGUF file (llama.cpp's model format) for s, downloading and converting it if it is not cached.
 func (c cache) model(ctx context.Context, s source) (model, error) {
 	m := model{s.name(), c.path(s)}
 	return m, c.ensure(ctx, m.path, func() error {
@@ -81,7 +82,7 @@ func (c cache) fallback(ctx context.Context, cause error) (model, error) {
 	if err != nil || ctx.Err() != nil || !errors.Is(cause, errRefused) && !exists(c.path(s)) {
 		return model{}, cause
 	}
-	c.status.say("Local model: %v. Using the weaker %s instead.", cause, s.repo)
+	c.status.printf("Local model: %v. Using the weaker %s instead.", cause, s.repo)
 	m, err := c.model(ctx, s)
 	if err != nil {
 		return model{}, fmt.Errorf("%w; and %w", cause, err)
@@ -89,6 +90,7 @@ func (c cache) fallback(ctx context.Context, cause error) (model, error) {
 	return m, nil
 }
 
+// pick chooses which file of s's repository to download: a GGUF file, or safetensors weights to convert.
 func (c cache) pick(ctx context.Context, s source) (string, error) {
 	if isGGUF(s.file) || s.file == gguf.Weights {
 		return s.file, nil
@@ -110,12 +112,12 @@ func (c cache) convert(ctx context.Context, repo, path string) error {
 		to := filepath.Join(dir, file)
 		return c.ensure(ctx, to, func() error { return c.hub.download(ctx, repo, file, to) })
 	}
-	for _, file := range gguf.Descriptions {
+	for _, file := range gguf.RequiredFiles {
 		if err := fetch(file); err != nil {
 			return err
 		}
 	}
-	for _, file := range gguf.Extras {
+	for _, file := range gguf.OptionalFiles {
 		if err := fetch(file); err != nil && !errors.Is(err, errRefused) {
 			return err
 		}

@@ -16,12 +16,13 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// maxTries bounds the tries in a row that gain no byte.
+// maxTries limits the consecutive attempts at a download that make no progress.
 const maxTries = 4
 
 var sha256Hex = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// download saves a file of the hub at path. It resumes where an earlier try, or an earlier process, stopped.
+// download saves a file from the Hugging Face hub at path. It resumes where an earlier attempt, or an earlier process,
+// stopped.
 func (h *hub) download(ctx context.Context, repo, file, path string) error {
 	var furthest int64
 	for tries := 1; ; tries++ {
@@ -42,7 +43,7 @@ func (h *hub) download(ctx context.Context, repo, file, path string) error {
 	}
 }
 
-// try returns how many bytes of the file are on disk, even if it fails.
+// try makes one attempt at a download. It returns how many bytes of the file are on disk, even if it fails.
 func (h *hub) try(ctx context.Context, repo, file, path string) (int64, error) {
 	remote, err := h.stat(ctx, repo, file)
 	if err != nil {
@@ -122,17 +123,18 @@ func (h *hub) reporter(remote remoteFile) func(have int64) {
 		if percent == last {
 			return
 		}
-		doing := fmt.Sprintf("downloading %s (%s), %d%%", remote.name, size, percent)
+		activity := fmt.Sprintf("downloading %s (%s), %d%%", remote.name, size, percent)
 		if last < 0 || percent/10 > last/10 && remote.size > largeBytes {
-			h.status.say("Local model: %s", doing)
+			h.status.printf("Local model: %s", activity)
 		}
-		h.status.set(state{doing: doing})
+		h.status.set(state{activity: activity})
 		last = percent
 	}
 }
 
 var errCorrupt = errors.New("the download is corrupt")
 
+// verify checks a downloaded file's size, and its SHA-256 if the hub gave one.
 func verify(ctx context.Context, remote remoteFile, got *io.SectionReader) error {
 	if remote.size > 0 && got.Size() != remote.size {
 		return fmt.Errorf("%w: %s has %d bytes, not %d", errCorrupt, remote.name, got.Size(), remote.size)

@@ -18,7 +18,7 @@ const (
 	maxRedirects = 10
 )
 
-// errRefused marks an answer that asking again will not change.
+// errRefused marks a permanent failure, such as 403 or 404, which is not retried.
 var errRefused = errors.New("the hub refused")
 
 // hub is a client of the Hugging Face hub, or of a mirror. Its token goes to no other host.
@@ -47,7 +47,7 @@ func redirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// request asks for path from the byte at offset. What names the thing in an error.
+// request asks the hub for path, starting at the byte at offset. what describes the resource in an error.
 func (h *hub) request(ctx context.Context, method, path, what string, offset int64) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, h.url+path, nil)
 	if err != nil {

@@ -13,10 +13,11 @@ import (
 	"time"
 )
 
-// maxStarts bounds how often a llama-server that has worked is started, should it keep dying.
+// maxStarts limits how many times llama-server, llama.cpp's HTTP server, is started if it keeps exiting.
 const maxStarts = 4
 
-// llamaDefaults are given as variables, not flags: the user's own then win, and a build that lacks one ignores it.
+// llamaDefaults are environment variables, not flags, so that the user's own override them, and a build that lacks a
+// setting ignores it.
 var llamaDefaults = []string{
 	"LLAMA_ARG_CTX_SIZE=8192",
 	"LLAMA_ARG_CACHE_RAM=1024",
@@ -24,7 +25,7 @@ var llamaDefaults = []string{
 	"LLAMA_ARG_UI=false",
 }
 
-// embeddingFlags beat the variables, which are meant for the chat model. A text must fit in one batch.
+// embeddingFlags override the environment variables, which are meant for the chat model. A text must fit in one batch.
 var embeddingFlags = []string{"--embeddings", "--ctx-size", "512", "--batch-size", "512", "--ubatch-size", "512", "--parallel", "1", "--cache-ram", "0"}
 
 // serve keeps llama-server running, at one address and with one key, until ctx ends or it cannot.
@@ -37,7 +38,7 @@ func serve(ctx context.Context, program string, m model, status *status, flags .
 	ready := state{baseURL: "http://" + address + "/v1", apiKey: rand.Text(), model: m.name}
 
 	for starts := 1; ; starts++ {
-		status.set(state{doing: "loading " + m.name, brief: true})
+		status.set(state{activity: "loading " + m.name, brief: true})
 		cmd := exec.CommandContext(ctx, program, append([]string{"--model", m.path, "--alias", m.name, "--host", host, "--port", port}, flags...)...)
 		// The key stays off the command line, which every user of the machine can read.
 		cmd.Env = slices.Concat(llamaDefaults, cmd.Environ(), []string{"LLAMA_API_KEY=" + ready.apiKey})
@@ -47,12 +48,12 @@ func serve(ctx context.Context, program string, m model, status *status, flags .
 		if err := awaitHealth(ctx, address, exited); err != nil {
 			return fmt.Errorf("load %s: %w", m.path, err)
 		}
-		status.say("Local model: %s is ready", m.name)
+		status.printf("Local model: %s is ready", m.name)
 		status.set(ready)
 		if err := <-exited; ctx.Err() != nil || starts == maxStarts {
 			return err
 		}
-		status.say("Local model: llama-server stopped; starting it again")
+		status.printf("Local model: llama-server stopped; starting it again")
 	}
 }
 

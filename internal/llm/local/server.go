@@ -1,7 +1,9 @@
-// Package local serves an open model with llama.cpp, for a user who has named no model provider.
+// Package local serves an open model with llama.cpp, for a user who has named no model provider. Call Start, then
+// Endpoint for the address of its OpenAI-compatible API, and Close at the end.
 //
-// A Server first gets llama-server, then the model's file, then loads it, and is then ready. It can fail at any
-// point. Downloads are kept in a cache that several servers may share.
+// A Server goes through these states: installing llama-server, downloading the model from the Hugging Face hub,
+// converting it if needed, loading it, and ready. It can fail in any of them. Downloads are kept in a cache that
+// several servers may share.
 package local
 
 import (
@@ -57,7 +59,7 @@ func Start(ctx context.Context, cfg Config) *Server {
 			remedy = "set SANDCHAIN_EMBEDDING_MODEL to off, to search documents by keywords alone"
 		}
 		err = fmt.Errorf("the local model is not available: %w. Restart to try again, or %s", err, remedy)
-		s.status.say("Code still runs, but %v.", err)
+		s.status.printf("Code still runs, but %v.", err)
 		s.status.set(state{err: err})
 	}()
 	return s
@@ -105,8 +107,8 @@ func cacheDir(dir string) (string, error) {
 // Endpoint returns the OpenAI-compatible API of the model. It waits for a model that is being loaded, but not
 // for a download: its error then says how far that has come.
 func (s *Server) Endpoint(ctx context.Context) (baseURL, apiKey, model string, err error) {
-	patience := time.NewTimer(loadWait)
-	defer patience.Stop()
+	deadline := time.NewTimer(loadWait)
+	defer deadline.Stop()
 	for {
 		now, changed := s.status.get()
 		switch {
@@ -120,10 +122,10 @@ func (s *Server) Endpoint(ctx context.Context) (baseURL, apiKey, model string, e
 				continue
 			case <-ctx.Done():
 				return "", "", "", ctx.Err()
-			case <-patience.C:
+			case <-deadline.C:
 			}
 		}
-		return "", "", "", fmt.Errorf("the local model is not ready: still %s. Ask again in a few minutes", now.doing)
+		return "", "", "", fmt.Errorf("the local model is not ready: still %s. Ask again in a few minutes", now.activity)
 	}
 }
 

@@ -37,8 +37,8 @@ func await(s *Server, reached func(state) bool) state {
 	}
 }
 
-// settle waits until the server is ready or has failed.
-func settle(s *Server) state { return await(s, func(now state) bool { return now.baseURL != "" }) }
+// awaitReady waits until the server is ready or has failed.
+func awaitReady(s *Server) state { return await(s, func(now state) bool { return now.baseURL != "" }) }
 
 // ask returns the fake's status, and its process id.
 func ask(baseURL, key string) (status, pid int) {
@@ -60,7 +60,7 @@ func TestInstallsDownloadsServesAndStops(t *testing.T) {
 	var progress strings.Builder
 	cfg := Config{CacheDir: t.TempDir(), HubURL: hub.URL + "/", HubToken: "secret", Progress: &progress}
 	s := start(t, cfg)
-	settle(s)
+	awaitReady(s)
 	url, key, name, err := s.Endpoint(t.Context())
 	if err != nil || name != "Qwen3-4B-Q4_K_M" || !strings.HasPrefix(url, "http://127.0.0.1:") || hub.token != "Bearer secret" {
 		t.Fatal(url, name, hub.token, err)
@@ -100,7 +100,7 @@ func TestRefusedDefaultFallsBackAndSaysSo(t *testing.T) {
 	}, nil)
 	var progress strings.Builder
 	cfg := Config{CacheDir: t.TempDir(), HubURL: hub.URL, Progress: &progress}
-	if got := settle(start(t, cfg)); got.model != "SmolLM2-1.7B-Instruct" || !strings.Contains(progress.String(), "403 Forbidden") {
+	if got := awaitReady(start(t, cfg)); got.model != "SmolLM2-1.7B-Instruct" || !strings.Contains(progress.String(), "403 Forbidden") {
 		t.Fatalf("%+v\n%s", got, &progress)
 	}
 	if left, _ := filepath.Glob(filepath.Join(cfg.CacheDir, "models", repo, "*.checkpoint")); len(left) > 0 {
@@ -119,15 +119,15 @@ func TestInterruptedDownloadReportsAndResumes(t *testing.T) {
 	})
 	cfg := Config{CacheDir: t.TempDir(), HubURL: hub.URL}
 	first := start(t, cfg)
-	await(first, func(now state) bool { return strings.HasSuffix(now.doing, "50%") })
+	await(first, func(now state) bool { return strings.HasSuffix(now.activity, "50%") })
 	if _, _, _, err := first.Endpoint(t.Context()); err == nil || !strings.Contains(err.Error(), "still downloading "+defaultFile+" (100 B), 50%") {
 		t.Errorf("got %v", err)
 	}
 
 	second := start(t, cfg)
-	await(second, func(now state) bool { return strings.Contains(now.doing, "another process") })
+	await(second, func(now state) bool { return strings.Contains(now.activity, "another process") })
 	first.Close()
-	if got := settle(second); got.err != nil || !slices.Equal(hub.downloads(), []string{"", "bytes=50-"}) {
+	if got := awaitReady(second); got.err != nil || !slices.Equal(hub.downloads(), []string{"", "bytes=50-"}) {
 		t.Errorf("%v; downloads %q", got.err, hub.downloads())
 	}
 }
@@ -151,7 +151,7 @@ func TestFailuresNameTheCauseAndTheWayOut(t *testing.T) {
 	} {
 		onPath(t, c.program)
 		s := start(t, Config{Model: c.model, HubURL: hub.URL})
-		settle(s)
+		awaitReady(s)
 		if _, _, _, err := s.Endpoint(t.Context()); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "OPENAI_API_BASE") {
 			t.Errorf("%q: got %v, want %q", c.model, err, c.want)
 		}
@@ -162,7 +162,7 @@ func TestRepositoryWithoutAFile(t *testing.T) {
 	onPath(t, "llama-server")
 	hub := newFakeHub(t, map[string]string{"o/r/m-f16.gguf": "no", "o/r/mmproj-Q4_K_M.gguf": "no", "o/r/m-q4_k_m.gguf": weights, "o/r/m-Q8_0.gguf": weights}, nil)
 	for _, model := range []string{"o/r", "o/r:q8_0"} {
-		if got := settle(start(t, Config{Model: model, HubURL: hub.URL})); got.model != "r" {
+		if got := awaitReady(start(t, Config{Model: model, HubURL: hub.URL})); got.model != "r" {
 			t.Errorf("%s: %+v", model, got)
 		}
 	}
@@ -171,7 +171,7 @@ func TestRepositoryWithoutAFile(t *testing.T) {
 func TestDeadServerIsStartedAgain(t *testing.T) {
 	onPath(t, "llama-server")
 	s := start(t, Config{HubURL: newFakeHub(t, map[string]string{defaultFile: weights}, nil).URL})
-	ready := settle(s)
+	ready := awaitReady(s)
 	_, changed := s.status.get()
 	_, pid := ask(ready.baseURL, ready.apiKey)
 	if pid == 0 {
@@ -181,7 +181,7 @@ func TestDeadServerIsStartedAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	<-changed
-	settle(s)
+	awaitReady(s)
 	if status, next := ask(ready.baseURL, ready.apiKey); status != http.StatusOK || next == pid {
 		t.Errorf("status %d from process %d", status, next)
 	}

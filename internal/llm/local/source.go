@@ -20,7 +20,8 @@ const (
 	DefaultEmbeddingModel = "sentence-transformers/all-MiniLM-L6-v2:model.safetensors"
 )
 
-// source says where a model comes from: a local path, or a repository.
+// source says where a model comes from: a local file in GGUF (llama.cpp's format), or a repository on the Hugging Face
+// hub.
 type source struct {
 	path string
 	repo string
@@ -44,7 +45,7 @@ func parseSource(model string) (source, error) {
 
 func isGGUF(name string) bool { return strings.EqualFold(path.Ext(name), ".gguf") }
 
-// name is what the model is called in requests and in the record.
+// name is what the model is called in requests and in the audit record.
 func (s source) name() string {
 	if file := cmp.Or(s.path, s.file); isGGUF(file) || s.path != "" {
 		return strings.TrimSuffix(path.Base(file), ".gguf")

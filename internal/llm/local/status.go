@@ -7,11 +7,13 @@ import (
 	"sync"
 )
 
-// state is one of three things: work under way, an endpoint that is ready, or a failure.
+// state is the local model server's state: starting up (activity is set), ready (baseURL is set) or failed (err is
+// set).
 type state struct {
-	// doing completes the sentence "still ...". Work that is brief is worth waiting for.
-	doing string
-	brief bool
+	// activity completes the sentence "still ...". If brief is set, callers wait for it to end; otherwise they get an
+	// error at once.
+	activity string
+	brief    bool
 
 	baseURL, apiKey, model string
 
@@ -28,7 +30,7 @@ type status struct {
 }
 
 func newStatus(progress io.Writer) *status {
-	return &status{progress: cmp.Or(progress, io.Discard), state: state{doing: "starting", brief: true}, changed: make(chan struct{})}
+	return &status{progress: cmp.Or(progress, io.Discard), state: state{activity: "starting", brief: true}, changed: make(chan struct{})}
 }
 
 // get returns the state, and a channel that is closed when it is replaced.
@@ -45,11 +47,11 @@ func (s *status) set(next state) {
 	s.state, s.changed = next, make(chan struct{})
 }
 
-// begin announces work that takes long.
+// begin prints and records the start of a long activity, such as a download.
 func (s *status) begin(format string, args ...any) {
-	doing := fmt.Sprintf(format, args...)
-	s.say("Local model: %s", doing)
-	s.set(state{doing: doing})
+	activity := fmt.Sprintf(format, args...)
+	s.printf("Local model: %s", activity)
+	s.set(state{activity: activity})
 }
 
-func (s *status) say(format string, args ...any) { fmt.Fprintf(s.progress, format+"\n", args...) }
+func (s *status) printf(format string, args ...any) { fmt.Fprintf(s.progress, format+"\n", args...) }

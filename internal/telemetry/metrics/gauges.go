@@ -9,10 +9,13 @@ import (
 	"sandchain/internal/store"
 )
 
+// This file has the Prometheus gauges that are read at each scrape: the pool of sandboxes, and the queue of steps. A
+// step is the handling of one event by one role (an agent or the code interpreter).
+
 // readTimeout keeps a scrape inside Prometheus's default of 10 s.
 const readTimeout = 3 * time.Second
 
-// Pool counts a back end's sandboxes, and the claims that wait for one.
+// Pool counts sandboxes that are ready (Warm), in use (Claimed) and starting, and the requests that wait for one.
 type Pool struct{ Warm, Claimed, Starting, Waiting int }
 
 var (
@@ -23,6 +26,7 @@ var (
 	storeUp       = prometheus.NewDesc("sandchain_store_up", "Whether the database answered this scrape.", nil, nil)
 )
 
+// report emits one gauge's value.
 type report func(desc *prometheus.Desc, value int, labels ...string)
 
 // WatchPool has each scrape read the pool.
@@ -54,7 +58,7 @@ func (s *Set) WatchQueue(st *store.Store) {
 	}))
 }
 
-// gauges reads several values at one moment.
+// gauges is a Prometheus collector that calls one function to read several values together.
 type gauges func(context.Context, report)
 
 func (gauges) Describe(chan<- *prometheus.Desc) {}

@@ -1,5 +1,8 @@
-// Package metrics counts what one process does, for Prometheus. Every label comes from a fixed set and none from
-// a user, so the series are bounded and no tenant can read another's names in them.
+// Package metrics counts what one process does, for Prometheus. Make one Set with New, call its methods as things
+// happen, and serve its Handler.
+//
+// Every label comes from a fixed set and none from a user, so the series are bounded and no tenant can read another's
+// names in them.
 package metrics
 
 import (
@@ -62,7 +65,7 @@ func (s *Set) Request(route string, code int) {
 	}
 }
 
-// Step counts an attempt at a step, and the tokens that it used.
+// Step counts an attempt at a step (one role, such as the planner, handling one event), and the tokens that it used.
 func (s *Set) Step(role, outcome string, took time.Duration, spent event.Tokens) {
 	if s == nil {
 		return
@@ -76,14 +79,14 @@ func (s *Set) Step(role, outcome string, took time.Duration, spent event.Tokens)
 	}
 }
 
-// Claim counts a wait for a sandbox that ended with one.
+// Claim records how long code waited before it got a sandbox.
 func (s *Set) Claim(waited time.Duration) {
 	if s != nil {
 		s.claimTime.Observe(waited.Seconds())
 	}
 }
 
-// Execution counts one whose end is on record.
+// Execution counts a finished execution of code, once its result is in the audit record.
 func (s *Set) Execution(status event.Status, ran time.Duration) {
 	if s != nil {
 		s.executions.WithLabelValues(string(status)).Inc()
@@ -91,7 +94,7 @@ func (s *Set) Execution(status event.Status, ran time.Duration) {
 	}
 }
 
-// Run counts one that has ended.
+// Run counts a finished run (all the work for one request), by the type of its last event.
 func (s *Set) Run(terminalType string) {
 	if s != nil {
 		s.runs.WithLabelValues(strings.TrimPrefix(terminalType, event.Prefix)).Inc()

@@ -18,7 +18,7 @@ const (
 
 type tracerKey struct{}
 
-// Chat makes a model call, in a span of its own if ctx is that of a traced step.
+// Chat makes a model call. If ctx came from Tracer.Step, the call is recorded as an OpenTelemetry span.
 func Chat(ctx context.Context, model *llm.Client, req llm.Request) (llm.Reply, error) {
 	t, traced := ctx.Value(tracerKey{}).(*Tracer)
 	if !traced {
@@ -34,7 +34,7 @@ func Chat(ctx context.Context, model *llm.Client, req llm.Request) (llm.Reply, e
 		operation.String("chat"), attribute.String("gen_ai.request.model", clip(reply.Model)),
 		attribute.Int("gen_ai.usage.input_tokens", reply.Tokens.PromptTokens), attribute.Int("gen_ai.usage.output_tokens", reply.Tokens.CompletionTokens),
 	)
-	answer := say("assistant", reply.Text, reply.Calls...)
+	answer := newMessage("assistant", reply.Text, reply.Calls...)
 	answer.FinishReason = finishReason(reply, err)
 	span.SetAttributes(attribute.StringSlice("gen_ai.response.finish_reasons", []string{answer.FinishReason}))
 	if err != nil {
@@ -43,7 +43,7 @@ func Chat(ctx context.Context, model *llm.Client, req llm.Request) (llm.Reply, e
 	if t.content {
 		prompt := make([]message, len(req.Messages))
 		for i, m := range req.Messages {
-			if prompt[i] = say(string(m.From), m.Text, m.Calls...); m.From == llm.ToolResult {
+			if prompt[i] = newMessage(string(m.From), m.Text, m.Calls...); m.From == llm.ToolResult {
 				prompt[i].Parts = []part{{Type: "tool_call_response", ID: m.CallID, Response: clip(m.Text)}}
 			}
 		}
@@ -64,7 +64,7 @@ func finishReason(reply llm.Reply, err error) string {
 	return "stop"
 }
 
-// message and part follow the conventions' JSON schema.
+// message and part follow the JSON schema of OpenTelemetry's GenAI conventions.
 type message struct {
 	Role         string `json:"role"`
 	Parts        []part `json:"parts"`
@@ -80,7 +80,7 @@ type part struct {
 	Response  string `json:"response,omitempty"`
 }
 
-func say(role, text string, calls ...llm.Call) message {
+func newMessage(role, text string, calls ...llm.Call) message {
 	m := message{Role: role, Parts: []part{}}
 	if text != "" {
 		m.Parts = append(m.Parts, part{Type: "text", Content: clip(text)})

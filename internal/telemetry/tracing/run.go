@@ -13,9 +13,13 @@ import (
 	"sandchain/pkg/event"
 )
 
+// This file makes the spans of a run (all the work for one request) and of its steps. A step is the handling of one
+// event by one role, such as the planner.
+
 const operation = attribute.Key("gen_ai.operation.name")
 
-// Step starts the span of one attempt at a step. EndStep ends it.
+// Step starts the span of one attempt at a step. l is the worker's lease: its temporary, exclusive hold on that step.
+// EndStep ends the span.
 func (t *Tracer) Step(ctx context.Context, l *store.Lease) context.Context {
 	if t == nil {
 		return ctx
@@ -33,7 +37,7 @@ func (t *Tracer) Step(ctx context.Context, l *store.Lease) context.Context {
 	return ctx
 }
 
-// EndStep takes the context that Step returned. finish is set if the step ran code.
+// EndStep ends the span in ctx, which Step returned. finish is set if the step ran code.
 func (t *Tracer) EndStep(ctx context.Context, outcome string, finish *store.Finish, err error) {
 	if t == nil {
 		return
@@ -61,7 +65,7 @@ func (t *Tracer) Run(ctx context.Context, st *store.Store, run store.Run, termin
 	if t == nil {
 		return
 	}
-	_, span := t.tracer.Start(context.WithValue(ctx, ids{}, run.ID), "invoke_workflow "+strings.TrimPrefix(run.RequestType, event.Prefix),
+	_, span := t.tracer.Start(context.WithValue(ctx, idGenerator{}, run.ID), "invoke_workflow "+strings.TrimPrefix(run.RequestType, event.Prefix),
 		trace.WithNewRoot(), trace.WithTimestamp(run.CreatedAt), trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(
 			operation.String("invoke_workflow"), attribute.String("sandchain.tenant", run.Tenant), attribute.String("sandchain.result", terminal.Type)))
 	defer span.End()
@@ -76,8 +80,8 @@ func (t *Tracer) Run(ctx context.Context, st *store.Store, run store.Run, termin
 		return
 	}
 	if asked, err := st.Events.Request(ctx, run); err == nil {
-		span.SetAttributes(inputs.String(encode(say("user", gjson.GetBytes(asked.Data, "message").Str))),
-			outputs.String(encode(say("assistant", gjson.GetBytes(terminal.Data, "answer").Str))))
+		span.SetAttributes(inputs.String(encode(newMessage("user", gjson.GetBytes(asked.Data, "message").Str))),
+			outputs.String(encode(newMessage("assistant", gjson.GetBytes(terminal.Data, "answer").Str))))
 	}
 }
 
@@ -86,7 +90,7 @@ func fail(span trace.Span, kind, reason string) {
 	span.SetStatus(codes.Error, clip(reason))
 }
 
-// clip also mends the text: one byte that is not UTF-8 would cost a whole batch of spans.
+// clip cuts text to maxText, and removes invalid UTF-8, one byte of which would make a whole batch of spans fail.
 func clip(text string) string {
 	if len(text) > maxText {
 		text = text[:maxText] + "…"

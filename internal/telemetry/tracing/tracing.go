@@ -1,7 +1,8 @@
-// Package tracing exports one OpenTelemetry trace for each run, with the GenAI conventions.
+// Package tracing exports one OpenTelemetry trace for each run (all the work for one request), with the GenAI
+// conventions. Open a Tracer, call Step and EndStep around the handling of each event, and call Run when a run ends.
 //
-// A run's id is its trace's id, and its root span's id is the end of that. So every role, in whatever process,
-// finds its parent with nothing stored or passed along, and the step that ends the run reports the root.
+// A run's id is its trace's id, and its root span's id is the last 8 bytes of that. So any process can find a span's
+// parent with nothing stored or passed along, and the one that ends the run reports the root span.
 package tracing
 
 import (
@@ -43,7 +44,8 @@ type Tracer struct {
 	content  bool
 }
 
-// Open makes no connection. Spans are sent in the background, and dropped if the collector cannot keep up.
+// Open returns a tracer, and makes no connection yet. Spans are sent in the background, and dropped if the collector
+// cannot keep up.
 func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Tracer, error) {
 	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(cfg.URL), otlptracehttp.WithHeaders(cfg.Headers))
 	if err != nil {
@@ -51,7 +53,7 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Tracer, error)
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { logger.Warn("could not send traces", "error", err) }))
 	provider := sdk.NewTracerProvider(
-		sdk.WithBatcher(exporter, sdk.WithBatchTimeout(flushEvery), sdk.WithMaxExportBatchSize(128)), sdk.WithIDGenerator(ids{}),
+		sdk.WithBatcher(exporter, sdk.WithBatchTimeout(flushEvery), sdk.WithMaxExportBatchSize(128)), sdk.WithIDGenerator(idGenerator{}),
 		sdk.WithResource(resource.NewSchemaless(attribute.String("service.name", cfg.Service))), sdk.WithSampler(sdk.AlwaysSample()),
 	)
 	return &Tracer{provider: provider, tracer: provider.Tracer("sandchain"), content: cfg.Content}, nil
@@ -67,21 +69,22 @@ func (t *Tracer) Close() error {
 	return nil
 }
 
+// root returns the context of a run's root span.
 func root(runID string) trace.SpanContext {
 	id, _ := trace.TraceIDFromHex(runID) // The store makes them of 32 hex digits.
 	return trace.NewSpanContext(trace.SpanContextConfig{TraceID: id, SpanID: trace.SpanID(id[8:]), TraceFlags: trace.FlagsSampled})
 }
 
-// ids gives a span with no parent the ids of the run that its context names.
-type ids struct{}
+// idGenerator gives a span with no parent the ids of the run that its context names.
+type idGenerator struct{}
 
-func (ids) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
-	runID, _ := ctx.Value(ids{}).(string)
+func (idGenerator) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
+	runID, _ := ctx.Value(idGenerator{}).(string)
 	span := root(runID)
 	return span.TraceID(), span.SpanID()
 }
 
-func (ids) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
+func (idGenerator) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
 	_, _ = rand.Read(id[:]) // It never fails.
 	return id
 }

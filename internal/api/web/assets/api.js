@@ -5,7 +5,7 @@ import { explain } from "./errors.js";
 /** @import {StoredFile} from "./types.js" */
 
 /** A request that failed. Its message says what to do next. */
-export class Refusal extends Error {
+export class APIError extends Error {
   /**
    * @param {number} status 0 if no reply came
    * @param {string} [detail] what the server said
@@ -16,12 +16,12 @@ export class Refusal extends Error {
   }
 
   /** @returns {boolean} whether the same request may work later */
-  get passing() {
+  get retryable() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
 
-export const session = { key: "", maxFileBytes: Infinity, onRefused: () => {} };
+export const session = { key: "", maxFileBytes: Infinity, onUnauthorized: () => {} };
 
 /**
  * @param {string} path
@@ -31,20 +31,20 @@ export const session = { key: "", maxFileBytes: Infinity, onRefused: () => {} };
 export async function request(path, options = {}) {
   const headers = session.key ? { ...options.headers, Authorization: `Bearer ${session.key}` } : options.headers;
   const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Refusal(0);
+    throw new APIError(0);
   });
   if (response.ok) return response;
-  throw refusal(response.status, await response.json().catch(() => undefined));
+  throw toAPIError(response.status, await response.json().catch(() => undefined));
 }
 
 /**
  * @param {number} status
  * @param {{detail?: string} | null | undefined} problem the reply's JSON
- * @returns {Refusal}
+ * @returns {APIError}
  */
-function refusal(status, problem) {
-  if (status === 401) session.onRefused();
-  return new Refusal(status, problem?.detail);
+function toAPIError(status, problem) {
+  if (status === 401) session.onUnauthorized();
+  return new APIError(status, problem?.detail);
 }
 
 /**
@@ -63,7 +63,7 @@ export const upload = (path, file, signal, progress) => new Promise((resolve, re
   xhr.setRequestHeader("Content-Type", "application/octet-stream");
   if (session.key) xhr.setRequestHeader("Authorization", `Bearer ${session.key}`);
   xhr.upload.addEventListener("progress", ({ loaded, total }) => progress(loaded / (total || 1)));
-  xhr.addEventListener("loadend", () => (xhr.status === 201 ? resolve(xhr.response) : reject(refusal(xhr.status, xhr.response))));
+  xhr.addEventListener("loadend", () => (xhr.status === 201 ? resolve(xhr.response) : reject(toAPIError(xhr.status, xhr.response))));
   signal.addEventListener("abort", () => xhr.abort());
   xhr.send(file);
 });
@@ -76,7 +76,7 @@ export const upload = (path, file, signal, progress) => new Promise((resolve, re
  */
 export async function call(path, method = "GET", data) {
   const response = await request(path, { method, body: data && JSON.stringify(data) });
-  return response.status === 204 ? undefined : response.json().catch(() => Promise.reject(new Refusal(0)));
+  return response.status === 204 ? undefined : response.json().catch(() => Promise.reject(new APIError(0)));
 }
 
 /**
@@ -84,8 +84,8 @@ export async function call(path, method = "GET", data) {
  * @param {unknown} error
  * @returns {undefined}
  */
-export function absent(error) {
-  if (!(error instanceof Refusal && error.status === 404)) throw error;
+export function ignoreNotFound(error) {
+  if (!(error instanceof APIError && error.status === 404)) throw error;
   return undefined;
 }
 
@@ -99,7 +99,7 @@ export const newID = () => Array.from(crypto.getRandomValues(new Uint8Array(12))
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** An event that may have been accepted. Sent again, it keeps its id, so that it cannot start two runs. */
-let unsure = { content: "", id: "" };
+let unconfirmed = { content: "", id: "" };
 
 /**
  * Posts a CloudEvent.
@@ -109,11 +109,11 @@ let unsure = { content: "", id: "" };
  */
 export async function post(type, data) {
   const content = JSON.stringify([type, data]);
-  if (unsure.content !== content) unsure = { content, id: newID() };
-  const event = { specversion: "1.0", id: unsure.id, source: "/sandchain/page", type: `dev.sandchain.${type}`, datacontenttype: "application/json", data };
+  if (unconfirmed.content !== content) unconfirmed = { content, id: newID() };
+  const event = { specversion: "1.0", id: unconfirmed.id, source: "/sandchain/page", type: `dev.sandchain.${type}`, datacontenttype: "application/json", data };
   const response = await request("/v1/events", { method: "POST", headers: { "Content-Type": "application/cloudevents+json" }, body: JSON.stringify(event) });
   const run = await response.json();
-  unsure = { content: "", id: "" };
+  unconfirmed = { content: "", id: "" };
   return run.id;
 }
 
@@ -121,6 +121,6 @@ export async function post(type, data) {
  * @param {string} url of a file
  * @returns {Promise<string>} one that a picture or a link can use, with no header
  */
-export async function signed(url) {
+export async function signedURL(url) {
   return session.key ? (await call("/v1/tokens", "POST", { url })).url : url;
 }

@@ -1,5 +1,8 @@
-import { absent, call, session, upload } from "./api.js";
-import { announce, byId, complain, el, fill, icon, iconButton, reconcile, restoreFocus, sentence } from "./dom.js";
+// Uploads the files that the user picks, pastes or drops, and shows each as a chip (a small label) above the message
+// box.
+
+import { call, ignoreNotFound, session, upload } from "./api.js";
+import { announce, byId, el, fill, icon, iconButton, reconcile, restoreFocus, sentence, showError } from "./dom.js";
 import { quoted, size } from "./format.js";
 import { tabStorage } from "./storage.js";
 
@@ -36,7 +39,7 @@ class Attachment {
    * @param {StoredFile[]} files
    * @returns {StoredFile | undefined} the file that was uploaded, unless it has since been changed or deleted
    */
-  among(files) {
+  findIn(files) {
     const { name, size: bytes, sha256 } = this.file;
     return files.find((file) => file.name === name && (sha256 ? file.sha256 === sha256 : file.size === bytes));
   }
@@ -97,8 +100,8 @@ export class Attachments {
   check() {
     const thread = this.thread();
     for (const attachment of this.#of(thread).filter(({ uploading }) => !uploading)) {
-      const file = attachment.among(thread.files);
-      if (!file && !attachment.file.sha256) complain(`The upload of ${quoted(attachment.file.name)} was interrupted. Attach it again.`);
+      const file = attachment.findIn(thread.files);
+      if (!file && !attachment.file.sha256) showError(`The upload of ${quoted(attachment.file.name)} was interrupted. Attach it again.`);
       if (!file) this.#forget([attachment]);
       attachment.file.sha256 = file?.sha256;
       attachment.draw();
@@ -110,7 +113,7 @@ export class Attachments {
     const thread = this.thread();
     /** @type {string[]} */
     const failures = [];
-    complain();
+    showError();
     for (const file of files ?? []) {
       const attachment = new Attachment({ conversation: thread.id, name: file.name, size: file.size }, (a) => this.#remove(a));
       const { signal } = (attachment.uploading = new AbortController());
@@ -119,7 +122,7 @@ export class Attachments {
         if (signal.aborted) return true;
         this.#forget([attachment]);
         failures.push(`${quoted(file.name)} was not attached. ${sentence(error)}`);
-        complain(failures.join(" "));
+        showError(failures.join(" "));
         return false;
       });
     }
@@ -134,7 +137,7 @@ export class Attachments {
    * @returns {Promise<void>}
    */
   async #upload(thread, attachment, file, signal) {
-    // Until it has a free name, it must not be mistaken for the file that has its own.
+    // Until an unused name is chosen, this size keeps it from matching a stored file of the same name.
     attachment.file.size = -1;
     if (file.size > session.maxFileBytes) throw new Error(`it has ${size(file.size)}, and the limit is ${size(session.maxFileBytes)}: compress or split it`);
     await file.slice(0, file.size ? 1 : undefined).arrayBuffer().catch(() => {
@@ -153,7 +156,7 @@ export class Attachments {
     attachment.draw();
     this.show();
     announce(name === file.name ? `${name} is attached.` : `${file.name} is attached as ${name}, because its name is taken.`);
-    if (this.thread().id === thread.id) this.thread().loadFiles().catch(complain);
+    if (this.thread().id === thread.id) this.thread().loadFiles().catch(showError);
   }
 
   /**
@@ -168,11 +171,11 @@ export class Attachments {
     restoreFocus();
     try {
       await attachment.stored;
-      const file = attachment.among(await thread.loadFiles());
-      if (file) await call(file.url, "DELETE").catch(absent);
+      const file = attachment.findIn(await thread.loadFiles());
+      if (file) await call(file.url, "DELETE").catch(ignoreNotFound);
       await thread.loadFiles();
     } catch (error) {
-      complain(`${quoted(attachment.file.name)} may still be under Files. ${sentence(error)}`);
+      showError(`${quoted(attachment.file.name)} may still be under Files. ${sentence(error)}`);
     }
     this.#forget([attachment]);
   }

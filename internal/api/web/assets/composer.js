@@ -1,7 +1,9 @@
+// The composer: the box at the bottom of the page in which the user writes a question or Python, with its buttons.
+
 import { Attachments } from "./attachments.js";
 import { busy } from "./conversation.js";
-import { byId, complain, el, fill, restoreFocus, singleClick } from "./dom.js";
-import { fit, pythonKey } from "./editor.js";
+import { byId, el, fill, restoreFocus, showError, singleClick } from "./dom.js";
+import { fitHeight, pythonKey } from "./editor.js";
 import { tabStorage } from "./storage.js";
 
 /** @import {Thread} from "./conversation.js" */
@@ -49,7 +51,7 @@ export class Composer {
       this.update();
     });
     this.#area.addEventListener("keydown", (event) => this.#key(event));
-    this.#stop.addEventListener("click", () => thread().stop().catch(complain));
+    this.#stop.addEventListener("click", () => thread().stop().catch(showError));
     for (const mode of /** @type {const} */ (["ask", "python"])) byId(`mode-${mode}`).addEventListener("click", () => this.#choose(mode).#saveDraft().focus());
     fill(byId("examples"), ...examples.map(([title, about, mode, text]) => {
       const click = singleClick(async () => (await thread().send(mode, text)) && this.#choose(this.#area.value ? this.#mode : mode).focus());
@@ -92,18 +94,18 @@ export class Composer {
     if (!matchMedia("(pointer: coarse)").matches) this.#area.focus();
   }
 
-  /** Brings the buttons into line with the text and the conversation. */
+  /** Updates the buttons to match the text and the conversation. */
   update() {
     const thread = this.thread();
     const running = thread.running.length > 0;
     if (this.#draftName !== draftName(thread)) this.#moveDraft(draftName(thread));
-    if (!running && byId("problem").textContent === busy) complain();
+    if (!running && byId("problem").textContent === busy) showError();
     const focused = document.activeElement;
     // Stop is beside Send, and never in its place, where the second click of a double click would land on it.
     this.#stop.hidden = !running;
     this.#send.disabled = running || thread.problem !== "" || this.#area.value.trim() === "";
     if (focused === this.#stop || focused === this.#send) restoreFocus();
-    fit(this.#area);
+    fitHeight(this.#area);
   }
 
   /**
@@ -117,7 +119,7 @@ export class Composer {
     this.#send.ariaLabel = this.#send.title = button;
     byId("keys").textContent = keys;
     for (const name in modes) byId(`mode-${name}`).ariaPressed = String(name === mode);
-    fit(this.#area);
+    fitHeight(this.#area);
     return this;
   }
 
@@ -133,7 +135,7 @@ export class Composer {
   async #submit() {
     const [thread, text, mode, name] = [this.thread(), this.#area.value, this.#mode, this.#draftName];
     if (text.trim() === "" || this.#submitting.has(thread)) return;
-    if (thread.running.length > 0) return complain(busy);
+    if (thread.running.length > 0) return showError(busy);
     this.#submitting.add(thread);
     const sent = await this.attachments.sendWith(thread, (attached) => thread.send(mode, text, attached));
     this.#submitting.delete(thread);

@@ -1,5 +1,8 @@
-import { absent, call, post } from "./api.js";
-import { complain, el, restoreFocus, sentence } from "./dom.js";
+// The state of the open conversation. It is a list of turns, each of which shows one run: a question and its answer, or
+// code that the user ran.
+
+import { call, ignoreNotFound, post } from "./api.js";
+import { el, restoreFocus, sentence, showError } from "./dom.js";
 import { hasEdit } from "./editor.js";
 import { browserStorage, tabStorage } from "./storage.js";
 import { Turn } from "./turn.js";
@@ -8,9 +11,9 @@ import { Turn } from "./turn.js";
 /** @typedef {{run: string, message?: string, running: boolean, at: number}} Entry */
 /** @typedef {"turns" | "sent" | "files"} Change */
 
-const turnsAtOnce = 15;
-/** Each run under way holds one of a browser's six connections to a server, and Stop needs one too. */
-const mostRunning = 4;
+const turnsPerPage = 15;
+/** The most runs at once. Each holds one of a browser's six connections to a server, and Stop needs one too. */
+const maxRunning = 4;
 
 export const busy = "A run is under way. Wait for it or press Stop, then send this.";
 
@@ -63,7 +66,7 @@ export class Thread {
   async #read() {
     const unfinished = this.#unfinished;
     /** @type {Conversation | undefined} */
-    const stored = await call(this.path).catch(absent);
+    const stored = await call(this.path).catch(ignoreNotFound);
     if (!stored) return this.#markGone();
     this.title = stored.title;
     const query = new URLSearchParams({ workspace: this.id, since: stored.created_at, limit: "1000" });
@@ -76,7 +79,7 @@ export class Thread {
     const sorted = [...entries.values()].sort((a, b) => a.at - b.at);
     const firstActive = sorted.findIndex((entry) => entry.running || hasEdit(entry.run));
     this.state = "ready";
-    this.#showEarlier(sorted, Math.max(turnsAtOnce, firstActive < 0 ? 0 : sorted.length - firstActive));
+    this.#showEarlier(sorted, Math.max(turnsPerPage, firstActive < 0 ? 0 : sorted.length - firstActive));
   }
 
   /** @returns {string[]} the runs of code that this browser started: the server lists none that is still queued */
@@ -103,7 +106,7 @@ export class Thread {
   async #check() {
     await this.#loaded;
     if (this.state !== "ready") return;
-    const stored = await call(`${this.path}?limit=1`).catch(absent);
+    const stored = await call(`${this.path}?limit=1`).catch(ignoreNotFound);
     if (!stored) return this.#markGone();
     this.title = stored.title;
     this.changed("turns");
@@ -127,7 +130,7 @@ export class Thread {
       await this.#check();
       if (this.state === "ready") await this.loadFiles();
     } catch {
-      // Nobody asked for this, and the user's next action will report the same failure.
+      // This refresh is in the background. The user's next action will report the same failure.
     }
   }
 
@@ -141,7 +144,7 @@ export class Thread {
     this.element.prepend(...shown);
     const click = () => {
       button.remove();
-      this.#showEarlier(entries, turnsAtOnce)?.focus();
+      this.#showEarlier(entries, turnsPerPage)?.focus();
     };
     const button = el("button", { class: "earlier", click }, "Show earlier messages");
     if (entries.length > 0) this.element.prepend(button);
@@ -171,7 +174,7 @@ export class Thread {
   /** @returns {Promise<StoredFile[]>} */
   async loadFiles() {
     const listing = ++this.#listings;
-    const files = (await call(this.filesPath).catch(absent))?.files ?? [];
+    const files = (await call(this.filesPath).catch(ignoreNotFound))?.files ?? [];
     if (listing === this.#listings) {
       this.files = files;
       this.changed("files");
@@ -239,16 +242,16 @@ export class Thread {
   async send(mode, text, attached = []) {
     if (this.#sending) return false;
     this.#sending = true;
-    complain();
+    showError();
     try {
-      if (this.running.length >= (mode === "ask" ? 1 : mostRunning)) throw new Error(busy);
+      if (this.running.length >= (mode === "ask" ? 1 : maxRunning)) throw new Error(busy);
       const run = await this.start(mode, text);
       if (attached.length > 0) tabStorage.setJSON(`attached ${run}`, attached);
       this.element.append(this.#watch({ run, message: mode === "ask" ? text : undefined, running: true }));
       this.changed("sent");
       return true;
     } catch (error) {
-      complain(error);
+      showError(error);
       return false;
     } finally {
       this.#sending = false;
@@ -258,7 +261,7 @@ export class Thread {
 
   /** @returns {Promise<unknown>} */
   stop() {
-    return Promise.all(this.running.map((turn) => call(`/v1/runs/${turn.run}/cancel`, "POST").catch(absent)));
+    return Promise.all(this.running.map((turn) => call(`/v1/runs/${turn.run}/cancel`, "POST").catch(ignoreNotFound)));
   }
 
   /** Stops watching. Its runs go on. */

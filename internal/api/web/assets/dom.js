@@ -127,7 +127,7 @@ export function copyButton(label, text) {
     try {
       await navigator.clipboard.writeText(text());
     } catch {
-      // A page on plain HTTP has only the old way.
+      // The Clipboard API is missing on plain HTTP, so fall back to execCommand.
       const holder = el("textarea", { class: "unseen" }, text());
       button.after(holder);
       holder.select();
@@ -169,7 +169,7 @@ export const withCommands = (text) => el("span", {}, ...text.split(/`([^`]+)`/).
  * Shows a failure above the composer, or with none clears the last.
  * @param {unknown} [error]
  */
-export function complain(error) {
+export function showError(error) {
   const notice = document.querySelector("dialog[open] .problem") ?? byId("problem");
   fill(notice, error !== undefined && withCommands(sentence(error)));
 }

@@ -1,3 +1,5 @@
+// The inline editor in which the user changes code that has run, and runs it again.
+
 import { el, singleClick } from "./dom.js";
 import { tabStorage } from "./storage.js";
 
@@ -53,7 +55,7 @@ export function openEditor(id, listing, code, run) {
  * Makes a text area as tall as its text. The style sheet sets the most.
  * @param {HTMLTextAreaElement} area
  */
-export function fit(area) {
+export function fitHeight(area) {
   area.style.height = "auto";
   if (area.value) area.style.height = `${area.scrollHeight}px`;
 }

@@ -1,4 +1,5 @@
-// The server words its errors for programmers, with routes, fields and headers. These are the page's words for them.
+// Rewords the server's errors for the page's users. The originals are for programmers, and name routes, fields and
+// headers.
 
 import { size } from "./format.js";
 

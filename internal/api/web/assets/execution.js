@@ -1,13 +1,15 @@
+// The card that shows one execution of Python: its code, status, output and files.
+
 import { copyButton, el, fill, icon, sentence, singleClick, spinner } from "./dom.js";
 import { hasEdit, openEditor } from "./editor.js";
 import { duration, plural, statuses } from "./format.js";
 import { Output } from "./output.js";
-import { Rich, fileLink, picture } from "./rich.js";
+import { fileLink, picture, RichText } from "./rich.js";
 
 /** @import {Display, Result} from "./types.js" */
 /** @import {Runner} from "./editor.js" */
 
-const mostFiles = 30;
+const maxFiles = 30;
 
 /**
  * @param {string} status
@@ -31,7 +33,7 @@ export class ExecutionCard {
    */
   constructor(id, code, run) {
     const source = el("code");
-    void new Rich(source, "python").show(code);
+    void new RichText(source, "python").show(code);
     /** @type {() => HTMLTextAreaElement} */
     const edit = () => openEditor(`${id}.`, listing, code, run);
     const listing = el("div", { class: "listing" },
@@ -68,7 +70,7 @@ export class ExecutionCard {
       advice,
       result.truncated && "The middle of the output is left out. Write long output to a file.",
     ].filter(Boolean);
-    const files = result.files.slice(0, mostFiles);
+    const files = result.files.slice(0, maxFiles);
     const more = result.files.length - files.length;
     fill(this.#made,
       notes.length > 0 && el("p", { class: "notice" }, notes.join(" ")),
@@ -85,7 +87,7 @@ export class ExecutionCard {
     const shown = displays.filter((display) => ["text/html", "text/markdown"].includes(display.media_type));
     if (shown.length === 0) return undefined;
     const holder = el("div", { class: "prose displays" });
-    const rendered = shown.map(({ media_type, text }) => new Rich(holder.appendChild(el("div")), media_type === "text/html" ? "html" : "markdown").show(text));
+    const rendered = shown.map(({ media_type, text }) => new RichText(holder.appendChild(el("div")), media_type === "text/html" ? "html" : "markdown").show(text));
     void Promise.all(rendered).then(() => {
       // A table is also printed as text. The output is folded away only if it is that text and nothing else.
       if (words(this.output.text) === words(holder.textContent ?? "")) this.output.element.open = false;

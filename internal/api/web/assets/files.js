@@ -1,5 +1,7 @@
-import { absent, call } from "./api.js";
-import { byId, complain, el, iconButton, reconcile, refreshWhileOpen, restoreFocus } from "./dom.js";
+// The dialog that lists the open conversation's files, to download or delete.
+
+import { call, ignoreNotFound } from "./api.js";
+import { byId, el, iconButton, reconcile, refreshWhileOpen, restoreFocus, showError } from "./dom.js";
 import { quoted } from "./format.js";
 import { confirm } from "./prompt.js";
 import { fileLink } from "./rich.js";
@@ -18,9 +20,9 @@ export class Files {
     this.thread = thread;
     byId("open-files").addEventListener("click", () => {
       this.#dialog.showModal();
-      complain();
+      showError();
       this.show();
-      thread().loadFiles().catch(complain);
+      thread().loadFiles().catch(showError);
     });
     refreshWhileOpen(this.#dialog, () => thread().loadFiles());
   }
@@ -41,7 +43,7 @@ export class Files {
    * @returns {HTMLElement}
    */
   #row(file) {
-    const remove = () => call(file.url, "DELETE").catch(absent).then(() => this.thread().loadFiles());
+    const remove = () => call(file.url, "DELETE").catch(ignoreNotFound).then(() => this.thread().loadFiles());
     return el("li", {}, fileLink(file),
       iconButton("trash", `Delete ${file.name}`, () => confirm("Delete this file?", `Code will no longer find ${quoted(file.name)}.`, remove)));
   }

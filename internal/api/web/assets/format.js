@@ -1,3 +1,5 @@
+// Formats numbers, sizes, times, names and the statuses of executions for display.
+
 /**
  * @param {number} count
  * @param {string} noun
@@ -39,7 +41,7 @@ export const quoted = (name) => `“\u2068${name}\u2069”`;
  * @param {string} time in RFC 3339
  * @returns {string}
  */
-export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const dateTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 /**
  * For each status: its label, its colour, and what to do next.

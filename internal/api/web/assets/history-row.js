@@ -1,9 +1,11 @@
-import { absent, call, newID, request } from "./api.js";
-import { Thread, addressOf } from "./conversation.js";
-import { complain, el, fill, icon } from "./dom.js";
+// One row of the History dialog, which lists past executions of code.
+
+import { call, ignoreNotFound, newID, request } from "./api.js";
+import { addressOf, Thread } from "./conversation.js";
+import { el, fill, icon, showError } from "./dom.js";
 import { hasEdit } from "./editor.js";
-import { ExecutionCard, badge } from "./execution.js";
-import { moment, quoted } from "./format.js";
+import { badge, ExecutionCard } from "./execution.js";
+import { dateTime, quoted } from "./format.js";
 import { follow } from "./stream.js";
 
 /** @import {Execution} from "./types.js" */
@@ -29,8 +31,8 @@ export class HistoryRow {
     this.#execution = x;
     const start = el("code", {}, "\u00a0");
     this.#opener = el("button", { class: "quiet opener", "aria-expanded": "false", click: () => this.#toggle() }, icon("chevron"),
-      el("span", {}, start, el("small", {}, el("span", { class: "id" }, this.id), " ", el("time", {}, moment(x.started_at)))));
-    if (!x.pruned) void opening(x).then((text) => (start.textContent = text));
+      el("span", {}, start, el("small", {}, el("span", { class: "id" }, this.id), " ", el("time", {}, dateTime(x.started_at)))));
+    if (!x.pruned) void codeSummary(x).then((text) => (start.textContent = text));
     this.element = el("li", {}, this.#opener, this.#status, this.#downloads, this.#detail);
     this.#draw();
     if (hasEdit(`history ${this.id}`)) this.#toggle();
@@ -69,7 +71,7 @@ export class HistoryRow {
     this.close();
     this.#detail.hidden = this.expanded;
     this.#opener.ariaExpanded = String(this.expanded);
-    if (this.expanded) this.#showCard((this.#watching = new AbortController()).signal).catch(complain);
+    if (this.expanded) this.#showCard((this.#watching = new AbortController()).signal).catch(showError);
   }
 
   /**
@@ -90,9 +92,9 @@ export class HistoryRow {
         return data.execution_id === this.id && type === "code.completed";
       },
       connection: () => {},
-    }).catch(absent);
+    }).catch(ignoreNotFound);
     if (signal.aborted) return;
-    const result = await call(x.result_url).catch(absent);
+    const result = await call(x.result_url).catch(ignoreNotFound);
     if (result) card.finish(result);
   }
 
@@ -112,7 +114,7 @@ export class HistoryRow {
         else location.hash = addressOf(id);
       }
     } catch (error) {
-      complain(error);
+      showError(error);
       return false;
     }
     this.started();
@@ -127,9 +129,9 @@ export class HistoryRow {
 async function destination({ workspace }) {
   if (!workspace) return { id: newID(), note: "This ran in no conversation, so an edit runs in a new one." };
   const { path, filesPath } = new Thread(workspace);
-  const conversation = await call(`${path}?limit=1`).catch(absent);
+  const conversation = await call(`${path}?limit=1`).catch(ignoreNotFound);
   if (conversation) return { id: workspace, note: `An edit runs in the conversation ${quoted(conversation.title)}.` };
-  if (await call(filesPath).catch(absent)) return { id: workspace, note: `An edit runs in the workspace ${quoted(workspace)}, which then opens as a conversation.` };
+  if (await call(filesPath).catch(ignoreNotFound)) return { id: workspace, note: `An edit runs in the workspace ${quoted(workspace)}, which then opens as a conversation.` };
   return { id: newID(), note: "Its conversation was deleted, so an edit runs in a new one." };
 }
 
@@ -137,7 +139,7 @@ async function destination({ workspace }) {
  * @param {Execution} x
  * @returns {Promise<string>} the first lines of its code that are not imports, as one
  */
-async function opening(x) {
+async function codeSummary(x) {
   const code = await request(x.code_url, { headers: { Range: "bytes=0-999" } }).then((reply) => reply.text(), () => "");
   const lines = code.split("\n").map((line) => line.trim()).filter(Boolean);
   return lines.slice(Math.max(lines.findIndex((line) => !/^(import|from) /.test(line)), 0)).join("  ").slice(0, 120);

@@ -1,7 +1,9 @@
+// The History dialog: a paged list of past executions of code, and the result of verifying their signed audit record.
+
 import { call } from "./api.js";
-import { byId, complain, el, fill, icon, reconcile, refreshWhileOpen, restoreFocus, sentence, spinner, withCommands } from "./dom.js";
+import { byId, el, fill, icon, reconcile, refreshWhileOpen, restoreFocus, sentence, showError, spinner, withCommands } from "./dom.js";
 import { hasEdit } from "./editor.js";
-import { moment, statuses } from "./format.js";
+import { dateTime, statuses } from "./format.js";
 import { HistoryRow } from "./history-row.js";
 import { tabStorage } from "./storage.js";
 
@@ -64,9 +66,9 @@ export class History {
     show("", spinner(), "Checking the record…", "");
     try {
       let record = { status: "checking", checked_at: "", detail: "" };
-      // The server holds each request for a while, so this does not spin.
+      // This is a long poll: the server holds each request for a while, so the loop needs no delay.
       while (record.status === "checking" && this.#dialog.open) record = await call("/v1/record");
-      if (record.status === "verified") show("good", icon("shield"), "The record verifies.", `Its signature, chain and contents were checked on ${moment(record.checked_at)}.`);
+      if (record.status === "verified") show("good", icon("shield"), "The record verifies.", `Its signature, chain and contents were checked on ${dateTime(record.checked_at)}.`);
       if (record.status === "broken") show("bad", icon("alert"), "The record does not verify.", sentence(record.detail));
     } catch (error) {
       show("bad", icon("alert"), "The record could not be checked.", sentence(error));
@@ -78,9 +80,9 @@ export class History {
    * @returns {Promise<void>}
    */
   async #load(cursors) {
-    complain();
+    showError();
     this.#loading = true;
-    await this.#read(cursors, false).catch(complain);
+    await this.#read(cursors, false).catch(showError);
     this.#loading = false;
   }
 

@@ -1,7 +1,10 @@
+// The page's entry point. It signs the user in, creates the page's parts, and opens the conversation that the URL
+// names.
+
 import { newID } from "./api.js";
 import { Composer } from "./composer.js";
-import { Thread, addressOf } from "./conversation.js";
-import { byId, complain, fill, restoreFocus } from "./dom.js";
+import { addressOf, Thread } from "./conversation.js";
+import { byId, fill, restoreFocus, showError } from "./dom.js";
 import { Files } from "./files.js";
 import { History } from "./history.js";
 import { download } from "./rich.js";
@@ -9,7 +12,7 @@ import { Sidebar } from "./sidebar.js";
 import { signIn } from "./signin.js";
 import { browserStorage } from "./storage.js";
 
-// Nothing is read from storage or shown until it is known whose it is.
+// Sign in first, so that nothing stored for one tenant is shown to another.
 await signIn();
 
 let thread = new Thread(newID());
@@ -25,7 +28,7 @@ const sidebar = new Sidebar((id, title) => {
   update("turns");
 });
 
-/** Whether the view keeps to the end of the conversation as it grows. Scrolling up lets go. */
+/** Whether the view follows the end of the conversation as it grows. Scrolling up turns this off. */
 let pinned = true;
 let lastTop = 0;
 const scroller = byId("scroller");
@@ -50,7 +53,7 @@ function update(change) {
   const { state, title, problem } = thread;
   const created = shownState === "new" && state === "ready";
   if (created) history.replaceState(null, "", addressOf(thread.id));
-  if (created || change === "sent" || (state === "gone" && shownState !== state)) sidebar.load().catch(complain);
+  if (created || change === "sent" || (state === "gone" && shownState !== state)) sidebar.load().catch(showError);
   shownState = state;
   if (change === "sent") pinned = true;
   if (change === "files") composer.attachments.check();
@@ -72,7 +75,7 @@ function open() {
   thread = new Thread(id || newID(), update);
   if (id) thread.load();
   [pinned, shownState] = [true, thread.state];
-  complain();
+  showError();
   fill(byId("thread"), thread.element);
   sidebar.show(thread.id);
   composer.open();
@@ -94,7 +97,7 @@ function refresh() {
 
 byId("new").addEventListener("click", () => {
   if (location.hash) history.pushState(null, "", location.pathname);
-  sidebar.slide(false);
+  sidebar.setDrawerOpen(false);
   open();
 });
 byId("retry").addEventListener("click", () => {
@@ -116,5 +119,5 @@ otherTabs.addEventListener("message", refresh);
 addEventListener("hashchange", open);
 
 open();
-sidebar.load().catch(complain);
+sidebar.load().catch(showError);
 executions.restore();

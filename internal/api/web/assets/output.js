@@ -1,3 +1,5 @@
+// Shows an execution's stdout and stderr as they stream in.
+
 import { copyButton, el, fill, icon, reconcile } from "./dom.js";
 import { plural } from "./format.js";
 
@@ -25,7 +27,7 @@ export class Output {
 
   /** @returns {string} all of it, shown or not */
   get text() {
-    return this.#pieces.map((piece) => settle(piece.text)).join("");
+    return this.#pieces.map((piece) => collapseRedraws(piece.text)).join("");
   }
 
   /**
@@ -82,7 +84,7 @@ export class Output {
     this.#timer = 0;
     const view = this.#text;
     const atEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 30;
-    const pieces = this.#pieces.map(({ stream, text }, i, { length }) => ({ stream, text: settle(i < length - 1 && !text.endsWith("\n") ? `${text}\n` : text) }));
+    const pieces = this.#pieces.map(({ stream, text }, i, { length }) => ({ stream, text: collapseRedraws(i < length - 1 && !text.endsWith("\n") ? `${text}\n` : text) }));
     const all = pieces.map((piece) => piece.text).join("");
     const headEnd = endOfHead(all, this.#pages);
     const tailStart = Math.max(headEnd, startOfTail(all));
@@ -135,7 +137,7 @@ function spans(pieces, from, to) {
  * @param {string} text
  * @returns {string} what a terminal would leave of it: no colour codes, and only the last state of a progress bar
  */
-function settle(text) {
+function collapseRedraws(text) {
   const plain = text.replace(/\x1b\[[\d;]*[A-Za-z]/g, "");
   return plain.includes("\r") ? plain.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n") : plain;
 }

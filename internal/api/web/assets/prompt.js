@@ -1,4 +1,6 @@
-import { complain, el, restoreFocus } from "./dom.js";
+// Modal dialogs that confirm a deletion, or ask for a new title.
+
+import { el, restoreFocus, showError } from "./dom.js";
 
 /**
  * Opens a dialog that stays until act succeeds, or the user gives up.
@@ -21,7 +23,7 @@ function ask(title, content, button, act) {
       dialog.close();
       restoreFocus(...neighbours);
     } catch (error) {
-      complain(error);
+      showError(error);
     }
     acting = false;
   };

@@ -1,11 +1,13 @@
-import { call, pause, signed } from "./api.js";
-import { complain, el, icon } from "./dom.js";
+// Shows untrusted content safely: Markdown, HTML and code that the server renders, and links, images and downloads.
+
+import { call, pause, signedURL } from "./api.js";
+import { el, icon, showError } from "./dom.js";
 import { size } from "./format.js";
 
 /** @import {StoredFile} from "./types.js" */
 
 /** Shows untrusted text as the server renders it. Until then, or failing that, it is plain text. */
-export class Rich {
+export class RichText {
   #wanted = "";
   /** @type {Promise<void> | undefined} */
   #working;
@@ -42,7 +44,7 @@ export class Rich {
       // The one place where markup enters the page. The server has sanitised it.
       if (reply) this.element.innerHTML = reply.html;
       else this.element.textContent = text;
-      if (this.format !== "python") orient(this.element);
+      if (this.format !== "python") setTextDirection(this.element);
     }
   }
 }
@@ -52,7 +54,7 @@ export class Rich {
  * because dir="auto" takes no account of text under another dir.
  * @param {HTMLElement} element
  */
-function orient(element) {
+function setTextDirection(element) {
   element.dir = "auto";
   for (const block of element.children) block.setAttribute("dir", "auto");
 }
@@ -83,7 +85,7 @@ export const fileLink = (file) =>
 export function picture(file) {
   const image = el("img", { class: "plot", alt: file.name });
   image.addEventListener("error", () => image.remove());
-  signed(file.url).then((url) => (image.src = url), () => image.remove());
+  signedURL(file.url).then((url) => (image.src = url), () => image.remove());
   return image;
 }
 
@@ -98,8 +100,8 @@ export async function download(event) {
   if (!anchor || event.button > 1) return;
   event.preventDefault();
   try {
-    el("a", { href: await signed(anchor.getAttribute("href") ?? ""), download: true }).click();
+    el("a", { href: await signedURL(anchor.getAttribute("href") ?? ""), download: true }).click();
   } catch (error) {
-    complain(error);
+    showError(error);
   }
 }

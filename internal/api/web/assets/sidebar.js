@@ -1,6 +1,6 @@
-import { absent, call } from "./api.js";
+import { call, ignoreNotFound } from "./api.js";
 import { addressOf } from "./conversation.js";
-import { byId, complain, el, iconButton, reconcile, restoreFocus } from "./dom.js";
+import { byId, el, iconButton, reconcile, restoreFocus, showError } from "./dom.js";
 import { quoted } from "./format.js";
 import { confirm, rename } from "./prompt.js";
 import { tabStorage } from "./storage.js";
@@ -23,12 +23,12 @@ export class Sidebar {
   /** @param {(id: string, title?: string) => void} changed told of a new title, or with none of a deletion */
   constructor(changed) {
     this.changed = changed;
-    byId("more-conversations").addEventListener("click", () => this.#showOlder().catch(complain));
+    byId("more-conversations").addEventListener("click", () => this.#showOlder().catch(showError));
     this.#scroller.addEventListener("scroll", () => this.#savePosition({ top: this.#scroller.scrollTop }));
-    byId("menu").addEventListener("click", () => this.slide(true));
-    for (const id of ["scrim", "close-menu"]) byId(id).addEventListener("click", () => this.slide(false));
-    byId("sidebar").addEventListener("keydown", (event) => event.key === "Escape" && this.slide(false));
-    matchMedia("(max-width: 760px)").addEventListener("change", () => this.slide(false));
+    byId("menu").addEventListener("click", () => this.setDrawerOpen(true));
+    for (const id of ["scrim", "close-menu"]) byId(id).addEventListener("click", () => this.setDrawerOpen(false));
+    byId("sidebar").addEventListener("keydown", (event) => event.key === "Escape" && this.setDrawerOpen(false));
+    matchMedia("(max-width: 760px)").addEventListener("change", () => this.setDrawerOpen(false));
   }
 
   /** @param {{count?: number, top?: number}} change */
@@ -37,7 +37,7 @@ export class Sidebar {
   }
 
   /** @param {boolean} open */
-  slide(open) {
+  setDrawerOpen(open) {
     if (byId("main").inert === open) return;
     byId("app").classList.toggle("drawer", open);
     byId("main").inert = open;
@@ -101,10 +101,10 @@ class Row {
       sidebar.changed(id, stored?.title);
       return sidebar.load();
     };
-    this.link = el("a", { href: addressOf(id), dir: "auto", click: () => sidebar.slide(false) });
+    this.link = el("a", { href: addressOf(id), dir: "auto", click: () => sidebar.setDrawerOpen(false) });
     this.rename = iconButton("edit", "", () => rename(this.#title, (title) => call(`${path}?limit=1`, "PATCH", { title }).then(done)));
     this.delete = iconButton("trash", "", () => confirm("Delete this conversation?",
-      `${quoted(this.#title)} and its files will be gone. Its executions stay in the history.`, () => call(path, "DELETE").catch(absent).then(done)));
+      `${quoted(this.#title)} and its files will be gone. Its executions stay in the history.`, () => call(path, "DELETE").catch(ignoreNotFound).then(done)));
     this.element = el("li", {}, this.link, this.rename, this.delete);
   }
 

@@ -1,4 +1,6 @@
-import { Refusal, call, session } from "./api.js";
+// Signs the user in with an API key, from a link, the browser's storage or a form, and keeps all tabs on the same key.
+
+import { APIError, call, session } from "./api.js";
 import { byId, sentence } from "./dom.js";
 import { browserStorage, tabStorage } from "./storage.js";
 
@@ -24,7 +26,7 @@ async function tryKey(key) {
   try {
     return await call("/v1/me");
   } catch (error) {
-    if (error instanceof Refusal && error.status === 401) return key && refused;
+    if (error instanceof APIError && error.status === 401) return key && refused;
     return sentence(error);
   }
 }
@@ -91,11 +93,11 @@ export async function signIn() {
   for (const storage of [tabStorage, browserStorage]) storage.set("tenant", caller.tenant);
   browserStorage.set("key", key);
 
-  session.onRefused = async function confirmRefusal() {
-    session.onRefused = () => {};
+  session.onUnauthorized = async function confirmUnauthorized() {
+    session.onUnauthorized = () => {};
     // A 401 from something else, such as a proxy, must not reload the page for ever.
     if (await call("/v1/me").then(() => false, (error) => error.status === 401)) restart();
-    else session.onRefused = confirmRefusal;
+    else session.onUnauthorized = confirmUnauthorized;
   };
   byId("sign-out").addEventListener("click", () => {
     for (const prefix of ["run ", "tenant", "key"]) browserStorage.clear(prefix);

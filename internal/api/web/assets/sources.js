@@ -3,7 +3,7 @@ import { link } from "./rich.js";
 
 /** @import {Source} from "./types.js" */
 
-/** What an answer rests on. Each source opens to show the passage that was found. */
+/** The list of sources that an answer cites. Each opens to show the passage (the excerpt) that a search found. */
 export class Sources {
   /** @type {Map<string, HTMLDetailsElement>} by the number that cites it */
   #entries = new Map();

@@ -1,11 +1,14 @@
+// The progress list under a question. It follows the events of the agents that answer it: a planner makes tasks,
+// specialists do them, an answer is written, and a critic reviews it.
+
 import { el, fill, icon, sentence, spinner } from "./dom.js";
 import { plural } from "./format.js";
-import { Rich } from "./rich.js";
+import { RichText } from "./rich.js";
 
 /** @import {Source, Task, Verdict} from "./types.js" */
 /** @typedef {{name: string, arguments: string}} Call */
 
-/** What the chain is doing for one question. It is open while that lasts, and then folds away. */
+/** The progress list of one question. It is expanded until the answer is complete, and then collapses. */
 export class Steps {
   #mark = el("span", { class: "mark" }, spinner());
   #label = el("span", {}, "Planning");
@@ -15,9 +18,9 @@ export class Steps {
   /** @type {Verdict | undefined} the critic's latest */
   #verdict;
   #objections = 0;
-  #touched = false;
+  #toggledByUser = false;
   element = el("details", { class: "steps", open: true },
-    el("summary", { click: () => (this.#touched = true) }, this.#mark, this.#label, icon("chevron")), this.#list);
+    el("summary", { click: () => (this.#toggledByUser = true) }, this.#mark, this.#label, icon("chevron")), this.#list);
 
   /**
    * @param {string} type
@@ -27,7 +30,7 @@ export class Steps {
     switch (type) {
       case "plan.made":
         this.#add(icon("plan"), data.plan > 1 ? `Plan ${data.plan}` : "Plan", `${plural(data.tasks.length, "task")}`);
-        return this.#doing("Working");
+        return this.#setActivity("Working");
       case "task.started":
         return void this.#tasks.set(taskKey(data), this.#add(spinner(), `${capital(data.specialist)} specialist`, data.instruction));
       case "task.finished":
@@ -38,21 +41,21 @@ export class Steps {
       case "tool.answered":
         return this.#found(data);
       case "code.requested":
-        return this.#doing("Waiting for a sandbox");
+        return this.#setActivity("Waiting for a sandbox");
       case "code.started":
-        return this.#doing("Running code");
+        return this.#setActivity("Running code");
       case "code.completed":
-        return this.#doing("Working");
+        return this.#setActivity("Working");
       case "answer.started":
-        return this.#doing("Writing the answer");
+        return this.#setActivity("Writing the answer");
       case "answer.drafted":
-        return this.#doing("Reviewing the answer");
+        return this.#setActivity("Reviewing the answer");
       case "critic.decided":
         this.#verdict = data;
         if (!data.accepted) this.#objections++;
         return void this.#add(icon(this.warning ? "alert" : "shield"), "Critic", data.accepted ? data.reason || "Accepted." : `Objected: ${data.reason}`);
       case "answer.rejected":
-        return this.#doing("Planning again");
+        return this.#setActivity("Planning again");
     }
   }
 
@@ -68,13 +71,13 @@ export class Steps {
     fill(this.#mark, icon(ending !== "answered" ? "close" : this.warning ? "alert" : "check"));
     const rejected = `rejected by the critic${this.#objections > 1 ? ` ${this.#objections} times` : ""}`;
     const review = this.#verdict?.accepted === false ? rejected : this.warning ? "not reviewed" : "accepted by the critic";
-    this.#doing(ending === "answered" ? `${plural(this.#tasks.size, "task")}, ${review}` : capital(ending));
+    this.#setActivity(ending === "answered" ? `${plural(this.#tasks.size, "task")}, ${review}` : capital(ending));
     this.element.hidden = this.#list.childElementCount === 0;
-    if (!this.#touched) this.element.open = false;
+    if (!this.#toggledByUser) this.element.open = false;
   }
 
   /** @param {string} activity */
-  #doing(activity) {
+  #setActivity(activity) {
     this.#label.textContent = activity;
   }
 
@@ -113,7 +116,7 @@ export class Steps {
     fill(step.mark, icon(task.error ? "alert" : "check"));
     if (task.error) step.body.append(el("p", { class: "stderr" }, sentence(task.error)));
     if (!task.text) return;
-    const finding = new Rich(el("div", { class: "prose" }), "markdown");
+    const finding = new RichText(el("div", { class: "prose" }), "markdown");
     step.body.append(el("details", { toggle: () => finding.show(task.text ?? "") }, el("summary", {}, icon("chevron"), "Findings"), finding.element));
   }
 }

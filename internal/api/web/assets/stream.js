@@ -1,7 +1,9 @@
-import { Refusal, pause, request } from "./api.js";
+// Reads the server-sent events of a run (all the work for one request), and reconnects if the stream breaks.
 
-/** The server writes at least every 15 seconds, so a stream this quiet is dead. */
-const silence = 40_000;
+import { APIError, pause, request } from "./api.js";
+
+/** The server writes at least every 15 seconds, so a stream that is silent for this many milliseconds is dead. */
+const idleTimeout = 40_000;
 
 /**
  * @typedef {object} Follower
@@ -22,10 +24,10 @@ export async function follow(run, signal, follower) {
     const attempt = new AbortController();
     const abort = () => attempt.abort();
     signal.addEventListener("abort", abort);
-    let timer = setTimeout(abort, silence);
+    let timer = setTimeout(abort, idleTimeout);
     const alive = () => {
       clearTimeout(timer);
-      timer = setTimeout(abort, silence);
+      timer = setTimeout(abort, idleTimeout);
     };
     try {
       const { body, status } = await request(`/v1/runs/${run}/events`, { headers: { "Last-Event-ID": last }, signal: attempt.signal });
@@ -36,7 +38,7 @@ export async function follow(run, signal, follower) {
         [last, failures] = [event.id, 0];
       }
     } catch (error) {
-      if (!(error instanceof Refusal && error.passing)) throw error;
+      if (!(error instanceof APIError && error.retryable)) throw error;
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", abort);

@@ -1,7 +1,9 @@
+// One turn of a conversation: what the user sent, and all that came back. The server calls that a run.
+
 import { announce, copyButton, el, fill, icon, restoreFocus, sentence, singleClick, withCommands } from "./dom.js";
 import { ExecutionCard } from "./execution.js";
 import { plural, statuses } from "./format.js";
-import { Rich } from "./rich.js";
+import { RichText } from "./rich.js";
 import { Sources } from "./sources.js";
 import { Steps } from "./steps.js";
 import { follow } from "./stream.js";
@@ -26,7 +28,7 @@ export class Turn {
   #direct;
   #steps = new Steps();
   #work = el("div", { class: "work" });
-  #answer = new Rich(el("div", { class: "prose answer" }), "markdown");
+  #answer = new RichText(el("div", { class: "prose answer" }), "markdown");
   #ending = el("div", { class: "ending" });
   #offline = el("p", { class: "notice offline", role: "status" });
   #sources = new Sources([]);

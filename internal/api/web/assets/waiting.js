@@ -1,3 +1,5 @@
+// The notice that appears when a question has made no progress for a while.
+
 import { el, fill, icon } from "./dom.js";
 import { elapsed } from "./format.js";
 

@@ -10,9 +10,12 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// unless is a block parser that leaves a line as text if it is inside a formula, or if isText says so.
-// The first character of such a line is an operator, which the parser would take for its marker and drop.
-type unless struct {
+// This file stops Markdown from reading a line of a calculation, such as "- 3" or "> 5", as the start of a list, a
+// quotation or a heading, which would drop the operator.
+
+// conditionalParser wraps a goldmark block parser. It leaves a line as text if it is inside a LaTeX formula, or if
+// isText returns true.
+type conditionalParser struct {
 	parser.BlockParser
 	isText func(lineContext) bool
 }
@@ -26,7 +29,7 @@ type lineContext struct {
 	following []string
 }
 
-func (u unless) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (u conditionalParser) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	_, segment := reader.PeekLine()
 	paragraph, continues := pc.LastOpenedBlock().Node.(*ast.Paragraph)
 	if _, nextItem := parent.(*ast.List); nextItem {
@@ -52,7 +55,8 @@ func (u unless) Open(parent ast.Node, reader text.Reader, pc parser.Context) (as
 	return u.BlockParser.Open(parent, reader, pc)
 }
 
-// linesAtOneDepth splits a text that starts at the given column.
+// linesAtOneDepth returns the first line of ahead, which starts at the given column, and the following lines of the
+// same block that are indented no further.
 func linesAtOneDepth(ahead string, column int) (first string, following []string) {
 	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 	first, ahead, _ = strings.Cut(ahead, "\n")

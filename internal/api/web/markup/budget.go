@@ -11,8 +11,9 @@ import (
 // maxWork is about a tenth of a second of parsing. An ordinary text of the greatest size needs a quarter of it.
 const maxWork = 30_000_000
 
-// budget bounds the parsing of one text, in bytes that the parser may look at. Goldmark takes quadratic time on
-// deep nesting and on unclosed brackets and stars, and cannot be cancelled. So spend panics, and parse recovers.
+// budget limits the work of parsing one Markdown text, counted in bytes that the parser may look at. Goldmark takes
+// quadratic time on deep nesting and on unclosed brackets and stars, and cannot be cancelled. So spend panics when the
+// budget runs out, and parse recovers.
 type budget int
 
 var budgetKey = parser.NewContextKey()
@@ -35,7 +36,7 @@ func parse(source []byte) (tree ast.Node) {
 	return markdown.Parser().Parse(meteredReader{text.NewReader(source), &left}, parser.WithContext(pc))
 }
 
-// meteredReader charges for blocks: each level of nesting looks at a line again.
+// meteredReader charges the budget for each line that a block parser looks at, which is once for each level of nesting.
 type meteredReader struct {
 	text.Reader
 	budget *budget
@@ -48,7 +49,8 @@ func (r meteredReader) PeekLine() ([]byte, text.Segment) {
 	return line, segment
 }
 
-// meter charges for what goldmark does inside a paragraph. It parses nothing.
+// meter is a goldmark inline parser and paragraph transformer that only charges the budget for goldmark's work inside a
+// paragraph. It parses nothing.
 type meter struct{}
 
 // Trigger lists the characters from which a parser may search the whole paragraph.

@@ -13,8 +13,8 @@ import (
 // highlightTime is how long all the code in one text may take. What is left by then stays plain.
 const highlightTime = 300 * time.Millisecond
 
-// languages holds the lexers in use, by each of their names. They are a chosen few, because the time can be checked
-// only between tokens, and some of chroma's lexers read the whole text before their first.
+// languages holds the syntax highlighters (lexers) in use, by each of their names. Only some of chroma's are allowed,
+// because the deadline can be checked only between tokens, and others read the whole text before their first token.
 var languages = sync.OnceValue(func() map[string]chroma.Lexer {
 	byName := map[string]chroma.Lexer{}
 	for name := range strings.FieldsSeq(`python r julia matlab sql postgresql mysql json yaml toml ini xml html css bash powershell docker
@@ -28,7 +28,7 @@ var languages = sync.OnceValue(func() map[string]chroma.Lexer {
 	return byName
 })
 
-// Code returns a program's text, with spans whose classes are hl-keyword, hl-string and the like.
+// Code returns source code as highlighted HTML, with spans whose classes are hl-keyword, hl-string and the like.
 func Code(language, text string) string { return new(highlighter).code(language, text) }
 
 // highlighter shares highlightTime among the programs in one text.

@@ -15,6 +15,8 @@ import (
 	"sandchain/internal/api/web/markup/mathml"
 )
 
+// This file finds LaTeX formulas in Markdown, and has package mathml convert them.
+
 const maxFormula = 4000
 
 var (
@@ -30,8 +32,8 @@ type formula struct {
 	display bool
 }
 
-// findFormula returns the formula that starts at a place: \(…\) or $…$ in a line, or \[…\], $$…$$ or \begin…\end
-// on display.
+// findFormula returns the formula that starts at the offset at: \(…\) or $…$ inline, or \[…\], $$…$$ or \begin…\end as
+// a block of its own (display mode).
 func findFormula(source []byte, at int, pc parser.Context) formula {
 	ahead := source[at:min(len(source), at+maxFormula)]
 	between := func(opener, closer string, display bool) formula {

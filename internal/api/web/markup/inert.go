@@ -8,10 +8,11 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// inert renders the nodes that goldmark would otherwise drop, or load from elsewhere.
-type inert struct{}
+// inertRenderer renders raw HTML in Markdown as escaped text, which goldmark would drop, and an image as a link, so
+// that the browser loads nothing.
+type inertRenderer struct{}
 
-func (inert) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+func (inertRenderer) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	r.Register(ast.KindRawHTML, leaf(func(n *ast.RawHTML, source []byte) string {
 		switch text := string(n.Segments.Value(source)); text {
 		case "<br>", "<br/>", "<br />": // A table's cell has no other way to break a line.
@@ -37,6 +38,7 @@ func (inert) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	})
 }
 
+// leaf adapts a function that returns all of a node's HTML to goldmark's renderer interface.
 func leaf[N ast.Node](render func(N, []byte) string) renderer.NodeRendererFunc {
 	return func(w util.BufWriter, source []byte, n ast.Node, entering bool) (_ ast.WalkStatus, err error) {
 		if entering {

@@ -1,5 +1,5 @@
-// Package markup turns untrusted Markdown, HTML and code into HTML that is safe to put in a page.
-// Nothing that it returns can run a script, carry a style, or make a browser load anything.
+// Package markup turns untrusted text into HTML that is safe to put in a page: call Markdown, HTML or Code, according
+// to the text's format. Nothing that they return can run a script, carry a style, or make a browser load anything.
 package markup
 
 import (
@@ -29,21 +29,21 @@ const (
 var markdown = goldmark.New(
 	goldmark.WithParser(parser.NewParser(
 		parser.WithBlockParsers(inOrder(
-			unless{parser.NewSetextHeadingParser(), isNotUnderline}, unless{parser.NewThematicBreakParser(), nil},
-			unless{parser.NewListParser(), isTermOfSum}, parser.NewListItemParser(), parser.NewCodeBlockParser(),
-			unless{parser.NewATXHeadingParser(), isNumberSign}, parser.NewFencedCodeBlockParser(),
-			unless{parser.NewBlockquoteParser(), isComparison}, parser.NewHTMLBlockParser(), parser.NewParagraphParser(),
+			conditionalParser{parser.NewSetextHeadingParser(), isNotUnderline}, conditionalParser{parser.NewThematicBreakParser(), nil},
+			conditionalParser{parser.NewListParser(), isTermOfSum}, parser.NewListItemParser(), parser.NewCodeBlockParser(),
+			conditionalParser{parser.NewATXHeadingParser(), isNumberSign}, parser.NewFencedCodeBlockParser(),
+			conditionalParser{parser.NewBlockquoteParser(), isComparison}, parser.NewHTMLBlockParser(), parser.NewParagraphParser(),
 		)...),
 		parser.WithInlineParsers(inOrder(
 			meter{}, formulaParser{}, backslash{}, parser.NewCodeSpanParser(), parser.NewLinkParser(),
 			parser.NewAutoLinkParser(), parser.NewRawHTMLParser(), emphasis{},
 		)...),
-		parser.WithParagraphTransformers(inOrder(meter{}, parser.LinkReferenceParagraphTransformer, wholeRows{})...),
+		parser.WithParagraphTransformers(inOrder(meter{}, parser.LinkReferenceParagraphTransformer, tableTransformer{})...),
 		parser.WithASTTransformers(inOrder(extension.NewTableASTTransformer())...),
 	)),
 	goldmark.WithExtensions(extension.Linkify),
 	goldmark.WithRendererOptions(renderer.WithNodeRenderers(inOrder(
-		inert{}, extension.NewStrikethroughHTMLRenderer(),
+		inertRenderer{}, extension.NewStrikethroughHTMLRenderer(),
 		extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
 	)...)),
 )
@@ -78,8 +78,8 @@ func newPolicy() *bluemonday.Policy {
 // Markdown renders text. HTML in it stays text, a picture becomes a link, and LaTeX becomes MathML.
 // Where a character could be markup or mathematics, it is shown.
 func Markdown(text string) string {
-	if len(text) <= maxParsed && mostCells(text) <= maxCells {
-		var out bounded
+	if len(text) <= maxParsed && maxTableCells(text) <= maxCells {
+		var out limitedBuffer
 		r := rewriter{source: []byte(text)}
 		if tree := parse(r.source); tree != nil && r.rewrite(tree, 0) && markdown.Renderer().Render(&out, r.source, tree) == nil {
 			return markdownPolicy.Sanitize(string(out))
@@ -88,8 +88,8 @@ func Markdown(text string) string {
 	return "<pre>" + html.EscapeString(text) + "</pre>"
 }
 
-// mostCells is the size of a table as wide as the widest line and as long as the text.
-func mostCells(text string) int {
+// maxTableCells is an upper bound on the table cells in text: the most pipes in a line, times the number of lines.
+func maxTableCells(text string) int {
 	columns, rows := 0, 0
 	for line := range strings.Lines(text) {
 		columns, rows = max(columns, strings.Count(line, "|")), rows+1
@@ -97,9 +97,10 @@ func mostCells(text string) int {
 	return columns * rows
 }
 
-type bounded []byte
+// limitedBuffer is a writer that fails past maxRendered bytes.
+type limitedBuffer []byte
 
-func (b *bounded) Write(p []byte) (int, error) {
+func (b *limitedBuffer) Write(p []byte) (int, error) {
 	if len(*b)+len(p) > maxRendered {
 		return 0, bytes.ErrTooLarge
 	}

@@ -39,7 +39,7 @@ func TestAShortTextCannotBecomeAHugeOne(t *testing.T) {
 	}
 }
 
-// read returns a fragment's text, and fails the test on anything that could act.
+// read returns an HTML fragment's text, and fails the test on anything that could run a script or load a resource.
 func read(t *testing.T, fragment string) (text string) {
 	active := []string{"script", "style", "img", "svg", "iframe", "object", "embed", "form", "input", "link", "meta", "base", "video"}
 	for tokens := html.NewTokenizer(strings.NewReader(fragment)); tokens.Next() != html.ErrorToken; {
@@ -61,7 +61,7 @@ func read(t *testing.T, fragment string) (text string) {
 	return text
 }
 
-func FuzzNothingActs(f *testing.F) {
+func FuzzOutputHasNoActiveContent(f *testing.F) {
 	for _, seed := range []string{
 		`<img src=x onerror=alert(1)>`, `<svg><script>1</script></svg>`, `<a href="jAvascript:1" onclick="1">x</a>`, `![a](//example.com/b)`,
 		`<table id="thread" class="dialog" style="position:fixed"><style>*{}</style><tr><td>1</table>`, "[a](data:text/html,1)",

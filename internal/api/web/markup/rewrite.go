@@ -11,7 +11,7 @@ import (
 	"sandchain/internal/api/web/markup/mathml"
 )
 
-// maxDepth is more nesting than a page has room to show.
+// maxDepth limits the nesting of Markdown. A page is not wide enough to show more.
 const maxDepth = 64
 
 var (
@@ -21,7 +21,8 @@ var (
 	itemNumber  = regexp.MustCompile(`^\s*(\d{1,9})[.)]`)
 )
 
-// rewriter changes the nodes of one text that goldmark would render with something lost or left plain.
+// rewriter edits the syntax tree of one Markdown text before it is rendered. It highlights code, and keeps text that
+// goldmark would drop or renumber.
 type rewriter struct {
 	source      []byte
 	highlighter highlighter

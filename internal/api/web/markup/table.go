@@ -10,10 +10,11 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// wholeRows is goldmark's table parser, but keeps the cells of a row that is longer than the header.
-type wholeRows struct{}
+// tableTransformer wraps goldmark's parser of Markdown tables, to keep the extra cells of a row that is longer than the
+// header.
+type tableTransformer struct{}
 
-func (wholeRows) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
+func (tableTransformer) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
 	parent, next := paragraph.Parent(), paragraph.NextSibling()
 	lines := append([]text.Segment{}, paragraph.Lines().Sliced(0, paragraph.Lines().Len())...)
 	extension.NewTableParagraphTransformer().Transform(paragraph, reader, pc)

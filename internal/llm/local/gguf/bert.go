@@ -10,8 +10,9 @@ import (
 // meanPooling is llama.cpp's code for averaging the tokens' vectors.
 const meanPooling = 1
 
-// readBERT describes a sentence-transformers model that averages an uncased BERT's output.
-func readBERT(dir string, c blueprint) (network, error) {
+// readBERT returns the GGUF metadata and tensor mapping for an embedding model: an uncased BERT from
+// sentence-transformers, with mean pooling.
+func readBERT(dir string, c modelConfig) (architecture, error) {
 	var file struct {
 		Normalizer struct{ Lowercase bool }
 		Model      struct {
@@ -20,16 +21,16 @@ func readBERT(dir string, c blueprint) (network, error) {
 		}
 	}
 	if err := readJSON(dir, "tokenizer.json", &file); err != nil || file.Model.Type != "WordPiece" || !file.Normalizer.Lowercase {
-		return network{}, errors.New("tokenizer.json: only an uncased WordPiece tokenizer can be converted")
+		return architecture{}, errors.New("tokenizer.json: only an uncased WordPiece tokenizer can be converted")
 	}
 	vocabulary := file.Model.Vocab
 	if len(vocabulary) != c.VocabSize {
-		return network{}, fmt.Errorf("tokenizer.json has %d tokens, not %d", len(vocabulary), c.VocabSize)
+		return architecture{}, fmt.Errorf("tokenizer.json has %d tokens, not %d", len(vocabulary), c.VocabSize)
 	}
 	tokens, kinds := make([]string, c.VocabSize), make([]int32, c.VocabSize)
 	for text, id := range vocabulary {
 		if id < 0 || id >= len(tokens) {
-			return network{}, fmt.Errorf("tokenizer.json: the token %q is out of range", text)
+			return architecture{}, fmt.Errorf("tokenizer.json: the token %q is out of range", text)
 		}
 		// WordPiece marks the pieces that continue a word; llama.cpp, those that start one.
 		if piece, continues := strings.CutPrefix(text, "##"); continues {
@@ -40,7 +41,7 @@ func readBERT(dir string, c blueprint) (network, error) {
 			tokens[id], kinds[id] = "▁"+text, tokenNormal
 		}
 	}
-	return network{place: placeBERT, metadata: []entry{
+	return architecture{mapTensor: mapBERTTensor, metadata: []entry{
 		{"general.architecture", "bert"},
 		{"bert.context_length", c.Context},
 		{"bert.embedding_length", c.Hidden},
@@ -79,7 +80,8 @@ var (
 	}
 )
 
-func placeBERT(t *tensor) error {
+// mapBERTTensor gives t the name that llama.cpp expects.
+func mapBERTTensor(t *tensor) error {
 	match := bertTensor.FindStringSubmatch(t.name)
 	if match == nil || bertParts[match[2]] == "" {
 		return fmt.Errorf("the tensor %q is not part of a plain BERT model", t.name)
@@ -87,7 +89,7 @@ func placeBERT(t *tensor) error {
 	if t.name = bertParts[match[2]] + "." + match[3]; match[1] != "" {
 		t.name = "blk." + match[1] + "." + t.name
 	}
-	// The model is small, so nothing is rounded.
+	// The model is small, so it is not quantised.
 	t.exact = true
 	return nil
 }

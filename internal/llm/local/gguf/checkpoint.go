@@ -9,6 +9,8 @@ import (
 	"slices"
 )
 
+// This file names the files of a checkpoint: a model as it is published on Hugging Face, with safetensors weights.
+
 const (
 	// Weights is the one large file of a checkpoint, unless it has a ShardIndex.
 	Weights = "model.safetensors"
@@ -19,15 +21,15 @@ const (
 )
 
 var (
-	// Descriptions names the small files that every checkpoint has.
-	Descriptions = []string{"config.json", "tokenizer.json", "tokenizer_config.json"}
-	// Extras names those that only some have.
-	Extras = []string{ShardIndex, templateFile}
+	// RequiredFiles names the small files that every checkpoint has.
+	RequiredFiles = []string{"config.json", "tokenizer.json", "tokenizer_config.json"}
+	// OptionalFiles names the small files that only some checkpoints have.
+	OptionalFiles = []string{ShardIndex, templateFile}
 )
 
 // Check says from the small files in dir whether Convert would refuse the model, and names its large files.
 func Check(dir string) (weights []string, err error) {
-	if _, err := readNetwork(dir); err != nil {
+	if _, err := readArchitecture(dir); err != nil {
 		return nil, err
 	}
 	return weightFiles(dir)

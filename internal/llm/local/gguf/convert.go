@@ -1,5 +1,6 @@
-// Package gguf turns a SmolLM or MiniLM checkpoint into the file format of llama.cpp, so that a model which is only
-// published as safetensors can be served without Python.
+// Package gguf turns a SmolLM or MiniLM checkpoint into GGUF, the file format of llama.cpp, so that a model which is
+// only published as safetensors can be served without Python. Download the small files and call Check, then download
+// the weights that it names and call Convert.
 package gguf
 
 import (
@@ -15,7 +16,7 @@ import (
 // Convert writes the checkpoint in dir to w: SmolLM3 or a plain Llama with SmolLM's tokenizer, quantised to 8 bits
 // (Q8_0), or an uncased BERT. It refuses any other model, which it would get subtly wrong.
 func Convert(ctx context.Context, dir string, w io.Writer) error {
-	model, err := readNetwork(dir)
+	model, err := readArchitecture(dir)
 	if err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func Convert(ctx context.Context, dir string, w io.Writer) error {
 		tensors = append(tensors, more...)
 	}
 	for i := range tensors {
-		if err := model.place(&tensors[i]); err != nil {
+		if err := model.mapTensor(&tensors[i]); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 )
 
+// This file encodes the header of a GGUF file, llama.cpp's model format: its metadata and its list of tensors.
+
 const (
 	version   = 3
 	alignment = 32

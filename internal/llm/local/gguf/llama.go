@@ -5,16 +5,19 @@ import (
 	"regexp"
 )
 
-type llama blueprint
+// llama is the configuration of a Llama or SmolLM3 model.
+type llama modelConfig
 
-func readLlama(dir string, m llama) (network, error) {
+// readLlama returns the GGUF metadata and tensor mapping for such a model, or an error for a variant that is not
+// supported.
+func readLlama(dir string, m llama) (architecture, error) {
 	// llama.cpp takes it as given that every fourth layer of SmolLM3 has no rotary embedding.
 	known := m.Type == "llama" || m.Type == "smollm3" && m.NoRopeEvery == 4
 	if !known || m.RopeScaling != nil || min(m.Heads, m.KVHeads, m.VocabSize) <= 0 || m.RopeTheta <= 0 {
-		return network{}, fmt.Errorf("config.json: only a plain Llama, SmolLM3 or BERT model can be converted, and this %q model is not one", m.Type)
+		return architecture{}, fmt.Errorf("config.json: only a plain Llama, SmolLM3 or BERT model can be converted, and this %q model is not one", m.Type)
 	}
 	tokenizer, err := readTokenizer(dir, m.VocabSize)
-	return network{append(m.metadata(), tokenizer...), m.place}, err
+	return architecture{append(m.metadata(), tokenizer...), m.mapTensor}, err
 }
 
 func (m llama) metadata() []entry {
@@ -55,8 +58,8 @@ var (
 	}
 )
 
-// place gives t the name and the row order that llama.cpp expects.
-func (m llama) place(t *tensor) error {
+// mapTensor gives t the name and the row order that llama.cpp expects.
+func (m llama) mapTensor(t *tensor) error {
 	match := tensorName.FindStringSubmatch(t.name)
 	if match == nil || partNames[match[2]] == "" {
 		return fmt.Errorf("the tensor %q is not part of a plain Llama model", t.name)

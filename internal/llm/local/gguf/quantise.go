@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// A Q8_0 block is a half-precision scale, then 32 signed bytes to multiply by it.
+// Q8_0 is llama.cpp's 8-bit quantisation of weights. Each block is a half-precision scale, then 32 signed bytes to
+// multiply by it.
 const (
 	blockValues = 32
 	blockBytes  = 2 + blockValues

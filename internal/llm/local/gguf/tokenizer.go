@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 )
 
+// This file converts a Hugging Face tokenizer.json to the metadata of a GGUF file.
+
 // llama.cpp's kinds of token.
 const (
 	tokenNormal      = 1
@@ -15,7 +17,8 @@ const (
 	tokenUserDefined = 4
 )
 
-type splitter struct {
+// preTokenizer is one stage in splitting text into words, before byte-pair encoding.
+type preTokenizer struct {
 	Type    string `json:"type"`
 	Pattern struct{ Regex string }
 }
@@ -23,8 +26,8 @@ type splitter struct {
 // wordPattern is how Llama 3's tokenizer, which SmolLM3 shares, cuts text into words.
 const wordPattern = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
 
-// splitterName returns llama.cpp's name for a way to cut text before it is merged, or nothing.
-func splitterName(steps []splitter) string {
+// preTokenizerName returns llama.cpp's name for a sequence of pre-tokenizers, or "" if it is not supported.
+func preTokenizerName(steps []preTokenizer) string {
 	switch {
 	case len(steps) != 2 || steps[1].Type != "ByteLevel":
 	case steps[0].Type == "Digits":
@@ -35,7 +38,8 @@ func splitterName(steps []splitter) string {
 	return ""
 }
 
-// merge is two tokens with a space between them. A file may have it as a pair.
+// merge is a byte-pair encoding rule: two tokens with a space between them. In JSON it is a string or a pair of
+// strings.
 type merge string
 
 func (m *merge) UnmarshalJSON(data []byte) error {
@@ -56,7 +60,7 @@ func readTokenizer(dir string, size int) ([]entry, error) {
 			Special bool   `json:"special"`
 		} `json:"added_tokens"`
 		Pre struct {
-			Steps []splitter `json:"pretokenizers"`
+			Steps []preTokenizer `json:"pretokenizers"`
 		} `json:"pre_tokenizer"`
 		Model struct {
 			Vocab  map[string]int `json:"vocab"`
@@ -72,7 +76,7 @@ func readTokenizer(dir string, size int) ([]entry, error) {
 	if template, err := os.ReadFile(filepath.Join(dir, templateFile)); err == nil {
 		config.ChatTemplate = string(template)
 	}
-	splitting := splitterName(file.Pre.Steps)
+	splitting := preTokenizerName(file.Pre.Steps)
 	if splitting == "" {
 		return nil, errors.New("tokenizer.json: only SmolLM's tokenizer can be converted")
 	}

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// command reads a command's arguments, and returns one element.
+// command converts a LaTeX command, such as \frac, and the arguments that follow it to one MathML element.
 func (p *parser) command(name string) string {
 	switch name {
 	case `\frac`, `\tfrac`:
@@ -72,7 +72,8 @@ func (p *parser) command(name string) string {
 	return p.listedCommand(name)
 }
 
-// listedCommand is command for the names that are in a table.
+// listedCommand converts a command that is defined by a lookup table: a font, accent, space, bracket size, function or
+// symbol.
 func (p *parser) listedCommand(name string) string {
 	switch symbol := symbols[name]; {
 	case fonts[name]:

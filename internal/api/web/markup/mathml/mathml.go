@@ -1,7 +1,8 @@
-// Package mathml typesets the LaTeX that answers commonly hold, as the MathML Core that browsers draw.
+// Package mathml converts the LaTeX that is common in models' answers to MathML Core, which browsers draw. Call
+// Convert, and use Allow to let its output through an HTML sanitiser.
 //
-// It has no macros, so its work is bounded by its input. It refuses a formula with anything that it does not
-// know, and never leaves a part out.
+// It has no macros, so its work is bounded by its input. It refuses a formula with anything that it does not know, and
+// never leaves a part out.
 package mathml
 
 import (

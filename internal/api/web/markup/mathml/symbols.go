@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 )
 
+// This file has the lookup tables for converting LaTeX to MathML: symbols, functions, accents, spaces and fonts.
+
 // symbols holds the character that each command without arguments stands for.
 var symbols = func() map[string]rune {
 	m := map[string]rune{}
@@ -32,7 +34,7 @@ var symbols = func() map[string]rune {
 var (
 	functions = set(`\sin \cos \tan \cot \sec \csc \arcsin \arccos \arctan \sinh \cosh \tanh \coth \exp \ln \log \lg \arg \deg \det \dim
 		\ker \gcd \Pr \lim \liminf \limsup \max \min \sup \inf`)
-	// hasLimits lists what takes its scripts under and over it, on display.
+	// hasLimits lists the operators whose subscript and superscript go under and over them, in display mode.
 	hasLimits = set(`\sum \prod \coprod \bigcup \bigcap \bigoplus \bigotimes \lim \liminf \limsup \max \min \sup \inf \underbrace \overbrace`)
 	// beforeSign lists what makes a following - or + the sign of a number, which has no space after it.
 	beforeSign = set(`( [ = , < > \le \leq \ge \geq \ne \neq \approx \times \cdot \to`)

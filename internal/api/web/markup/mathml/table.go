@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+// This file converts LaTeX environments with rows and columns, such as matrix, cases and align, to MathML tables.
+
 // layout is how an environment sets out its cells.
 type layout struct {
 	opener, closer string

@@ -1,4 +1,4 @@
-// Package knowledgetest holds the contract that every knowledge.Index must pass.
+// Package knowledgetest holds the contract tests that every knowledge.Index must pass. An index's own test calls Run.
 package knowledgetest
 
 import (
@@ -13,16 +13,17 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Shelf is a new tenant's shelf, which fails the test if it cannot be used. It is emptied at the test's end.
-type Shelf struct {
+// Fixture is a library and one collection of a new tenant. Its helpers fail the test on an error, and its documents are
+// removed when the test ends.
+type Fixture struct {
 	store.CollectionID
 	*knowledge.Library
 	t testing.TB
 }
 
-// NewShelf returns a shelf with no embedding model.
-func NewShelf(t testing.TB, st *store.Store, index knowledge.Index) Shelf {
-	s := Shelf{store.CollectionID{Tenant: "test-" + rand.Text(), Collection: "legal_docs"}, &knowledge.Library{Store: st, Index: index, MaxBytes: 1 << 20}, t}
+// NewFixture returns a fixture with no embedding model.
+func NewFixture(t testing.TB, st *store.Store, index knowledge.Index) Fixture {
+	s := Fixture{store.CollectionID{Tenant: "test-" + rand.Text(), Collection: "legal_docs"}, &knowledge.Library{Store: st, Index: index, MaxBytes: 1 << 20}, t}
 	t.Cleanup(func() {
 		documents, _ := s.List(context.Background(), s.CollectionID, "", 1000)
 		for _, d := range documents {
@@ -33,7 +34,7 @@ func NewShelf(t testing.TB, st *store.Store, index knowledge.Index) Shelf {
 }
 
 // Put ingests a file.
-func (s Shelf) Put(name, content string) event.Document {
+func (s Fixture) Put(name, content string) event.Document {
 	s.t.Helper()
 	d, err := s.try(name, content)
 	if err != nil {
@@ -42,13 +43,13 @@ func (s Shelf) Put(name, content string) event.Document {
 	return d
 }
 
-func (s Shelf) try(name, content string) (event.Document, error) {
+func (s Fixture) try(name, content string) (event.Document, error) {
 	return s.Ingest(s.t.Context(), s.CollectionID, name, strings.NewReader(content), func(int, int) {})
 }
 
-func (s Shelf) find(query string) event.Found {
+func (s Fixture) find(query string) event.Found {
 	s.t.Helper()
-	found, err := s.Search(s.t.Context(), s.CollectionID, query, knowledge.UsualLimit)
+	found, err := s.Search(s.t.Context(), s.CollectionID, query, knowledge.DefaultLimit)
 	if err != nil {
 		s.t.Error(err)
 	}
@@ -56,7 +57,7 @@ func (s Shelf) find(query string) event.Found {
 }
 
 // Want fails the test unless a search returns passages of just these documents, in this order.
-func (s Shelf) Want(query string, documents ...string) event.Found {
+func (s Fixture) Want(query string, documents ...string) event.Found {
 	s.t.Helper()
 	found := s.find(query)
 	var got []string
@@ -69,8 +70,8 @@ func (s Shelf) Want(query string, documents ...string) event.Found {
 	return found
 }
 
-// topics is a model that knows which words mean alike: each group of them is one dimension.
-func topics(name string, groups ...string) knowledge.Embedder {
+// topicEmbedder returns a fake embedding model. Each group of synonyms is one dimension of its vectors.
+func topicEmbedder(name string, groups ...string) knowledge.Embedder {
 	return func(_ context.Context, texts []string) (model string, vectors [][]float32, err error) {
 		for _, text := range texts {
 			v := []float32{0.01}

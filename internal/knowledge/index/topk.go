@@ -5,21 +5,23 @@ import (
 	"slices"
 )
 
-// candidate is a passage that has been scored but not read.
+// candidate is a passage (a piece of a document) that has a search score, but whose text has not been loaded. It is
+// identified by the batch that it was stored in, and its position there.
 type candidate struct {
 	batch  string
 	offset int
 	score  float32
 }
 
-// leaders keeps the best candidates of any number, in bounded memory. The order of the offers does not matter.
-type leaders struct {
+// topK keeps the limit highest-scoring candidates, in bounded memory. The result does not depend on the order in which
+// they are added.
+type topK struct {
 	limit int
 	kept  []candidate
 	full  bool
 }
 
-func (l *leaders) offer(c candidate) {
+func (l *topK) add(c candidate) {
 	if l.full && c.score < l.kept[l.limit-1].score {
 		return
 	}
@@ -28,7 +30,8 @@ func (l *leaders) offer(c candidate) {
 	}
 }
 
-func (l *leaders) trim() {
+// trim sorts the candidates, best first, and drops those past the limit.
+func (l *topK) trim() {
 	slices.SortFunc(l.kept, func(a, b candidate) int {
 		if a.score != b.score {
 			return cmp.Compare(b.score, a.score)
@@ -41,7 +44,7 @@ func (l *leaders) trim() {
 }
 
 // scores returns the best candidates' scores, by passage id.
-func (l *leaders) scores() map[string]float32 {
+func (l *topK) scores() map[string]float32 {
 	l.trim()
 	scores := make(map[string]float32, len(l.kept))
 	for _, c := range l.kept {

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// blueprint is the part of config.json that fixes the shape of the network.
-type blueprint struct {
+// modelConfig is the part of a Hugging Face model's config.json that gives the shape of the network.
+type modelConfig struct {
 	Type         string  `json:"model_type"`
 	Context      int     `json:"max_position_embeddings"`
 	Hidden       int     `json:"hidden_size"`
@@ -38,17 +38,17 @@ func readJSON(dir, name string, into any) error {
 	return nil
 }
 
-// network is what a kind of model adds to the format.
-type network struct {
+// architecture is the part of a conversion to GGUF that depends on the kind of model, Llama or BERT.
+type architecture struct {
 	metadata []entry
-	// place gives a tensor the name and the form that llama.cpp expects.
-	place func(*tensor) error
+	// mapTensor gives a tensor the name and the form that llama.cpp expects.
+	mapTensor func(*tensor) error
 }
 
-func readNetwork(dir string) (network, error) {
-	var c blueprint
+func readArchitecture(dir string) (architecture, error) {
+	var c modelConfig
 	if err := readJSON(dir, "config.json", &c); err != nil {
-		return network{}, err
+		return architecture{}, err
 	}
 	if c.Type == "bert" {
 		return readBERT(dir, c)
