@@ -10,6 +10,7 @@ import (
 
 	"sandchain/internal/chain"
 	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/index"
 	"sandchain/internal/knowledge/qdrant"
 	"sandchain/internal/knowledge/samples"
 	"sandchain/internal/knowledge/web"
@@ -47,7 +48,7 @@ func (k *Knowledge) table() []setting {
 
 // openLibrary makes no connection, so it adds nothing to a role's start.
 func (p *process) openLibrary(ctx context.Context) (err error) {
-	p.library = &knowledge.Library{Store: p.store, Index: knowledge.NewSQLIndex(p.store), MaxBytes: p.Knowledge.MaxDocumentBytes}
+	p.library = &knowledge.Library{Store: p.store, Index: index.NewSQL(p.store), MaxBytes: p.Knowledge.MaxDocumentBytes}
 	if p.Knowledge.QdrantURL != "" {
 		index, err := qdrant.Open(p.Knowledge.QdrantURL, p.Knowledge.QdrantKey)
 		if err != nil {
@@ -93,7 +94,7 @@ func (p *process) searches() (map[string]chain.Search, error) {
 		searches[subject+"_search"] = chain.Search{
 			Description: "Searches the user's " + subject + " documents.", Documents: true,
 			Find: func(ctx context.Context, tenant, query string) (event.Found, error) {
-				found, err := p.library.Search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.UsualLimit)
+				found, err := p.library.Search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.DefaultLimit)
 				if _, explained := errors.AsType[knowledge.Unavailable](err); err != nil && !explained {
 					p.logger.Error("a search failed", "collection", collection, "error", err)
 					err = errors.New("the database could not be read; the server's log has the cause")

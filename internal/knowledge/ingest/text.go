@@ -4,20 +4,15 @@ import (
 	"context"
 	"regexp"
 	"strings"
-
-	"github.com/tmc/langchaingo/documentloaders"
 )
 
-func readText(ctx context.Context, data []byte, _ int64) (Document, error) {
+// readText returns a plain text file as one section.
+func readText(_ context.Context, data []byte, _ int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
 		return Document{}, err
 	}
-	loaded, err := documentloaders.NewText(strings.NewReader(text)).Load(ctx)
-	if err != nil {
-		return Document{}, err
-	}
-	return Document{Passages: []Passage{{Text: loaded[0].PageContent}}}, nil
+	return Document{Passages: []Passage{{Text: text}}}, nil
 }
 
 var (
@@ -25,7 +20,8 @@ var (
 	underline   = regexp.MustCompile(`^(=+|-+)$`)
 )
 
-// readMarkdown only looks for headings, and keeps the rest as written, code and tables included.
+// readMarkdown divides a Markdown file into sections at its headings. It keeps the rest as written, code and tables
+// included.
 func readMarkdown(_ context.Context, data []byte, limit int64) (Document, error) {
 	text, err := decode(data)
 	if err != nil {
