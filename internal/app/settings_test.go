@@ -1,6 +1,7 @@
 package app
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"regexp"
@@ -9,6 +10,9 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"sandchain/internal/chain"
+	"sandchain/internal/llm"
+	"sandchain/internal/llm/local"
 	"sandchain/internal/sandbox"
 )
 
@@ -22,12 +26,26 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 		t.Fatal(err)
 	}
 	documented := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z_]+)` \\| ?`?([^`|]*)").FindAllStringSubmatch(string(page), -1) {
-		documented[row[1]] = row[2]
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z_]+)` \\|([^|]*)").FindAllStringSubmatch(string(page), -1) {
+		documented[row[1]] = strings.TrimSpace(row[2])
+	}
+	// These defaults are applied by the package that uses the setting.
+	appliedLater := map[string]string{
+		"SANDCHAIN_MODEL": llm.DefaultModel, "SANDCHAIN_CONTEXT_TOKENS": fmt.Sprint(llm.DefaultContextTokens),
+		"SANDCHAIN_MODEL_TIMEOUT": fmt.Sprintf("`%gm`", llm.DefaultTimeout.Minutes()),
+		"SANDCHAIN_TOKEN_BUDGET":  fmt.Sprintf("`%d`", chain.DefaultTokenBudget),
+		"SANDCHAIN_LOCAL_MODEL":   local.DefaultModel, "SANDCHAIN_LOCAL_EMBEDDING_MODEL": local.DefaultEmbeddingModel,
 	}
 	for _, entry := range new(Settings).table() {
-		if fallback, ok := documented[entry.name]; !ok || fallback != entry.fallback {
-			t.Errorf("%s defaults to %q; documented: %t, as %q", entry.name, entry.fallback, ok, fallback)
+		cell := documented[entry.name]
+		right := cell != "" && cell[0] != '`' // with no default value, the cell says in words what happens
+		if entry.fallback != "" {
+			right = cell == "`"+entry.fallback+"`"
+		} else if value, ok := appliedLater[entry.name]; ok {
+			right = strings.Contains(cell, value)
+		}
+		if !right {
+			t.Errorf("%s defaults to %q, but is documented as %q", entry.name, entry.fallback+appliedLater[entry.name], cell)
 		}
 		delete(documented, entry.name)
 	}
