@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/yuin/goldmark/ast"
+
 	"sandchain/pkg/event"
 )
 
@@ -14,10 +16,10 @@ const markPattern = `\[\^?\d{1,4}(?:[,;] ?\d{1,4})*\]`
 
 var (
 	sentence = regexp.MustCompile(`.*?(?:[.!?](?: ?` + markPattern + `)*(?:\s+|$)|[。！？](?:` + markPattern + `)*|$)`)
-	// reference finds inline code, which is passed over; a link; a bare address; or a citation.
-	reference = regexp.MustCompile("`+[^`]*`+" + `|\[([^\]]*)\]\((https?://(?:[^()\s]|\([^()\s]*\))*)\)|<?(https?://[^\s<>]*[^\s<>.,;:!?)\]*_])>?| ?(` + markPattern + `)`)
-	digits    = regexp.MustCompile(`\d+`)
-	closing   = regexp.MustCompile(`[.!?。！？]*[\s|]*$`)
+	// addressOrMark finds the two kinds of reference that Markdown treats as plain text.
+	addressOrMark = regexp.MustCompile(`<?(https?://[^\s<>]*[^\s<>.,;:!?)\]*_])>?| ?(` + markPattern + `)`)
+	digits        = regexp.MustCompile(`\d+`)
+	closing       = regexp.MustCompile(`[.!?。！？]*[\s|]*$`)
 )
 
 // Cite checks a draft's references against what the run's searches returned, and lists the sources that it cites.
@@ -37,29 +39,59 @@ func (l Log) Cite(prose string) (string, []event.Source) {
 func uncite(prose string, sources int) string {
 	prose, _, _ = strings.Cut(prose, warningMark)
 	return eachSentence(prose, func(s string) string {
-		return reference.ReplaceAllStringFunc(s, func(ref string) string {
-			if cited := numbers(reference.FindStringSubmatch(ref)[4]); len(cited) == 1 && cited[0] >= 1 && cited[0] <= sources {
+		return replaceReferences(s, func(ref reference) string {
+			if cited := numbers(ref.mark); len(cited) == 1 && cited[0] >= 1 && cited[0] <= sources {
 				return ""
 			}
-			return ref
+			return ref.written
 		})
 	})
 }
 
 // eachSentence rewrites the sentences that are outside code blocks.
 func eachSentence(markdown string, rewrite func(string) string) string {
-	var block Block
-	lines := strings.Split(markdown, "\n")
-	for i, line := range lines {
-		if block.Fenced {
-			block.Fenced = !block.closedBy(line)
-		} else if m := opening.FindStringSubmatch(line); m != nil {
-			block = Block{Fenced: true, indent: m[1], mark: m[2] + m[4]}
-		} else {
+	var out strings.Builder
+	done := 0
+	for _, b := range append(codeBlocks(markdown), Block{start: len(markdown), end: len(markdown)}) {
+		lines := strings.Split(markdown[done:b.start], "\n")
+		for i, line := range lines {
 			lines[i] = sentence.ReplaceAllStringFunc(line, rewrite)
 		}
+		out.WriteString(strings.Join(lines, "\n") + markdown[b.start:b.end])
+		done = b.end
 	}
-	return strings.Join(lines, "\n")
+	return out.String()
+}
+
+// reference is a web link (label and address), a bare address, or a citation mark such as [1]. written is its text.
+type reference struct{ written, label, address, mark string }
+
+// replaceReferences rewrites the references in a sentence that are outside code spans.
+func replaceReferences(sentence string, replace func(reference) string) string {
+	plain := func(text string) string {
+		return addressOrMark.ReplaceAllStringFunc(text, func(written string) string {
+			m := addressOrMark.FindStringSubmatch(written)
+			return replace(reference{written: written, address: m[1], mark: m[2]})
+		})
+	}
+	var out strings.Builder
+	done := 0
+	all, _ := spans(sentence) // If it is too costly to parse, its links are still found, as bare addresses.
+	for _, s := range all {
+		if s.start < done || s.kind != ast.KindCodeSpan && !s.pointsTo("http://", "https://") {
+			continue
+		}
+		before, written := plain(sentence[done:s.start]), sentence[s.start:s.end]
+		if s.kind != ast.KindCodeSpan {
+			written = replace(reference{written: written, label: sentence[s.labelStart:s.labelEnd], address: s.destination})
+		}
+		if written == "" {
+			before = strings.TrimSuffix(before, " ")
+		}
+		out.WriteString(before + written)
+		done = s.end
+	}
+	return out.String() + plain(sentence[done:])
 }
 
 func numbers(mark string) (all []int) {
@@ -86,9 +118,8 @@ func (c *citer) quotes(sentence, mark string) bool {
 // check moves a sentence's citations, once checked, to its end.
 func (c *citer) check(s string) string {
 	var cited []int
-	s = reference.ReplaceAllStringFunc(s, func(ref string) string {
-		m := reference.FindStringSubmatch(ref)
-		text, address, mark := m[1], m[2]+m[3], m[4]
+	s = replaceReferences(s, func(ref reference) string {
+		text, address, mark := ref.label, ref.address, ref.mark
 		page := slices.IndexFunc(c.passages, func(p event.Source) bool {
 			return p.URL != "" && strings.TrimSuffix(p.URL, "/") == strings.TrimSuffix(address, "/")
 		})
@@ -106,7 +137,7 @@ func (c *citer) check(s string) string {
 			}
 			return text
 		}
-		return ref
+		return ref.written
 	})
 	cited = slices.DeleteFunc(cited, func(n int) bool { return n < 1 || n > len(c.passages) })
 	var marks []string

@@ -4,14 +4,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/yuin/goldmark/ast"
 )
 
 var (
 	// retellings are the languages under which models repeat what a program printed.
 	retellings = []string{"", "text", "txt", "plain", "plaintext", "output", "stdout", "console", "pycon", "result"}
 
-	picture  = regexp.MustCompile(`!\[([^\]\n]*)\]\([^)\n]*\)`)
-	fileLink = regexp.MustCompile(`\[([^\]\n]*)\]\((?:sandbox:|attachment:|file:|/mnt/)[^)\n]*\)`)
 	// htmlBlock finds the openings that run on past blank lines, and so could hide all that follows.
 	htmlBlock = regexp.MustCompile(`(?im)^([ \t]*)<(!|\?|pre|script|style|textarea)`)
 	leadIn    = regexp.MustCompile(`(?:^|\n|([.!?]) )[^\n.!?]*:[*_]*\s*$`)
@@ -37,7 +37,7 @@ func Prose(text string, codeRan bool) string {
 			if retold(i + 1) {
 				part = leadIn.ReplaceAllString(part, "$1")
 			}
-			part = fileLink.ReplaceAllString(picture.ReplaceAllString(part, "$1"), "$1")
+			part = unlinkFiles(part)
 			part = strings.Trim(htmlBlock.ReplaceAllString(part, `$1\<$2`), "\n")
 		}
 		if strings.TrimSpace(part) != "" {
@@ -45,4 +45,29 @@ func Prose(text string, codeRan bool) string {
 		}
 	}
 	return strings.TrimRight(strings.Join(parts, "\n\n"), " \t\n")
+}
+
+// unlinkFiles replaces each picture, and each link to a local file, with its label.
+func unlinkFiles(prose string) string {
+	var out strings.Builder
+	for line := range strings.Lines(prose) {
+		all, ok := spans(line)
+		if !ok { // Any link in it might be a picture, so all are escaped.
+			line = strings.ReplaceAll(line, "](", `]\(`)
+		}
+		removed := make([]bool, len(line))
+		for _, s := range all {
+			if s.kind == ast.KindImage || s.pointsTo("sandbox:", "attachment:", "file:", "/mnt/") {
+				for i := s.start; i < s.end; i++ {
+					removed[i] = removed[i] || i < s.labelStart || i >= s.labelEnd
+				}
+			}
+		}
+		for i := range len(line) {
+			if !removed[i] {
+				out.WriteByte(line[i])
+			}
+		}
+	}
+	return out.String()
 }
