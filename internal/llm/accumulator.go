@@ -116,9 +116,9 @@ func (a *accumulator) addMetadata(usage openai.CompletionUsage, fingerprint stri
 
 // visibleTokens estimates the size of the text and the tool calls that arrived.
 func (a *accumulator) visibleTokens() int {
-	n := estimateTokens(strings.TrimLeftFunc(a.text.String(), unicode.IsSpace))
+	n := textTokens(strings.TrimLeftFunc(a.text.String(), unicode.IsSpace))
 	for _, call := range a.calls {
-		n += estimateTokens(call.Arguments)
+		n += textTokens(call.Arguments)
 	}
 	return n
 }
@@ -164,7 +164,7 @@ func (a *accumulator) reply(sent Request) Reply {
 	}
 	in, out := int(a.usage.PromptTokens), int(a.usage.CompletionTokens)
 	if in+out == 0 {
-		in, out = promptTokens(sent), Message{Text: a.reasoning.String() + a.text.String(), Calls: reply.Calls}.tokens()
+		in, out = EstimateTokens(sent), Message{Text: a.reasoning.String() + a.text.String(), Calls: reply.Calls}.tokens()
 	}
 	reply.Tokens = event.Tokens{Calls: 1, PromptTokens: in, CompletionTokens: out, TotalTokens: in + out}
 	return reply

@@ -44,6 +44,7 @@ var dailyQuota = regexp.MustCompile(`PerDay|free-models-per-day`)
 
 func parseAPIError(status int, body string) *APIError {
 	e := &APIError{status: status}
+	body = quotedImage.ReplaceAllLiteralString(body, ";base64,…")
 	if !gjson.Valid(body) {
 		if text := strings.TrimSpace(body); !strings.HasPrefix(text, "<") {
 			e.message = text

@@ -32,13 +32,17 @@ type call struct {
 	adjusted adjustment
 	// isOllama is set if Ollama's native API answered, and contextKnown if the context's size is not just the default.
 	isOllama, contextKnown bool
-	resentTooLarge         bool
+	// resent is set once a request was repeated unchanged, to see whether its error would pass.
+	resent bool
 }
 
 func (c *Client) newCall(ctx context.Context, at endpoint, req Request) *call {
 	key := modelKey{tenant: req.Tenant, base: at.base, model: at.model}
 	isOllama, ollamaContext := c.probeOllama(ctx, at)
-	configured := cmp.Or(c.cfg.ContextTokens, at.contextTokens)
+	configured := c.cfg.ContextTokens
+	if configured == 0 && !isOllama {
+		configured = c.listedContext(ctx, at)
+	}
 	learned, _ := c.learned.get(key, c.now())
 	return &call{
 		client: c, at: at, req: req, key: key,
@@ -60,6 +64,7 @@ func (c *call) run(ctx context.Context) (Reply, error) {
 			reply := got.reply(sent)
 			spent = spent.Plus(reply.Tokens)
 			reply.Model, reply.Tokens = c.at.model, spent
+			reply.NoTools = hasTools(c.req) && !hasTools(sent)
 			switch {
 			case strings.HasPrefix(got.finish, "content_filter"):
 				// Azure can flag text after it has streamed it.
@@ -89,7 +94,7 @@ func (c *call) adjustToReply(got *accumulator, sent Request) bool {
 		c.log.Warn("Ollama seems to have cut a prompt: set SANDCHAIN_CONTEXT_TOKENS to the size of its context")
 		c.contextKnown = true
 		c.adjust(adjustment{change: capabilities{contextTokens: ollamaDefaultContext}})
-	case got.finish == "length" && !c.caps.reasons && (got.reasoned || mostlyHidden(got, sent)):
+	case got.finish == "length" && hasLimit(c.req) && !c.caps.reasons && (got.reasoned || mostlyHidden(got, sent)):
 		// Reasoning used up the token limit, so raise it. A model that just wrote too much keeps its limit.
 		c.adjust(newAdjustment(capabilities{reasons: true}, got.reasoned))
 	default:
@@ -115,10 +120,14 @@ func (c *call) adjustToError(err error, sent Request) bool {
 		return false
 	}
 	a, ok := diagnose(response, sent, c.caps)
-	if response.status == http.StatusRequestEntityTooLarge && a.stated == (capabilities{}) && !c.resentTooLarge {
+	if response.status == http.StatusRequestEntityTooLarge && a.stated == (capabilities{}) && !c.resent {
 		// One 413 that gives no limit may be a proxy's transient error, and is no reason to cut the prompt.
-		c.resentTooLarge = true
+		c.resent = true
 		return true
+	}
+	if !ok && response.status == http.StatusInternalServerError && hasImages(sent) {
+		// Some servers crash on a picture and give no reason. The first such error may be an outage, and is only retried.
+		a, ok, c.resent = giveUpImages(response, sent), c.resent, true
 	}
 	if ok {
 		c.adjust(a)
@@ -141,6 +150,6 @@ func (c *call) succeeded(trimmed bool) {
 		c.log.Warn("adjusted one model call to get an answer", "change", c.adjusted.change.String())
 	}
 	if trimmed {
-		c.log.Info("trimmed a prompt to fit the model's context", "prompt_tokens", promptTokens(c.req), "context_tokens", c.caps.contextTokens)
+		c.log.Info("trimmed a prompt to fit the model's context", "prompt_tokens", EstimateTokens(c.req), "context_tokens", c.caps.contextTokens)
 	}
 }

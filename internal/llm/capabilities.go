@@ -21,14 +21,20 @@ const (
 	stream
 	reasoningFields    // the model's earlier reasoning, sent back with its tool calls
 	reasoningWithTools // without it, a request that offers tools sets reasoning_effort to "none"
+	toolChoice
 	tools
 	systemRole
+	images
 )
 
 const (
 	defaultReplyTokens = 2048
 	// reasoningTokens is added to the reply's limit for a model whose reasoning counts against it.
 	reasoningTokens = 8192
+	// A request with NoLimit keeps reservedReplyTokens of the context free. If the provider insists on a limit, it is
+	// sent generousReplyTokens at most.
+	reservedReplyTokens = 8192
+	generousReplyTokens = 32000
 )
 
 // capabilities holds the known restrictions of a model. The zero value means that it accepts any request.
@@ -38,6 +44,8 @@ type capabilities struct {
 	contextTokens, promptTokens, replyTokens int
 	// reasons is set for a model whose reasoning counts against the reply's limit.
 	reasons bool
+	// needsLimit is set for a provider that refuses a request with no limit on the reply.
+	needsLimit bool
 }
 
 func (c capabilities) supports(f feature) bool { return c.unsupported&f == 0 }
@@ -50,6 +58,7 @@ func (c capabilities) merge(other capabilities) capabilities {
 		promptTokens:  lowerLimit(c.promptTokens, other.promptTokens),
 		replyTokens:   lowerLimit(c.replyTokens, other.replyTokens),
 		reasons:       c.reasons || other.reasons,
+		needsLimit:    c.needsLimit || other.needsLimit,
 	}
 }
 
@@ -63,6 +72,12 @@ func (c capabilities) String() string {
 		if !c.supports(p.feature) {
 			parts = append(parts, "no "+p.label)
 		}
+	}
+	if !c.supports(images) {
+		parts = append(parts, "no pictures")
+	}
+	if c.needsLimit {
+		parts = append(parts, "a limit on every reply")
 	}
 	limit := func(what string, tokens int) {
 		if tokens > 0 {
@@ -78,23 +93,41 @@ func (c capabilities) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// replyBudget returns how many tokens of the context are kept for the reply, given a Request.MaxTokens.
+func (c capabilities) replyBudget(asked int) int {
+	if asked == NoLimit {
+		asked = reservedReplyTokens
+	}
+	budget := min(cmp.Or(asked, defaultReplyTokens), c.contextTokens/4)
+	if c.reasons {
+		budget = min(budget+reasoningTokens, c.contextTokens/2)
+	}
+	return lowerLimit(budget, c.replyTokens)
+}
+
 // prepare returns req in a form that the model accepts, and whether its prompt had to be trimmed for that.
 // c.contextTokens must be set.
 func (c capabilities) prepare(req Request) (prepared Request, trimmed bool) {
-	req.MaxTokens = min(cmp.Or(req.MaxTokens, defaultReplyTokens), c.contextTokens/4)
-	if c.reasons {
-		req.MaxTokens = min(req.MaxTokens+reasoningTokens, c.contextTokens/2)
+	if !c.supports(images) {
+		req.Messages = withoutImages(req.Messages)
 	}
-	req.MaxTokens = lowerLimit(req.MaxTokens, c.replyTokens)
 	if !c.supports(tools) {
 		req.Tools, req.Messages = nil, callsAsText(req.Messages)
 	}
-	budget := lowerLimit(c.contextTokens-req.MaxTokens, c.promptTokens)
-	trimmed = promptTokens(req) > budget
+	reply := c.replyBudget(req.MaxTokens)
+	budget := lowerLimit(c.contextTokens-reply, c.promptTokens)
+	trimmed = EstimateTokens(req) > budget
 	req.Messages = trim(req, budget)
 	if !c.supports(systemRole) && len(req.Messages) > 0 && req.Messages[0].From == System {
 		req.Messages[0].From = User
 	}
 	req.Messages = mergeUserMessages(req.Messages)
+	switch {
+	case req.MaxTokens != NoLimit:
+		req.MaxTokens = reply
+	case c.needsLimit:
+		free := max(c.contextTokens-EstimateTokens(req), reply)
+		req.MaxTokens = min(free, cmp.Or(c.replyTokens, generousReplyTokens))
+	}
 	return req, trimmed
 }

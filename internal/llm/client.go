@@ -54,8 +54,8 @@ type Client struct {
 
 	// learned holds the restrictions that providers have stated in their errors.
 	learned       cache[modelKey, capabilities]
-	listed        cache[string, modelInfo] // by base URL
-	notOllama     cache[string, struct{}]  // by base URL
+	listed        cache[string, []listedModel] // by base URL
+	notOllama     cache[string, struct{}]      // by base URL
 	loggedContext cache[modelKey, int]
 }
 
@@ -79,6 +79,27 @@ func New(cfg Config) *Client {
 		now:   time.Now,
 		sleep: sleep,
 	}
+}
+
+// ModelInfo is what the client assumes about a model.
+type ModelInfo struct {
+	// ContextTokens is the most that a prompt and its reply may hold together.
+	ContextTokens int
+	// Tools is false once the provider has said that it has no tool calling.
+	Tools bool
+}
+
+// Describe returns what a tenant's next call for a role would assume. It asks the provider only what that call would
+// ask first, and gives the defaults if the provider cannot be reached.
+func (c *Client) Describe(ctx context.Context, tenant, role string) ModelInfo {
+	ctx, cancel := context.WithTimeout(ctx, min(listTimeout, c.cfg.Timeout))
+	defer cancel()
+	at, err := c.endpoint(ctx, role)
+	if err != nil {
+		return ModelInfo{ContextTokens: cmp.Or(c.cfg.ContextTokens, DefaultContextTokens), Tools: true}
+	}
+	caps := c.newCall(ctx, at, Request{Tenant: tenant, Role: role}).caps
+	return ModelInfo{ContextTokens: caps.contextTokens, Tools: caps.supports(tools)}
 }
 
 // Chat returns the model's reply. If ctx ends, the error is ctx's own; any other is a sentence for the user.

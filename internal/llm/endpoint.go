@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/openai/openai-go/v3"
@@ -16,9 +15,8 @@ import (
 )
 
 const (
-	openAIHost  = "api.openai.com"
-	openAIBase  = "https://" + openAIHost + "/v1"
-	listTimeout = 10 * time.Second
+	openAIHost = "api.openai.com"
+	openAIBase = "https://" + openAIHost + "/v1"
 )
 
 // ErrNoModel is the error of every call when the Config names no endpoint.
@@ -29,16 +27,6 @@ var ErrNoModel = errors.New("no model is set: set OPENAI_API_BASE, OPENAI_API_KE
 type endpoint struct {
 	base, key, model string
 	url              *url.URL
-	contextTokens    int // from the endpoint's list of models, if that was asked for
-}
-
-// modelInfo is an entry in an endpoint's list of models.
-type modelInfo struct {
-	ID   string `json:"id"`
-	Meta struct {
-		Context int `json:"n_ctx"` // llama.cpp
-	} `json:"meta"`
-	MaxModelLen int `json:"max_model_len"` // vLLM
 }
 
 // endpoint works out and validates the endpoint for a role (an agent, such as planner). If no model is set, it picks
@@ -75,36 +63,9 @@ func (c *Client) endpoint(ctx context.Context, role string) (endpoint, error) {
 		if err != nil {
 			return at, fmt.Errorf("SANDCHAIN_MODEL is not set, and asking for the list of models failed: %w", err)
 		}
-		at.model, at.contextTokens = first.ID, cmp.Or(first.Meta.Context, first.MaxModelLen)
+		at.model = first
 	}
 	return at, nil
-}
-
-var notForChat = regexp.MustCompile(`(?i)embed|rerank|whisper|\btts\b|moderation|dall-e`)
-
-func (c *Client) firstModel(ctx context.Context, at endpoint) (modelInfo, error) {
-	if known, ok := c.listed.get(at.base, c.now()); ok {
-		return known, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	var list struct{ Data []modelInfo }
-	for retries := (retrier{sleep: c.sleep}); ; {
-		err := c.api(at).Get(ctx, "models", nil, &list)
-		if err == nil {
-			break
-		}
-		if err := retries.wait(ctx, err); err != nil {
-			return modelInfo{}, err
-		}
-	}
-	for _, m := range list.Data {
-		if m.ID != "" && !notForChat.MatchString(m.ID) {
-			c.listed.set(at.base, c.now(), m)
-			return m, nil
-		}
-	}
-	return modelInfo{}, errors.New("it holds no chat model")
 }
 
 // azureDeployment returns the deployment that a URL of Azure's older form names, or "" for any other URL.

@@ -40,8 +40,8 @@ const (
 // errorPatterns are tried in order. Where two match the same error, the second is the fallback for the first.
 var errorPatterns = []errorPattern{
 	newErrorPattern(temperature, "temperature", `temperature`, always),
-	newErrorPattern(maxTokens, "max_tokens", `max_tokens`, always),
-	newErrorPattern(maxCompletionTokens, "max_completion_tokens", `max_completion_tokens`, always),
+	newErrorPattern(maxTokens, "max_tokens", `max_tokens`, hasLimit),
+	newErrorPattern(maxCompletionTokens, "max_completion_tokens", `max_completion_tokens`, hasLimit),
 	newErrorPattern(arrayBounds, "array bounds in schemas", `(min|max)_?Items`, hasArrayBounds),
 	newErrorPattern(jsonSchema, "json_schema", formatNames, hasSchema),
 	newErrorPattern(jsonObject, "json_object", formatNames, hasSchema),
@@ -49,6 +49,7 @@ var errorPatterns = []errorPattern{
 	newErrorPattern(stream, "streaming", `stream|streaming`, always),
 	newErrorPattern(reasoningFields, "reasoning sent back", `reasoning_content|reasoning_details|thinking.? block`, hasCalls),
 	newErrorPattern(reasoningWithTools, "reasoning with tools", `reasoning.effort`, hasTools),
+	newErrorPattern(toolChoice, "tool_choice", `tool.choice`, forbidsCalls),
 	newErrorPattern(tools, "tools", `tools|tool.choice|tool.(use|calling)|toolConfig|function.calling|reasoning.effort`,
 		func(r Request) bool { return hasTools(r) || hasCalls(r) }),
 	newErrorPattern(systemRole, "system role",
@@ -67,6 +68,8 @@ func newErrorPattern(f feature, label, names string, usedBy func(Request) bool) 
 
 func always(Request) bool           { return true }
 func hasSchema(r Request) bool      { return r.Schema != nil }
+func hasLimit(r Request) bool       { return r.MaxTokens != NoLimit }
+func forbidsCalls(r Request) bool   { return r.NoToolCalls && hasTools(r) }
 func hasTools(r Request) bool       { return len(r.Tools) > 0 }
 func hasArrayBounds(r Request) bool { return hasSchema(r) && arrayBound.Match(r.Schema.JSON) }
 func hasCalls(r Request) bool {
@@ -85,6 +88,11 @@ var (
 		`max_model_len=(?:max_total_tokens=)?|maximum model length of |\(TPM\): Limit )(\d[\d,]*)`)
 	replyLimit     = regexp.MustCompile(`(?i)\bmax_(?:completion_)?tokens\b.{0,60}?(?:supports at most |less than or equal to \W?|\d > )(\d+)`)
 	spentReasoning = regexp.MustCompile(`(?i)max_tokens or model output limit was reached`)
+	limitRequired  = regexp.MustCompile(`(?i)\bmax_(completion_)?tokens\W+(is |field |msg\W+field )?(required|must be (set|specified|provided))|(missing|required)( \w+){0,2}\W+max_(completion_)?tokens`)
+	// affordable matches OpenRouter's error when the credit left would not pay for a reply of the greatest length.
+	affordable = regexp.MustCompile(`can only afford (\d+)`)
+	// oneTool matches a path into one tool's description, such as tools[2].function.parameters.
+	oneTool = regexp.MustCompile(`(?i)\btools[.\[]\d|schema for function`)
 )
 
 // minTokens is the least to which a limit is lowered. No model's is lower, so an error that says so is misread.
@@ -102,9 +110,14 @@ func diagnose(e *APIError, sent Request, caps capabilities) (adjustment, bool) {
 		return adjustment{}, false
 	case overRateLimit.MatchString(e.message) && contextLimit.MatchString(e.message), contextOverflow.MatchString(e.code + " " + e.message):
 		return shrinkContext(e, sent, caps)
+	case e.status == http.StatusPaymentRequired && !hasLimit(sent):
+		limit := findLimit(affordable, e.message)
+		return adjustment{change: capabilities{needsLimit: true, replyTokens: limit}}, limit > 0
+	case blamesImages(e, sent):
+		return giveUpImages(e, sent), true
 	case e.status == http.StatusRequestEntityTooLarge:
 		// The limit is on the body's size, so the reply keeps its tokens.
-		limit := lowerLimit(caps.promptTokens, promptTokens(sent)) * 2 / 3
+		limit := lowerLimit(caps.promptTokens, EstimateTokens(sent)) * 2 / 3
 		return adjustment{change: capabilities{promptTokens: limit}}, limit >= minTokens
 	}
 	switch e.status {
@@ -122,7 +135,18 @@ func diagnose(e *APIError, sent Request, caps capabilities) (adjustment, bool) {
 	if limit := findLimit(replyLimit, e.message); limit > 0 && limit < sent.MaxTokens {
 		return newAdjustment(capabilities{replyTokens: limit}, !mayBeEcho(replyLimit, sent)), true
 	}
-	return dropFeature(e, sent, caps)
+	if !hasLimit(sent) && limitRequired.MatchString(e.message) {
+		return newAdjustment(capabilities{needsLimit: true}, !mayBeEcho(limitRequired, sent)), true
+	}
+	if hasTools(sent) && oneTool.MatchString(e.param+" "+e.message) {
+		// One tool's schema is at fault, which says nothing about the provider's tool calling.
+		return adjustment{change: capabilities{unsupported: tools}}, true
+	}
+	if a, ok := dropFeature(e, sent, caps); ok || !hasImages(sent) {
+		return a, ok
+	}
+	// A server that expects a string where the parts of a message are may not say so in any known words.
+	return giveUpImages(e, sent), true
 }
 
 func newAdjustment(change capabilities, stated bool) adjustment {
@@ -154,7 +178,11 @@ func dropFeature(e *APIError, sent Request, caps capabilities) (adjustment, bool
 // shrinkContext lowers the context to the size that e gives. If it gives none, or the request seemed to fit in it,
 // the token estimate was too low for this prompt, and a third is taken off.
 func shrinkContext(e *APIError, sent Request, caps capabilities) (adjustment, bool) {
-	size := min(caps.contextTokens, promptTokens(sent)+sent.MaxTokens)
+	reply := sent.MaxTokens
+	if !hasLimit(sent) {
+		reply = caps.replyBudget(NoLimit)
+	}
+	size := min(caps.contextTokens, EstimateTokens(sent)+reply)
 	a := adjustment{change: capabilities{contextTokens: size * 2 / 3}}
 	limit := findLimit(contextLimit, e.message)
 	if limit > 0 && limit < size {

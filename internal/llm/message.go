@@ -21,6 +21,8 @@ const (
 type Message struct {
 	From Speaker
 	Text string
+	// Images go with a User message. A model that refuses them gets a note in the text instead.
+	Images []Image
 	// Calls and Extra repeat those of the Reply that an Assistant message stands for.
 	Calls []Call
 	Extra Fields
@@ -28,6 +30,12 @@ type Message struct {
 	CallID string
 	// Optional messages are the first to go, oldest first, when a prompt does not fit.
 	Optional bool
+}
+
+// Image is the content of a picture's file, with a media type such as image/png.
+type Image struct {
+	MediaType string
+	Data      []byte
 }
 
 // Fields are JSON fields outside the OpenAI protocol. Some providers refuse a conversation unless they come back.
@@ -41,9 +49,13 @@ type Call struct {
 	Extra     Fields `json:"extra,omitempty"`
 }
 
-// Tool describes a function with one required string argument.
+// Tool describes a function that a model may call.
 type Tool struct {
-	Name, Description, Argument string
+	Name, Description string
+	// Argument names the function's one required string argument, unless Parameters is set.
+	Argument string
+	// Parameters is a full JSON schema of the arguments. It is sent as it is.
+	Parameters json.RawMessage
 }
 
 // Schema asks for a JSON reply. Providers may ignore it, so the prompt must ask too, and the reply be checked.
@@ -51,6 +63,9 @@ type Schema struct {
 	Name string
 	JSON json.RawMessage
 }
+
+// NoLimit, as Request.MaxTokens, leaves the length of the reply to the model's own limit.
+const NoLimit = -1
 
 // Request is one question to a model.
 type Request struct {
@@ -60,8 +75,10 @@ type Request struct {
 	Role     string
 	Messages []Message
 	Tools    []Tool
-	Schema   *Schema
-	// MaxTokens bounds the reply. A model that reasons first is given more.
+	// NoToolCalls asks for a reply in words, while the tools are still described. A provider may ignore it.
+	NoToolCalls bool
+	Schema      *Schema
+	// MaxTokens bounds the reply, unless it is NoLimit. A model that reasons first is given more.
 	MaxTokens int
 	// OnText receives the reply's text as it is written. OnRestart is called before a retry, and means that the text
 	// received so far must be discarded.
@@ -78,7 +95,9 @@ type Reply struct {
 	Extra Fields
 	// Truncated is set when the reply stopped at the token limit.
 	Truncated bool
-	Model     string
+	// NoTools is set when the request offered tools, and was answered without them because the provider refused them.
+	NoTools bool
+	Model   string
 	// Tokens covers every attempt that was answered. It is an estimate where the provider gave no count.
 	Tokens event.Tokens
 }

@@ -72,5 +72,5 @@ func (c *Client) loadedContext(ctx context.Context, at endpoint) (isOllama bool,
 // context. It is the only sign where the native API is hidden by a proxy, or too old to give the size.
 func ollamaCutPrompt(got *accumulator, sent Request) bool {
 	counted := got.usage.PromptTokens
-	return got.fingerprint == ollamaFingerprint && counted > 0 && counted <= ollamaDefaultContext && promptTokens(sent) > ollamaDefaultContext
+	return got.fingerprint == ollamaFingerprint && counted > 0 && counted <= ollamaDefaultContext && EstimateTokens(sent) > ollamaDefaultContext
 }

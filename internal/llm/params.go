@@ -18,7 +18,7 @@ func (c capabilities) params(model string, req Request) openai.ChatCompletionNew
 		p.Messages = append(p.Messages, c.message(m))
 	}
 	for _, t := range req.Tools {
-		p.Tools = append(p.Tools, openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
+		function := shared.FunctionDefinitionParam{
 			Name:        t.Name,
 			Description: openai.String(t.Description),
 			Parameters: shared.FunctionParameters{
@@ -26,7 +26,15 @@ func (c capabilities) params(model string, req Request) openai.ChatCompletionNew
 				"properties": map[string]any{t.Argument: map[string]string{"type": "string"}},
 				"required":   []string{t.Argument},
 			},
-		}))
+		}
+		if len(t.Parameters) > 0 {
+			// The library's own field is a map, which would reorder the properties.
+			function.SetExtraFields(map[string]any{"parameters": t.Parameters})
+		}
+		p.Tools = append(p.Tools, openai.ChatCompletionFunctionTool(function))
+	}
+	if forbidsCalls(req) && c.supports(toolChoice) {
+		p.ToolChoice.OfAuto = openai.String("none")
 	}
 	if hasTools(req) && !c.supports(reasoningWithTools) {
 		p.ReasoningEffort = "none"
@@ -35,6 +43,7 @@ func (c capabilities) params(model string, req Request) openai.ChatCompletionNew
 		p.Temperature = openai.Float(0)
 	}
 	switch {
+	case !hasLimit(req):
 	case c.supports(maxTokens):
 		p.MaxTokens = openai.Int(int64(req.MaxTokens))
 	case c.supports(maxCompletionTokens):
@@ -77,6 +86,9 @@ func (c capabilities) message(m Message) openai.ChatCompletionMessageParamUnion 
 	case System:
 		return openai.SystemMessage(m.Text)
 	case User:
+		if len(m.Images) > 0 {
+			return openai.UserMessage(contentParts(m))
+		}
 		return openai.UserMessage(m.Text)
 	case ToolResult:
 		return openai.ToolMessage(m.Text, m.CallID)
@@ -119,7 +131,7 @@ func callsAsText(messages []Message) []Message {
 		if m.From == ToolResult {
 			m.From = User
 		}
-		messages[i] = Message{From: m.From, Text: strings.TrimSpace(m.Text), Optional: m.Optional}
+		messages[i] = Message{From: m.From, Text: strings.TrimSpace(m.Text), Images: m.Images, Optional: m.Optional}
 	}
 	return messages
 }
@@ -130,6 +142,7 @@ func mergeUserMessages(messages []Message) []Message {
 	for _, m := range messages {
 		if last := len(joined) - 1; last >= 0 && m.From == User && joined[last].From == User {
 			joined[last].Text += "\n\n" + m.Text
+			joined[last].Images = slices.Concat(joined[last].Images, m.Images)
 			continue
 		}
 		joined = append(joined, m)

@@ -25,8 +25,8 @@ func Clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:half], "") + cutMark + strings.ToValidUTF8(text[len(text)-half:], "")
 }
 
-// estimateTokens counts tokens without a tokenizer. It errs on the high side: many give each digit a token.
-func estimateTokens(text string) int {
+// textTokens counts tokens without a tokenizer. It errs on the high side: many give each digit a token.
+func textTokens(text string) int {
 	quarters := 0
 	for _, r := range text {
 		switch {
@@ -42,17 +42,18 @@ func estimateTokens(text string) int {
 }
 
 func (m Message) tokens() int {
-	n := framingTokens + estimateTokens(m.Text)
+	n := framingTokens + textTokens(m.Text) + len(m.Images)*imageTokens
 	for _, c := range m.Calls {
-		n += framingTokens + estimateTokens(c.Arguments)
+		n += framingTokens + textTokens(c.Arguments)
 	}
 	return n
 }
 
-func promptTokens(req Request) int {
+// EstimateTokens estimates the size of req's prompt, with its tools and pictures. It errs on the high side.
+func EstimateTokens(req Request) int {
 	n := 0
 	for _, t := range req.Tools {
-		n += 4*framingTokens + estimateTokens(t.Description)
+		n += 4*framingTokens + textTokens(t.Description) + textTokens(string(t.Parameters))
 	}
 	for _, m := range req.Messages {
 		n += m.tokens()
@@ -61,9 +62,9 @@ func promptTokens(req Request) int {
 }
 
 // trim returns a copy of req's messages that fits in budget tokens, if one can. It drops optional messages,
-// then cuts the middle out of the longest of the rest.
+// then pictures, each oldest first, and then cuts the middle out of the longest of the rest.
 func trim(req Request, budget int) []Message {
-	excess := promptTokens(req) - budget
+	excess := EstimateTokens(req) - budget
 	kept := make([]Message, 0, len(req.Messages))
 	dropped := false
 	for _, m := range req.Messages {
@@ -73,6 +74,14 @@ func trim(req Request, budget int) []Message {
 			continue
 		}
 		kept = append(kept, m)
+	}
+	for i := range kept {
+		whole := kept[i]
+		for n := 1; excess > 0 && n <= len(whole.Images); n++ {
+			shorter := whole.dropImages(n)
+			excess -= kept[i].tokens() - shorter.tokens()
+			kept[i] = shorter
+		}
 	}
 	for excess > 0 && len(kept) > 0 {
 		longest := slices.MaxFunc(kept, func(a, b Message) int { return len(a.Text) - len(b.Text) }).Text

@@ -48,6 +48,16 @@ func (m Model) Rejecting(params ...string) Model {
 	}
 }
 
+// RejectingImages refuses any request that holds a picture, as a model that reads only text does.
+func (m Model) RejectingImages() Model {
+	return func(r Request) Reply {
+		if r.Images() > 0 {
+			return Error(http.StatusBadRequest, "This model does not support image input.")
+		}
+		return m(r)
+	}
+}
+
 // IgnoringTools accepts tools but never shows them to m, as a chat template without tool calling does.
 func (m Model) IgnoringTools() Model {
 	return func(r Request) Reply {

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"sandchain/internal/llm"
 )
 
@@ -37,10 +39,39 @@ type Request struct {
 
 // Message is one message of a Request.
 type Message struct {
-	Role, Content    string
+	Role string
+	// Content is the message's text, and Images the number of its pictures.
+	Content          string                             `json:"-"`
+	Images           int                                `json:"-"`
 	ToolCalls        []map[string]json.RawMessage       `json:"tool_calls"`
 	ToolCallID       string                             `json:"tool_call_id"`
 	ReasoningDetails []struct{ Text, Signature string } `json:"reasoning_details"`
+}
+
+// UnmarshalJSON reads a message whose content is a string, or a list of text and pictures.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	type fields Message
+	content := gjson.GetBytes(data, "content")
+	for _, part := range content.Array() {
+		switch {
+		case !part.IsObject():
+			m.Content += part.String()
+		case part.Get("type").String() == "image_url":
+			m.Images++
+		default:
+			m.Content += part.Get("text").String()
+		}
+	}
+	return json.Unmarshal(data, (*fields)(m))
+}
+
+// Images counts the pictures in all the messages.
+func (r Request) Images() int {
+	n := 0
+	for _, m := range r.Messages {
+		n += m.Images
+	}
+	return n
 }
 
 // Prompt returns the text of all the messages.

@@ -46,6 +46,10 @@ func Chat(ctx context.Context, model *llm.Client, req llm.Request) (llm.Reply, e
 			if prompt[i] = newMessage(string(m.From), m.Text, m.Calls...); m.From == llm.ToolResult {
 				prompt[i].Parts = []part{{Type: "tool_call_response", ID: m.CallID, Response: clip(m.Text)}}
 			}
+			for _, image := range m.Images {
+				// Only the kind of picture is recorded, never its bytes.
+				prompt[i].Parts = append(prompt[i].Parts, part{Type: "image", MediaType: clip(image.MediaType)})
+			}
 		}
 		span.SetAttributes(inputs.String(encode(prompt...)), outputs.String(encode(answer)))
 	}
@@ -77,6 +81,7 @@ type part struct {
 	ID        string `json:"id,omitempty"`
 	Name      string `json:"name,omitempty"`
 	Arguments string `json:"arguments,omitempty"`
+	MediaType string `json:"mime_type,omitempty"`
 	Response  string `json:"response,omitempty"`
 }
 
