@@ -14,13 +14,15 @@ import (
 func TestADraftStaysWhenItsRunIsStoppedOrFails(t *testing.T) {
 	const prose = "The first half of the answer arrives, and then the second half never does."
 	refusal := llmtest.Error(http.StatusUnauthorized, "no credit")
+	// Only the findings of several specialists go to the synthesizer.
+	two := llmtest.Chain{Specialists: []string{"general", "finance"}, Code: "print(1)", Objection: "Too short."}.Model()
 	for name, c := range map[string]struct {
 		model llmtest.Model
 		stop  bool
 	}{
-		"stopped":       {llmtest.Chain{}.Model().With("synthesizer", llmtest.Script(llmtest.Reply{Text: prose, Break: llmtest.Stall})), true},
-		"critic-fails":  {saying("", prose).With("critic", llmtest.Script(refusal)), false},
-		"redraft-fails": {llmtest.Chain{Objection: "Too short."}.Model().With("synthesizer", llmtest.Script(llmtest.Reply{Text: prose}, refusal)), false},
+		"stopped":           {two.With("synthesizer", llmtest.Script(llmtest.Reply{Text: prose, Break: llmtest.Stall})), true},
+		"stopped-in-review": {saying("print(1)", prose).With("critic", llmtest.Script(llmtest.Reply{Delay: time.Hour})), true},
+		"redraft-fails":     {two.With("synthesizer", llmtest.Script(llmtest.Reply{Text: prose}, refusal)), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := servertest.StartWithModel(t, c.model)
@@ -42,7 +44,7 @@ func TestADraftStaysWhenItsRunIsStoppedOrFails(t *testing.T) {
 }
 
 func TestAnAnswerThatTheCriticRejectedHasNoTick(t *testing.T) {
-	s, _ := servertest.StartWithModel(t, llmtest.Chain{Objection: "The figure has no source."}.Model())
+	s, _ := servertest.StartWithModel(t, llmtest.Chain{Code: "print(1)", Objection: "The figure has no source."}.Model())
 	b := open(t, s.URL)
 	b.ask("How many?")
 	b.settled(1)
@@ -50,6 +52,16 @@ func TestAnAnswerThatTheCriticRejectedHasNoTick(t *testing.T) {
 	b.see(".steps > summary", "rejected by the critic 3 times")
 	b.see(".ending", "The figure has no source.")
 	b.look("rejected")
+}
+
+func TestAnAnswerWhoseCriticFailsIsMarkedAsNotReviewed(t *testing.T) {
+	s, _ := servertest.StartWithModel(t, saying("print(1)", "It is one.").With("critic", llmtest.Script(llmtest.Error(http.StatusUnauthorized, "no credit"))))
+	b := open(t, s.URL)
+	b.ask("How many?")
+	b.settled(1)
+	b.see(".answer", "It is one.")
+	b.see(".ending .review", "Not reviewed")
+	b.count(".steps > summary .check", 0)
 }
 
 func TestASilentModelIsReported(t *testing.T) {

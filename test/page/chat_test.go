@@ -29,10 +29,11 @@ totals.plot.barh(figsize=(7.4, 2.2), title="Revenue by region");`
 func saying(code, prose string) llmtest.Model {
 	model := llmtest.Chain{Code: code}.Model()
 	return func(r llmtest.Request) llmtest.Reply {
-		if r.Role == "synthesizer" {
+		reply := model(r)
+		if r.Role == "synthesizer" || r.Role == "specialist" && len(reply.Calls) == 0 {
 			return llmtest.Reply{Text: prose}
 		}
-		return model(r)
+		return reply
 	}
 }
 

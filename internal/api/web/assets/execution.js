@@ -24,6 +24,7 @@ export function badge(status) {
 export class ExecutionCard {
   #state = el("span", { class: "state" }, el("span", { class: "badge" }, spinner(), "Queued"));
   #made = el("div", { class: "made" });
+  #details = el("details", { open: true });
   output = new Output();
 
   /**
@@ -41,14 +42,20 @@ export class ExecutionCard {
       el("div", { class: "actions" },
         el("button", { type: "button", class: "quiet edit", click: singleClick(() => edit().focus()) }, icon("edit"), "Edit and run"),
         copyButton("Copy the code", () => code)));
-    const fold = el("details", { open: true }, el("summary", {}, icon("chevron"), el("b", {}, "Python"), this.#state), listing);
-    this.element = el("div", { class: "execution" }, el("div", { class: "card" }, fold, this.output.element), this.#made);
+    fill(this.#details, el("summary", {}, icon("chevron"), el("b", {}, "Python"), this.#state), listing);
+    this.element = el("div", { class: "execution" }, el("div", { class: "card" }, this.#details, this.output.element), this.#made);
     if (hasEdit(`${id}.`)) edit();
   }
 
   /** Marks code that has left the queue. */
   start() {
     fill(this.#state, badge("pending"));
+  }
+
+  /** Folds the card to its first line, which opens it again. It stays open while the user is working in it. */
+  fold() {
+    this.element.classList.add("superseded");
+    if (!this.element.matches(":focus-within, :has(.editor)")) this.#details.open = false;
   }
 
   /** Marks code whose run ended before its result came. */

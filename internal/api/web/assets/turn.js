@@ -17,7 +17,10 @@ import { WaitNotice } from "./waiting.js";
  * @property {() => void} filesChanged
  */
 
-/** An answer ends with each execution's code and output, which the page shows as cards instead. */
+/**
+ * An answer ends with each execution's code and output, which the page shows as cards instead. This finds where they start
+ * in a draft, or in an answer from an earlier release, which has no `prose`.
+ */
 const recordStart = /\n\n\*\*Code\*\*\n\n`{3,}python\n/;
 
 /** One run: a question and its answer, or code that the user ran. It is built from the run's events alone. */
@@ -26,6 +29,8 @@ export class Turn {
   #cards = new Map();
   /** @type {ExecutionCard | undefined} the card of code that the user ran */
   #direct;
+  /** @type {ExecutionCard[]} the cards of code that failed, which are folded when later code succeeds */
+  #failed = [];
   #steps = new Steps();
   #work = el("div", { class: "work" });
   #answer = new RichText(el("div", { class: "prose answer" }), "markdown");
@@ -33,6 +38,8 @@ export class Turn {
   #offline = el("p", { class: "notice offline", role: "status" });
   #sources = new Sources([]);
   #draft = "";
+  /** @type {string | undefined} the final answer without its record of code, if the server gave that */
+  #finalProse;
   /** Whether the next text begins another draft. The last one stays until then, in case none comes. */
   #redrafting = false;
   #cardCount = 0;
@@ -137,12 +144,15 @@ export class Turn {
     this.#cards.delete(result.execution_id);
     if (card) card.finish(result);
     else if (result.reason) this.#work.append(el("p", { class: "notice" }, `Code was not run. ${sentence(result.reason)}`));
+    if (result.status === "ok") for (const failed of this.#failed.splice(0)) failed.fold();
+    // Code whose result is unknown may have changed files, so its warning stays in view.
+    else if (card && result.status !== "unknown") this.#failed.push(card);
     if (this.#direct && this.running) announce(`The code ended: ${statuses[result.status]?.[0] ?? result.status}.`);
   }
 
   /** @returns {string} */
   #prose() {
-    return this.#work.childElementCount > 0 ? this.#draft.split(recordStart, 1)[0] : this.#draft;
+    return this.#finalProse ?? (this.#work.childElementCount > 0 ? this.#draft.split(recordStart, 1)[0] : this.#draft);
   }
 
   /** @param {string} draft */
@@ -152,7 +162,8 @@ export class Turn {
   }
 
   /** @param {Answer} answer */
-  #accept({ answer, sources, usage }) {
+  #accept({ answer, prose, sources, usage }) {
+    this.#finalProse = prose;
     this.#write(answer);
     this.#steps.finish("answered");
     this.#sources = new Sources(sources ?? []);

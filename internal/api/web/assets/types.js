@@ -16,9 +16,10 @@
  * @property {Display[]} [displays]
  */
 /** @typedef {{number?: number, title: string, url?: string, collection?: string, document?: string, text?: string}} Source */
-/** @typedef {{answer: string, executions: Result[], sources: Source[] | null, usage: {calls: number, total_tokens: number}}} Answer */
-/** @typedef {{plan: number, task: number, specialist: string, instruction: string, text?: string, error?: string}} Task */
-/** @typedef {{accepted: boolean, reason: string}} Verdict */
+/** @typedef {{answer: string, prose?: string, executions: Result[], sources: Source[] | null, usage: {calls: number, total_tokens: number}}} Answer */
+/** @typedef {{plan: number, task: number, specialist: string, instruction: string, needs?: number[], text?: string, error?: string}} Task */
+/** @typedef {{accepted: boolean, checked?: boolean, reason: string}} Verdict */
+/** @typedef {{name: string, arguments: string}} Call */
 /** @typedef {{run: string, message: string, asked_at: string, status: string}} Exchange */
 /** @typedef {{id: string, title: string, created_at: string, updated_at: string, exchanges?: Exchange[]}} Conversation */
 /**
