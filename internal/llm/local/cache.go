@@ -76,18 +76,27 @@ func (c cache) model(ctx context.Context, s source) (model, error) {
 	})
 }
 
-// fallback returns FallbackModel if DefaultModel was refused. After any other failure it starts no second download.
-func (c cache) fallback(ctx context.Context, cause error) (model, error) {
-	s, err := parseSource(FallbackModel)
-	if err != nil || ctx.Err() != nil || !errors.Is(cause, errRefused) && !exists(c.path(s)) {
-		return model{}, cause
+// bestModel returns the first of sources that can be had. Only a refusal by the hub leads to another download: after
+// any other failure, such as a full disk or no network, only the sources that are already cached are tried.
+func (c cache) bestModel(ctx context.Context, sources []source) (model, error) {
+	var last, all error
+	for _, s := range sources {
+		if last != nil {
+			if !errors.Is(last, errRefused) && !exists(c.path(s)) {
+				continue
+			}
+			c.status.printf("Local model: %v. Falling back to %s.", last, s.repo)
+		}
+		m, err := c.model(ctx, s)
+		if err == nil || ctx.Err() != nil {
+			return m, err
+		}
+		if last = err; all != nil {
+			err = fmt.Errorf("%w; and %w", all, err)
+		}
+		all = err
 	}
-	c.status.printf("Local model: %v. Using the weaker %s instead.", cause, s.repo)
-	m, err := c.model(ctx, s)
-	if err != nil {
-		return model{}, fmt.Errorf("%w; and %w", cause, err)
-	}
-	return m, nil
+	return model{}, all
 }
 
 // pick chooses which file of s's repository to download: a GGUF file, or safetensors weights to convert.
@@ -132,7 +141,7 @@ func (c cache) convert(ctx context.Context, repo, path string) error {
 		}
 	}
 
-	c.status.begin("converting %s for llama.cpp, which takes about a minute", repo)
+	c.status.begin("converting %s for llama.cpp, which takes a minute or two", repo)
 	out, err := os.Create(filepath.Join(dir, "converted"))
 	if err != nil {
 		return err

@@ -20,7 +20,18 @@ import (
 func TestMain(m *testing.M) {
 	arg := func(flag string) string { return os.Args[slices.Index(os.Args, flag)+1] }
 	switch filepath.Base(os.Args[0]) {
+	case "gcc", "g++":
+		if os.WriteFile(arg("-o"), nil, 0o644) != nil {
+			os.Exit(1)
+		}
 	case "llama-server":
+		if slices.Contains(os.Args, "--version") {
+			if os.Getenv("FAKE_LOAD_ERROR") != "" {
+				fmt.Fprintln(os.Stderr, os.Getenv("FAKE_LOAD_ERROR"))
+				os.Exit(1)
+			}
+			return
+		}
 		weights, _ := os.ReadFile(arg("--model"))
 		if !strings.HasPrefix(string(weights), "GGUF") || !slices.Contains(os.Args, "--jinja") {
 			fmt.Fprintln(os.Stderr, "error loading model: invalid magic")
@@ -30,15 +41,19 @@ func TestMain(m *testing.M) {
 			if r.URL.Path != "/health" && r.Header.Get("Authorization") != "Bearer "+os.Getenv("LLAMA_API_KEY") {
 				w.WriteHeader(http.StatusUnauthorized)
 			}
+			w.Header().Set("Preloaded", os.Getenv("LD_PRELOAD"))
 			fmt.Fprint(w, os.Getpid())
 		})))
 	case "micromamba":
 		self, _ := os.Executable()
 		bin := filepath.Join(arg("--prefix"), "bin")
-		if os.MkdirAll(bin, 0o755) != nil || os.Symlink(self, filepath.Join(bin, "llama-server")) != nil {
-			os.Exit(1)
+		for _, name := range []string{"llama-server", "gcc", "g++"} {
+			if os.MkdirAll(bin, 0o755) != nil || os.Symlink(self, filepath.Join(bin, name)) != nil {
+				os.Exit(1)
+			}
 		}
 	default:
+		cpuInfoPath = os.DevNull // so that only a test that describes a processor compiles for it
 		os.Exit(m.Run())
 	}
 }

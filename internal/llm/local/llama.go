@@ -29,7 +29,7 @@ var llamaDefaults = []string{
 var embeddingFlags = []string{"--embeddings", "--ctx-size", "512", "--batch-size", "512", "--ubatch-size", "512", "--parallel", "1", "--cache-ram", "0"}
 
 // serve keeps llama-server running, at one address and with one key, until ctx ends or it cannot.
-func serve(ctx context.Context, program string, m model, status *status, flags ...string) error {
+func serve(ctx context.Context, program program, m model, status *status, flags ...string) error {
 	address, err := freeAddress()
 	if err != nil {
 		return err
@@ -39,9 +39,9 @@ func serve(ctx context.Context, program string, m model, status *status, flags .
 
 	for starts := 1; ; starts++ {
 		status.set(state{activity: "loading " + m.name, brief: true})
-		cmd := exec.CommandContext(ctx, program, append([]string{"--model", m.path, "--alias", m.name, "--host", host, "--port", port}, flags...)...)
+		cmd := exec.CommandContext(ctx, program.path, append([]string{"--model", m.path, "--alias", m.name, "--host", host, "--port", port}, flags...)...)
 		// The key stays off the command line, which every user of the machine can read.
-		cmd.Env = slices.Concat(llamaDefaults, cmd.Environ(), []string{"LLAMA_API_KEY=" + ready.apiKey})
+		cmd.Env = slices.Concat(llamaDefaults, cmd.Environ(), program.env, []string{"LLAMA_API_KEY=" + ready.apiKey})
 		exited := make(chan error, 1)
 		go func() { exited <- cmp.Or(runChild(cmd), errors.New("llama-server exited")) }()
 

@@ -2,12 +2,11 @@
 // Endpoint for the address of its OpenAI-compatible API, and Close at the end.
 //
 // A Server goes through these states: installing llama-server, downloading the model from the Hugging Face hub,
-// converting it if needed, loading it, and ready. It can fail in any of them. Downloads are kept in a cache that
-// several servers may share.
+// converting it if needed, compiling llama.cpp's arithmetic for the processor, loading the model, and ready. It can
+// fail in any of them. Downloads are kept in a cache that several servers may share.
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +21,8 @@ const loadWait = 90 * time.Second
 
 // Config is what a Server needs. Every field may be left empty.
 type Config struct {
-	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means DefaultModel, or
-	// FallbackModel if the hub refuses that.
+	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means the best default model
+	// that the hub gives.
 	Model string
 	// Embeddings serves Model for embeddings, not for chat.
 	Embeddings bool
@@ -71,22 +70,25 @@ func (s *Server) run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	wanted, err := parseSource(cmp.Or(cfg.Model, DefaultModel))
-	if err != nil {
-		return err
+	sources := defaultModels
+	if cfg.Model != "" {
+		named, err := parseSource(cfg.Model)
+		if err != nil {
+			return err
+		}
+		sources = []source{named}
 	}
 	c := cache{dir: dir, hub: newHub(cfg.HubURL, cfg.HubToken, s.status), status: s.status}
 	program, err := c.program(ctx)
 	if err != nil {
 		return err
 	}
-	m, err := c.model(ctx, wanted)
-	if err != nil && cfg.Model == "" {
-		m, err = c.fallback(ctx, err)
-	}
+	m, err := c.bestModel(ctx, sources)
 	if err != nil {
 		return err
 	}
+	// An embedding model is quick enough without the compiled library, so search does not wait for it.
+	program = c.withCPUBackend(ctx, program, !cfg.Embeddings)
 	if cfg.Embeddings {
 		return serve(ctx, program, m, s.status, embeddingFlags...)
 	}

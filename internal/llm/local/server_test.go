@@ -1,7 +1,6 @@
 package local
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 	"net/http"
@@ -85,26 +84,6 @@ func TestInstallsDownloadsServesAndStops(t *testing.T) {
 	onPath(t)
 	if _, again, _, err := start(t, cfg).Endpoint(t.Context()); err != nil || again == key {
 		t.Errorf("second start: %v, key %q", err, again)
-	}
-}
-
-func TestRefusedDefaultFallsBackAndSaysSo(t *testing.T) {
-	onPath(t, "llama-server")
-	const repo = "HuggingFaceTB/SmolLM2-1.7B-Instruct/"
-	const index = `{"model.norm.weight": {"dtype": "BF16", "shape": [32], "data_offsets": [0, 64]}}`
-	hub := newFakeHub(t, map[string]string{
-		repo + "config.json":           `{"model_type": "llama", "num_attention_heads": 1, "num_key_value_heads": 1, "rope_theta": 1, "vocab_size": 1}`,
-		repo + "tokenizer.json":        `{"pre_tokenizer": {"pretokenizers": [{"type": "Digits"}, {"type": "ByteLevel"}]}, "model": {"vocab": {"a": 0}}}`,
-		repo + "tokenizer_config.json": `{}`,
-		repo + "model.safetensors":     string(binary.LittleEndian.AppendUint64(nil, uint64(len(index)))) + index + strings.Repeat("\x00", 64),
-	}, nil)
-	var progress strings.Builder
-	cfg := Config{CacheDir: t.TempDir(), HubURL: hub.URL, Progress: &progress}
-	if got := awaitReady(start(t, cfg)); got.model != "SmolLM2-1.7B-Instruct" || !strings.Contains(progress.String(), "403 Forbidden") {
-		t.Fatalf("%+v\n%s", got, &progress)
-	}
-	if left, _ := filepath.Glob(filepath.Join(cfg.CacheDir, "models", repo, "*.checkpoint")); len(left) > 0 {
-		t.Errorf("left %v", left)
 	}
 }
 

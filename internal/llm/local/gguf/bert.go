@@ -90,6 +90,6 @@ func mapBERTTensor(t *tensor) error {
 		t.name = "blk." + match[1] + "." + t.name
 	}
 	// The model is small, so it is not quantised.
-	t.exact = true
+	t.encoding = encodingF32
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 )
 
-// Convert writes the checkpoint in dir to w: SmolLM3 or a plain Llama with SmolLM's tokenizer, quantised to 8 bits
-// (Q8_0), or an uncased BERT. It refuses any other model, which it would get subtly wrong.
+// Convert writes the checkpoint in dir to w: SmolLM3, quantised to 4 bits (Q4_0); a plain Llama with SmolLM's tokenizer,
+// quantised to 8 (Q8_0); or an uncased BERT. It refuses any other model, which it would get subtly wrong.
 func Convert(ctx context.Context, dir string, w io.Writer) error {
 	model, err := readArchitecture(dir)
 	if err != nil {

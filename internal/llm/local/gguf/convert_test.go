@@ -71,7 +71,7 @@ func TestConvert(t *testing.T) {
 		}
 	}
 	for row, want := range []float64{1, 3, 2, 4, 5, 7, 6, 8} {
-		if block := data[row*blockBytes:]; le.Uint16(block) != half(want/127) || block[2] != 127 {
+		if block := data[row*q8BlockBytes:]; le.Uint16(block) != half(want/127) || block[2] != 127 {
 			t.Errorf("row %d is % x, want all %v", row, block[:4], want)
 		}
 	}
@@ -139,7 +139,7 @@ func TestHalf(t *testing.T) {
 func TestQuantiseKeepsSignsAndZeros(t *testing.T) {
 	values := make([]float32, 2*blockValues)
 	copy(values, []float32{-127, 63.6, -0.6})
-	want := make([]byte, 2*blockBytes)
+	want := make([]byte, 2*q8BlockBytes)
 	copy(want, []byte{0x00, 0x3c, 0x81, 64, 0xff})
 	if got := appendQ8(nil, values); !bytes.Equal(got, want) {
 		t.Errorf("got % x", got)

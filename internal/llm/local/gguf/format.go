@@ -24,11 +24,10 @@ const (
 	typeArray   = 9
 )
 
-// The format's codes for the types of tensors, and for a file of mostly Q8_0.
+// The format's codes for a file of mostly Q4_0, and of mostly Q8_0.
 const (
-	tensorF32 = 0
-	tensorQ8  = 8
-	fileQ8    = 7
+	fileQ4 = 2
+	fileQ8 = 7
 )
 
 var le = binary.LittleEndian
@@ -53,8 +52,8 @@ func header(metadata []entry, tensors []tensor) []byte {
 		for _, n := range slices.Backward(t.shape) {
 			b = le.AppendUint64(b, uint64(n))
 		}
-		kind, size := t.stored()
-		b = le.AppendUint64(le.AppendUint32(b, kind), uint64(offset))
+		size := t.storedBytes()
+		b = le.AppendUint64(le.AppendUint32(b, t.encoding.code), uint64(offset))
 		offset += size + len(padding(size))
 	}
 	return append(b, padding(len(b))...)

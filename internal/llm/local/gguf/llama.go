@@ -20,10 +20,18 @@ func readLlama(dir string, m llama) (architecture, error) {
 	return architecture{append(m.metadata(), tokenizer...), m.mapTensor}, err
 }
 
+// fourBits reports whether the model's layers are quantised to 4 bits, which a CPU runs much faster than 8. The
+// smaller models would lose too much.
+func (m llama) fourBits() bool { return m.Type == "smollm3" }
+
 func (m llama) metadata() []entry {
+	fileType := fileQ8
+	if m.fourBits() {
+		fileType = fileQ4
+	}
 	return []entry{
 		{"general.architecture", m.Type},
-		{"general.file_type", fileQ8},
+		{"general.file_type", fileType},
 		{"general.quantization_version", 2},
 		{m.Type + ".context_length", m.Context},
 		{m.Type + ".embedding_length", m.Hidden},
@@ -67,6 +75,10 @@ func (m llama) mapTensor(t *tensor) error {
 	layer, part := match[1], partNames[match[2]]
 	if t.name = part + ".weight"; layer != "" {
 		t.name = "blk." + layer + "." + t.name
+	}
+	// The tables of tokens lose the most by rounding, so they keep 8 bits.
+	if m.fourBits() && layer != "" && !t.isVector() {
+		t.encoding = encodingQ4
 	}
 	if heads := map[string]int{"attn_q": m.Heads, "attn_k": m.KVHeads}[part]; heads > 0 {
 		if t.rows()%(2*heads) != 0 {

@@ -23,9 +23,10 @@ type tensor struct {
 	name  string
 	shape []int
 	data  io.ReaderAt
-	// width is the size of a value in data. An exact tensor is not quantised.
+	// width is the size of a value in data.
 	width int
-	exact bool
+	// encoding is how the values are stored in the output.
+	encoding encoding
 	// rotaryRows is the number of rows in one attention head, if rotary embedding applies to them.
 	rotaryRows int
 }
@@ -60,7 +61,11 @@ func readTensors(f *os.File) ([]tensor, error) {
 			return nil, fmt.Errorf("cannot convert the tensor %q, which is %s of shape %v", name, e.Type, e.Shape)
 		}
 		start := int64(len(prefix)) + int64(indexBytes) + e.Offsets[0]
-		tensors = append(tensors, tensor{name: name, shape: e.Shape, width: valueBytes[e.Type], exact: len(e.Shape) == 1,
+		output := encodingQ8
+		if len(e.Shape) == 1 {
+			output = encodingF32
+		}
+		tensors = append(tensors, tensor{name: name, shape: e.Shape, width: valueBytes[e.Type], encoding: output,
 			data: io.NewSectionReader(f, start, e.Offsets[1]-e.Offsets[0])})
 	}
 	return tensors, nil
@@ -77,12 +82,9 @@ func (t tensor) rows() int {
 	return t.shape[0]
 }
 
-// stored returns the type and the size of t in the output.
-func (t tensor) stored() (kind uint32, size int) {
-	if t.exact {
-		return tensorF32, 4 * t.rows() * t.columns()
-	}
-	return tensorQ8, t.rows() * t.columns() / blockValues * blockBytes
+// storedBytes is the size of t in the output.
+func (t tensor) storedBytes() int {
+	return t.rows() * t.columns() / blockValues * t.encoding.blockBytes
 }
 
 // sourceRow maps an output row to its input row. Transformers rotates row i of a head with row i + half;
@@ -97,27 +99,23 @@ func (t tensor) sourceRow(row int) int {
 
 func (t tensor) writeTo(w io.Writer) error {
 	raw, values := make([]byte, t.width*t.columns()), make([]float32, t.columns())
-	encode := appendQ8
-	if t.exact {
-		encode = appendF32
-	}
 	var out []byte
 	for row := range t.rows() {
 		if _, err := t.data.ReadAt(raw, int64(t.sourceRow(row))*int64(len(raw))); err != nil {
 			return err
 		}
 		for i := range values {
-			// A bfloat16 is the upper half of a float32.
-			var bits [4]byte
-			copy(bits[4-t.width:], raw[t.width*i:])
-			values[i] = math.Float32frombits(le.Uint32(bits[:]))
+			if t.width == 2 { // A bfloat16 is the upper half of a float32.
+				values[i] = math.Float32frombits(uint32(le.Uint16(raw[2*i:])) << 16)
+			} else {
+				values[i] = math.Float32frombits(le.Uint32(raw[4*i:]))
+			}
 		}
-		out = encode(out[:0], values)
+		out = t.encoding.append(out[:0], values)
 		if _, err := w.Write(out); err != nil {
 			return err
 		}
 	}
-	_, size := t.stored()
-	_, err := w.Write(padding(size))
+	_, err := w.Write(padding(t.storedBytes()))
 	return err
 }
