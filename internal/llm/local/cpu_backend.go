@@ -38,12 +38,12 @@ var cpuInfoPath = "/proc/cpuinfo"
 
 var cpuFeatures = regexp.MustCompile(`(?m)^flags\s*:(.*)$`)
 
-// cpuBackendName returns the file name of the library for this processor, or "" if the processor has no AVX. The name
+// cpuBackendName returns the file name of the library for this processor, or "" if it has nothing to gain. The name
 // has a hash of the processor's features, so a cache that is moved or shared never runs instructions that it lacks.
 func cpuBackendName() string {
 	info, _ := os.ReadFile(cpuInfoPath) // other systems have no such file, and keep the generic library
 	match := cpuFeatures.FindSubmatch(info)
-	if match == nil || !slices.Contains(strings.Fields(string(match[1])), "avx") {
+	if match == nil || !slices.Contains(strings.Fields(string(match[1])), "ssse3") {
 		return ""
 	}
 	return fmt.Sprintf("libggml-cpu.%.6x.so", sha256.Sum256(append(match[1], ggmlSource.sha256...)))

@@ -65,24 +65,24 @@ func preloadedOn(t *testing.T, cache, features string) (library, progress string
 func TestCPUBackendIsCompiledOnceForEachProcessor(t *testing.T) {
 	onPath(t, "micromamba")
 	downloads, cache := serveGGML(t), t.TempDir()
-	first, progress := preloadedOn(t, cache, "sse2 avx avx2 avx512f")
+	first, progress := preloadedOn(t, cache, "sse2 ssse3 avx avx2 avx512f")
 	if first == "" || !exists(filepath.Join(cache, "llama.cpp-"+llamaBuild, "lib", first)) {
 		t.Fatalf("preloaded %q\n%s", first, progress)
 	}
-	if again, _ := preloadedOn(t, cache, "sse2 avx avx2 avx512f"); again != first || downloads.Load() != 1 {
+	if again, _ := preloadedOn(t, cache, "sse2 ssse3 avx avx2 avx512f"); again != first || downloads.Load() != 1 {
 		t.Errorf("the same processor got %q, after %d downloads", again, downloads.Load())
 	}
-	if other, _ := preloadedOn(t, cache, "sse2 avx avx2"); other == first || other == "" {
+	if other, _ := preloadedOn(t, cache, "sse2 ssse3 avx avx2"); other == first || other == "" {
 		t.Errorf("a processor without AVX-512 got %q", other)
 	}
 	if none, _ := preloadedOn(t, cache, "sse2"); none != "" {
-		t.Errorf("a processor without AVX got %q", none)
+		t.Errorf("a processor with only SSE2 got %q", none)
 	}
 	if left, _ := filepath.Glob(filepath.Join(cache, "*", "lib", "*.build")); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 	onPath(t, "llama-server", "micromamba")
-	if own, _ := preloadedOn(t, cache, "sse2 avx avx2"); own != "" {
+	if own, _ := preloadedOn(t, cache, "sse2 ssse3 avx avx2"); own != "" {
 		t.Errorf("the user's own llama-server got %q", own)
 	}
 }
@@ -96,7 +96,7 @@ func TestFailedCompilationLeavesTheGenericLibrary(t *testing.T) {
 			onPath(t, "micromamba")
 			serveGGML(t)
 			fault(t)
-			if library, progress := preloadedOn(t, t.TempDir(), "avx avx2"); library != "" || !strings.Contains(progress, cause) {
+			if library, progress := preloadedOn(t, t.TempDir(), "ssse3 avx"); library != "" || !strings.Contains(progress, cause) {
 				t.Errorf("preloaded %q\n%s", library, progress)
 			}
 		})
