@@ -7,6 +7,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,8 @@ const loadWait = 90 * time.Second
 
 // Config is what a Server needs. Every field may be left empty.
 type Config struct {
-	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means the best default model
-	// that the hub gives.
+	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means DefaultModel, or the best
+	// fallback if the hub refuses that.
 	Model string
 	// Embeddings serves Model for embeddings, not for chat.
 	Embeddings bool
@@ -70,13 +71,13 @@ func (s *Server) run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	sources := defaultModels
-	if cfg.Model != "" {
-		named, err := parseSource(cfg.Model)
-		if err != nil {
-			return err
-		}
-		sources = []source{named}
+	wanted, err := parseSource(cmp.Or(cfg.Model, DefaultModel))
+	if err != nil {
+		return err
+	}
+	sources := []source{wanted}
+	if cfg.Model == "" {
+		sources = append(sources, fallbackModels...)
 	}
 	c := cache{dir: dir, hub: newHub(cfg.HubURL, cfg.HubToken, s.status), status: s.status}
 	program, err := c.program(ctx)

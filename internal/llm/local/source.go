@@ -13,16 +13,18 @@ import (
 	"sandchain/internal/llm/local/gguf"
 )
 
-// defaultModels are the chat models to try when the user names none, best first. All are under Apache-2.0 and run on
-// a laptop's CPU. The later ones are for hub mirrors that do not carry the earlier.
-var defaultModels = []source{
-	{repo: "Qwen/Qwen3-4B-GGUF", file: "Qwen3-4B-Q4_K_M.gguf"},
+const (
+	// DefaultModel calls tools and writes sound Python, runs on a laptop's CPU, and is under Apache-2.0.
+	DefaultModel = "Qwen/Qwen3-4B-GGUF:Qwen3-4B-Q4_K_M.gguf"
+	// DefaultEmbeddingModel is small and quick, reads English, and is under Apache-2.0.
+	DefaultEmbeddingModel = "sentence-transformers/all-MiniLM-L6-v2:model.safetensors"
+)
+
+// fallbackModels are for hub mirrors that do not carry DefaultModel. The best is first, and all are under Apache-2.0.
+var fallbackModels = []source{
 	{repo: "HuggingFaceTB/SmolLM3-3B", file: gguf.Weights},
 	{repo: "HuggingFaceTB/SmolLM2-1.7B-Instruct", file: gguf.Weights},
 }
-
-// DefaultEmbeddingModel is small and quick, reads English, and is under Apache-2.0.
-const DefaultEmbeddingModel = "sentence-transformers/all-MiniLM-L6-v2:model.safetensors"
 
 // source says where a model comes from: a local file in GGUF (llama.cpp's format), or a repository on the Hugging Face
 // hub.
