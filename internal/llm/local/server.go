@@ -2,8 +2,8 @@
 // Endpoint for the address of its OpenAI-compatible API, and Close at the end.
 //
 // A Server goes through these states: installing llama-server, downloading the model from the Hugging Face hub,
-// converting it if needed, loading it, and ready. It can fail in any of them. Downloads are kept in a cache that
-// several servers may share.
+// converting it if needed, compiling llama.cpp's arithmetic for the processor, loading the model, and ready. It can
+// fail in any of them. Downloads are kept in a cache that several servers may share.
 package local
 
 import (
@@ -22,8 +22,8 @@ const loadWait = 90 * time.Second
 
 // Config is what a Server needs. Every field may be left empty.
 type Config struct {
-	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means DefaultModel, or
-	// FallbackModel if the hub refuses that.
+	// Model is the path of a GGUF file, or owner/repo[:file] on the hub. Empty means DefaultModel, or the best
+	// fallback if the hub refuses that.
 	Model string
 	// Embeddings serves Model for embeddings, not for chat.
 	Embeddings bool
@@ -75,18 +75,21 @@ func (s *Server) run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	sources := []source{wanted}
+	if cfg.Model == "" {
+		sources = append(sources, fallbackModels...)
+	}
 	c := cache{dir: dir, hub: newHub(cfg.HubURL, cfg.HubToken, s.status), status: s.status}
 	program, err := c.program(ctx)
 	if err != nil {
 		return err
 	}
-	m, err := c.model(ctx, wanted)
-	if err != nil && cfg.Model == "" {
-		m, err = c.fallback(ctx, err)
-	}
+	m, err := c.bestModel(ctx, sources)
 	if err != nil {
 		return err
 	}
+	// An embedding model is quick enough without the compiled library, so search does not wait for it.
+	program = c.withCPUBackend(ctx, program, !cfg.Embeddings)
 	if cfg.Embeddings {
 		return serve(ctx, program, m, s.status, embeddingFlags...)
 	}
