@@ -1,5 +1,5 @@
-// New returns the handler for task.finished. If tasks finish together, several calls may each find the plan complete.
-// They all emit through Step.Join with the same key, so only one findings.gathered is logged.
+// Package aggregator is the role that follows a plan's progress. When a task finishes, it starts the tasks that were waiting
+// for that one's finding, and once all have finished it passes their findings on. It calls no model.
 package aggregator
 
 import (
@@ -12,7 +12,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// New returns the aggregator. Each step that finds the plan complete offers the same join, and the log takes one.
+// New returns the aggregator. Several of its steps may find the same event due, so it emits with Join, and the log keeps one.
 func New() function.Handler {
 	return func(ctx context.Context, step *function.Step) error {
 		var finished event.Finding
@@ -26,16 +26,21 @@ func New() function.Handler {
 		if finished.Plan < 1 || finished.Plan > len(log.Plans) {
 			return function.Fail(fmt.Errorf("a task of plan %d finished, but that plan was never made", finished.Plan))
 		}
-		gathered := chain.Findings{Plan: finished.Plan}
-		for _, task := range log.Plans[finished.Plan-1].Tasks {
-			i := slices.IndexFunc(log.Findings, func(f event.Finding) bool { return f.Plan == task.Plan && f.Number == task.Number })
-			if i < 0 {
-				return nil
-			}
-			gathered.Findings = append(gathered.Findings, log.Findings[i])
+		plan, gathered := log.Plans[finished.Plan-1], chain.Findings{Plan: finished.Plan}
+		unfinished := func(task int) bool {
+			_, done := log.Finding(finished.Plan, task)
+			return !done
 		}
-		subject := chain.PlanSubject(finished.Plan)
-		step.Join(subject, function.FindingsGathered, subject, gathered)
+		for _, task := range plan.Tasks {
+			if finding, done := log.Finding(finished.Plan, task.Number); done {
+				gathered.Findings = append(gathered.Findings, finding)
+			} else if len(task.Needs) > 0 && !slices.ContainsFunc(task.Needs, unfinished) {
+				step.Join(task.Subject(), event.TaskStarted, task.Subject(), task)
+			}
+		}
+		if subject := chain.PlanSubject(finished.Plan); len(gathered.Findings) == len(plan.Tasks) {
+			step.Join(subject, function.FindingsGathered, subject, gathered)
+		}
 		return nil
 	}
 }

@@ -34,7 +34,7 @@ func TestVerdicts(t *testing.T) {
 				replies = append(replies, llmtest.Reply{Text: text})
 			}
 			server := llmtest.Start(t, llmtest.Script(replies...))
-			draft := chaintest.Emitter(chaintest.Event{Type: function.AnswerDrafted, Data: chain.Draft{Plan: c.plan, Text: "Because."}})
+			draft := chaintest.Emitter(chaintest.Event{Type: function.AnswerDrafted, Data: chain.Draft{Plan: c.plan, Text: "Because.", Sources: []event.Source{{Number: 1}}}})
 			rig := functiontest.New(t, map[string]function.Handler{
 				function.Planner: draft,
 				function.Critic:  critic.New(chain.Config{Model: server.Client(), TokenBudget: c.budget}),
@@ -42,11 +42,15 @@ func TestVerdicts(t *testing.T) {
 			run := rig.Ask("c", "Why?")
 			next := rig.WaitFor(run, c.next)
 			verdict := functiontest.Data[event.Verdict](t, rig.WaitFor(run, event.CriticDecided))
-			if verdict.Accepted != c.accepted || verdict.Plan != c.plan || len(server.Requests("")) != len(replies) {
+			if verdict.Accepted != c.accepted || verdict.Plan != c.plan || verdict.Checked != (name != "never JSON" && name != "objects, no reason") || len(server.Requests("")) != len(replies) {
 				t.Errorf("verdict = %+v after %d calls", verdict, len(server.Requests("")))
 			}
+			want := "Because."
+			if !c.accepted {
+				want += "\n\n*Note: the reviewer still objects to this answer: It is wrong.*"
+			}
 			if answer := functiontest.Data[event.Answer](t, next); next.Terminal &&
-				(answer.Answer != "Because." || answer.Conversation != "c" || answer.Usage.Roles["critic"].Calls != len(replies)) {
+				(answer.Answer != want || answer.Conversation != "c" || answer.Usage.Roles["critic"].Calls != len(replies)) {
 				t.Errorf("answer = %s", next.Data)
 			}
 		})

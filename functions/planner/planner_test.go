@@ -13,9 +13,9 @@ import (
 	"sandchain/pkg/event"
 )
 
-func start(t *testing.T, model llmtest.Model) (*functiontest.Harness, *llmtest.Server) {
+func start(t *testing.T, profile string, model llmtest.Model) (*functiontest.Harness, *llmtest.Server) {
 	server := llmtest.Start(t, model)
-	return functiontest.New(t, map[string]function.Handler{function.Planner: planner.New(chain.Config{Model: server.Client()})}), server
+	return functiontest.New(t, map[string]function.Handler{function.Planner: planner.New(chain.Config{Model: server.Client(), Profile: profile})}), server
 }
 
 // plan writes a plan from tasks such as "legal:A", with a star after those that need code.
@@ -50,7 +50,7 @@ func TestPlans(t *testing.T) {
 			for _, text := range c.replies {
 				replies = append(replies, llmtest.Reply{Text: text})
 			}
-			rig, server := start(t, llmtest.Script(replies...))
+			rig, server := start(t, chain.Small, llmtest.Script(replies...))
 			run := rig.Ask("c", "Why?")
 			made := functiontest.Data[event.Plan](t, rig.WaitFor(run, event.PlanMade))
 			var got []string
@@ -69,7 +69,7 @@ func TestPlans(t *testing.T) {
 }
 
 func TestThePromptNamesFilesAndUsableSpecialists(t *testing.T) {
-	rig, server := start(t, llmtest.Chain{}.Model())
+	rig, server := start(t, chain.Capable, llmtest.Chain{}.Model())
 	rig.Upload("c", "q3 sales.csv", []byte("a,b\n1,2\n"))
 	rig.WaitFor(rig.Ask("c", "Why?"), event.PlanMade)
 	prompt := server.Requests("planner")[0].Prompt()
@@ -79,9 +79,31 @@ func TestThePromptNamesFilesAndUsableSpecialists(t *testing.T) {
 }
 
 func TestARefusedKeyFailsTheRun(t *testing.T) {
-	rig, _ := start(t, llmtest.Chain{}.Model().RequiringKey("right"))
+	rig, _ := start(t, chain.Capable, llmtest.Chain{}.Model().RequiringKey("right"))
 	end := rig.Wait(rig.Ask("c", "Why?"))
 	if end.Type != event.ChatFailed || !strings.Contains(functiontest.Data[event.Failure](t, end).Error, "refused the key") {
 		t.Errorf("the run ended in %s %s", end.Type, end.Data)
+	}
+}
+
+func TestACapableModelsPlanIsOnlyMadeSafe(t *testing.T) {
+	// Each task is written as its needs. All are steps of one specialist's code, which only a small model's plan has merged.
+	for needs, want := range map[string]string{
+		"[];[1];[1,2]": "[][1][1 2]", "[2];[]": "[2][]", "[2];[3];[1]": "[2][3][]", "[1];[1,1]": "[][1]", `[0,9,-1,"a",null];[1]`: "[][1]",
+		"[5];[];[];[];[1,4]": "[4][][][]",
+	} {
+		var tasks []string
+		for i, list := range strings.Split(needs, ";") {
+			tasks = append(tasks, fmt.Sprintf(`{"specialist":"general","needs_code":true,"instruction":"Step %d","needs":%s}`, i, list))
+		}
+		rig, _ := start(t, chain.Capable, llmtest.Script(llmtest.Reply{Text: `{"tasks":[` + strings.Join(tasks, ",") + `]}`}))
+		run := rig.Ask("c", "Why?")
+		got := ""
+		for _, task := range functiontest.Data[chain.Plan](t, rig.WaitFor(run, event.PlanMade)).Tasks {
+			got += fmt.Sprint(task.Needs)
+		}
+		if started := len(rig.Events(run, event.TaskStarted)); got != want || started != strings.Count(want, "[]") {
+			t.Errorf("%s became %s, want %s; %d tasks started", needs, got, want, started)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"sandchain/internal/chain"
 	"sandchain/internal/knowledge/preview"
+	"sandchain/internal/llm"
 	"sandchain/pkg/event"
 )
 
@@ -21,16 +22,16 @@ const (
 // describeFiles previews some of the conversation's files, starting with those that the question names, and lists the
 // rest. It leaves out files that this task made: the tool results name those, and an unchanged start of the prompt
 // can be served from the provider's cache.
-func (w *taskState) describeFiles(ctx context.Context) ([]string, error) {
-	files, err := w.step.Files(ctx)
+func (w *taskState) describeFiles(ctx context.Context) ([]string, []llm.Image, error) {
+	files, err := w.Step.Files(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var named, others []event.File
 	for _, f := range files {
 		switch {
 		case w.made(f):
-		case strings.Contains(strings.ToLower(w.log.Question), strings.ToLower(path.Base(f.Name))):
+		case strings.Contains(strings.ToLower(w.Log.Question), strings.ToLower(path.Base(f.Name))):
 			named = append(named, f)
 		default:
 			others = append(others, f)
@@ -41,23 +42,35 @@ func (w *taskState) describeFiles(ctx context.Context) ([]string, error) {
 		rest  []event.File
 		size  int
 	)
-	for _, f := range append(named, others...) {
+	for _, f := range slices.Concat(named, others) {
 		if len(lines) == maxPreviews || size >= maxPreviewBytes || strings.HasPrefix(f.MediaType, "image/") {
 			rest = append(rest, f)
 			continue
 		}
-		blob, err := w.step.Open(ctx, f)
+		blob, err := w.Step.Open(ctx, f)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		description := preview.Describe(ctx, f.Name, f.Size, blob)
 		lines, size = append(lines, description), size+len(description)
 	}
-	return append(lines, chain.FileNames(rest)), nil
+	// Of the pictures that the question does not name, only the user's own are shown, not the plots of earlier questions.
+	uploaded := slices.DeleteFunc(others, func(f event.File) bool {
+		return slices.ContainsFunc(append(w.Memory.Executions(), w.Log.Executions...), func(x chain.Execution) bool {
+			return slices.ContainsFunc(x.Files, func(made event.File) bool { return made.SHA256 == f.SHA256 })
+		})
+	})
+	shown := w.showable(slices.Concat(named, uploaded))
+	shown = shown[:min(len(shown), maxPictures)]
+	pictures, err := w.readPictures(ctx, shown)
+	if lines = append(lines, chain.FileNames(rest)); len(pictures) > 0 {
+		lines = append(lines, "Shown with the question: "+chain.FileNames(shown))
+	}
+	return lines, pictures, err
 }
 
 func (w *taskState) made(f event.File) bool {
-	return slices.ContainsFunc(w.log.Executions, func(x chain.Execution) bool {
+	return slices.ContainsFunc(w.Log.Executions, func(x chain.Execution) bool {
 		return x.Subject == w.task.Subject() && slices.ContainsFunc(x.Files, func(g event.File) bool { return g.Name == f.Name })
 	})
 }

@@ -1,49 +1,46 @@
 package specialist
 
-// This file makes the document search with which a task starts, and puts the excerpts found (passages) in the prompt.
+// This file makes the searches that open a task.
 
 import (
 	"context"
+	"slices"
 
 	"sandchain/internal/chain"
+	"sandchain/internal/chain/small"
 )
 
-// searchOwnDocuments searches the specialist's documents before the first model call. That saves a model call, and a
-// model that never uses tools still sees the documents.
-func (w *taskState) searchOwnDocuments(ctx context.Context) {
-	tool, ok := w.cfg.OwnDocuments(w.specialist)
-	if !ok {
-		return
+// searchFirst searches the specialist's own documents before the model is asked anything. That saves a round, and a
+// model that never calls a tool still sees them.
+func (w *taskState) searchFirst(ctx context.Context) {
+	// The planner's instruction says what a follow-up question is about.
+	query := w.task.Instruction + "\n" + w.Log.Question
+	if w.Small && w.isWholeQuestion() {
+		query = small.Query(w.State)
+	} else if w.Small {
+		query = w.task.Instruction + "\n" + small.Query(w.State)
 	}
-	query := w.memory.Query(w.log.Question)
-	if w.isSubtask() {
-		query = w.task.Instruction + "\n" + query
+	var outcomes []chain.Outcome
+	for _, tool := range w.specialist.Tools {
+		if slices.Contains(w.specialist.FirstSearches, tool) || tool == w.task.Search {
+			outcomes = append(outcomes, w.Search(ctx, tool, w.Step.Run.Tenant, query))
+		}
 	}
-	// Even a search that finds nothing is logged, since citations are checked only after a search.
-	o := w.cfg.Search(ctx, tool, w.step.Run.Tenant, query)
-	w.step.Emit(chain.PassagesFound, w.task.Subject(), o)
-	w.initialSearch, w.unnumbered = o, len(o.Passages) > 0
+	for _, warning := range w.toolWarnings {
+		outcomes = append(outcomes, chain.Outcome{Error: warning, Warning: warning})
+	}
+	for _, o := range outcomes {
+		w.Step.Emit(chain.PassagesFound, w.task.Subject(), o)
+		w.firstSearches, w.unnumbered = append(w.firstSearches, o), w.unnumbered || len(o.Passages) > 0
+	}
 }
 
-// isSubtask reports whether the task differs from the question. It is false for the only task of a first plan, where
-// the user's own wording is more exact than the planner's.
-func (w *taskState) isSubtask() bool {
-	return len(w.log.Plans[w.task.Plan-1].Tasks) > 1 || w.task.Plan > 1
-}
-
-func (w *taskState) initialSearchReport() string {
-	if len(w.initialSearch.Passages) == 0 && w.initialSearch.Warning == "" {
-		return ""
+// firstSearchReports leaves out a search that simply found nothing.
+func (w *taskState) firstSearchReports() (reports []string) {
+	for _, o := range w.firstSearches {
+		if len(o.Passages) > 0 || o.Warning != "" {
+			reports = append(reports, w.report(o))
+		}
 	}
-	return w.report(w.initialSearch)
-}
-
-// initialSearchHint keeps a small model from searching again for what it has been given, or from printing it with
-// code. It must not ask for the passage's number: a small model then picks a number first, and copies that passage
-// whether or not it is the right one.
-func (w *taskState) initialSearchHint() string {
-	if len(w.initialSearch.Passages) == 0 || w.task.NeedsCode {
-		return ""
-	}
-	return "If a passage above answers this, state the answer in one or two sentences, with no code."
+	return reports
 }

@@ -1,22 +1,16 @@
-// Package specialist is the role that carries out one task of a plan, by letting a model call tools: the code
-// interpreter and searches. Register the handler that New returns as function.Specialist.
+// Package specialist is the role that works on one task of a plan, with the tools that the table of specialists gives it.
 //
-// A step is one call of the handler, for one event. Nothing is kept in memory between steps: each rebuilds the task
-// from the run's event log, runs the pending tool calls, and then calls the model at most once. A round is one model
-// reply that asks for tools. Its calls run in order, one at a time, so a task never has two steps at once.
-//
-// A task goes through these events:
-//   - task.started: search the specialist's documents, if it has any.
-//   - code.requested, then code.completed: wait for the code interpreter, with no step running.
-//   - task.continued: call the model again in a new step.
-//   - task.finished: the task ends, with text or an error.
+// A task is a loop of rounds: the model asks for tool calls, and is given their results. The loop is cut into steps, so that
+// no process waits for code to run. Each step rebuilds the task from the run's log, makes the calls that are pending, and
+// then asks the model once. Calls are made in order, one at a time, so a task never has two steps at once.
 package specialist
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"sandchain/internal/chain"
+	"sandchain/internal/chain/small"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
 	"sandchain/pkg/event"
@@ -29,64 +23,85 @@ func New(cfg chain.Config) function.Handler {
 		if err != nil {
 			return err
 		}
-		if step.Event.Type == event.CodeCompleted {
+		switch {
+		case w.task.Answer != "":
+			w.finish(llm.Reply{Text: w.task.Answer}, "")
+			return nil
+		case step.Event.Type == event.TaskStarted:
+			w.searchFirst(ctx)
+		case step.Event.Type == event.CodeCompleted:
 			w.answer(chain.Outcome{Completed: step.Event.ID})
 		}
-		if step.Event.Type == event.TaskStarted {
-			w.searchOwnDocuments(ctx)
-		}
-		if waiting := w.runPendingCalls(ctx); waiting {
-			return nil
-		}
-		if w.unnumbered {
-			step.Emit(function.TaskContinued, w.task.Subject(), continuation{Task: w.task.Task})
-			return nil
-		}
-		req, err := w.request(ctx)
-		if err != nil {
+		if waiting, err := w.runPendingCalls(ctx); waiting || err != nil {
 			return err
 		}
-		reply, err := cfg.Ask(ctx, step, req)
-		switch {
-		case err == nil:
-			w.handleReply(ctx, reply)
-		case ctx.Err() != nil || errors.Is(err, chain.ErrBudget):
-			return chain.Abort(ctx, err)
-		default:
-			w.finish("", err.Error())
+		if w.unnumbered {
+			w.continueLater(continuation{})
+			return nil
 		}
-		return nil
+		return w.ask(ctx)
 	}
 }
 
-// handleReply starts another round, or ends the task.
-func (w *taskState) handleReply(ctx context.Context, reply llm.Reply) {
-	next := w.read(reply)
-	text := chain.Prose(reply.Text, len(w.log.Executions) > 0)
+// ask calls the model, and then starts another round or ends the task.
+func (w *taskState) ask(ctx context.Context) error {
+	req, err := w.request(ctx)
+	if err != nil {
+		return err
+	}
+	reply, err := w.AskPastBudget(ctx, req) // Near the budget, the request is for a conclusion.
+	next := w.readRound(reply)
 	switch {
-	case len(next.Calls) > 0 && len(w.rounds) < chain.MaxRounds:
-		w.begin(next)
-		if waiting := w.runPendingCalls(ctx); !waiting {
-			w.step.Emit(function.TaskContinued, w.task.Subject(), continuation{Task: w.task.Task})
-		}
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		w.finish(llm.Reply{}, err.Error())
+	case reply.NoTools && !w.Small && w.Profile == "":
+		w.Step.Emit(chain.ToolsMissing, w.task.Subject(), struct{}{})
+		w.continueLater(continuation{})
+	case len(next.Calls) > 0 && req.NoToolCalls:
+		w.finish(llm.Reply{}, "it was not done after its last round of tool calls")
 	case len(next.Calls) > 0:
-		w.finish("", "it was not done after its last round of tool calls")
-	case w.continued.RequireCode && len(w.rounds) == 0:
-		if w.claimsToHaveRun(w.continued.EarlierAnswer) {
-			w.finish("", "the model described the output of code, but gave no code to run")
-		} else {
-			w.finish(w.continued.EarlierAnswer, "")
+		w.begin(next)
+		waiting, err := w.runPendingCalls(ctx)
+		if !waiting {
+			w.continueLater(continuation{})
 		}
-	case w.skippedExecution(text):
-		w.step.Emit(function.TaskContinued, w.task.Subject(), continuation{Task: w.task.Task, RequireCode: true, EarlierAnswer: text})
+		return err
+	case w.Small:
+		w.concludeSmall(reply, !req.NoToolCalls)
 	default:
-		w.finish(text, "")
+		w.finish(reply, "")
+	}
+	return nil
+}
+
+// concludeSmall handles a small model's answer. If that was given in place of the code that it needed, the code is demanded, once.
+func (w *taskState) concludeSmall(reply llm.Reply, mayRun bool) {
+	reply.Text = small.Prose(reply.Text, len(w.Log.Executions) > 0)
+	ranNothing := len(w.rounds) == 0 && !slices.ContainsFunc(w.Log.Executions, w.fromEarlierPlan)
+	switch demanded := w.continued.RequireCode && len(w.rounds) == 0; {
+	case demanded && small.ClaimsToHaveRun(w.State, w.continued.EarlierAnswer):
+		w.finish(llm.Reply{}, "the model described the output of code, but gave no code to run")
+	case demanded:
+		w.finish(llm.Reply{Text: w.continued.EarlierAnswer}, "")
+	case mayRun && ranNothing && w.runsCode() && (w.task.NeedsCode || small.ClaimsToHaveRun(w.State, reply.Text)):
+		w.continueLater(continuation{RequireCode: true, EarlierAnswer: reply.Text})
+	default:
+		w.finish(reply, "")
 	}
 }
 
-func (w *taskState) finish(text, problem string) {
-	if text == "" && problem == "" && len(chain.Succeeded(w.log.Executions)) == 0 {
+// continueLater commits what this step has done, and has another step go on with the task.
+func (w *taskState) continueLater(c continuation) {
+	c.Task = w.task.Task
+	w.Step.Emit(function.TaskContinued, w.task.Subject(), c)
+}
+
+func (w *taskState) finish(reply llm.Reply, problem string) {
+	text := chain.Sanitize(reply.Text)
+	if text == "" && problem == "" && len(chain.Succeeded(w.Log.Executions)) == 0 {
 		problem = "the model gave no answer"
 	}
-	w.step.Emit(event.TaskFinished, w.task.Subject(), event.Finding{Task: w.task.Task, Text: text, Error: problem})
+	w.Step.Emit(event.TaskFinished, w.task.Subject(), chain.Finding{Finding: event.Finding{Task: w.task.Task, Text: text, Error: problem}, Truncated: reply.Truncated})
 }

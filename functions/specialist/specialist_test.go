@@ -11,11 +11,14 @@ import (
 	"sandchain/functions/specialist"
 	"sandchain/internal/chain"
 	"sandchain/internal/chain/chaintest"
+	"sandchain/internal/chain/small"
 	"sandchain/internal/function"
 	"sandchain/internal/function/functiontest"
 	"sandchain/internal/llm/llmtest"
 	"sandchain/pkg/event"
 )
+
+var weak = chain.Config{Profile: chain.Small}
 
 var results = map[string]event.Result{
 	"print(1)": {Stdout: "one\n"},
@@ -77,17 +80,17 @@ func TestCalls(t *testing.T) {
 		"repeat":             {replies: replies{run("print(1)"), run("print(1)")}, ran: "print(1)", told: "not run again"},
 		"repeat after other": {replies: replies{run("print(x)"), run("x = 1"), run("print(x)")}, ran: "print(x)|x = 1|print(x)", told: "was reset"},
 		"unknown":            {replies: replies{run("lost()"), run("print(1)"), run("lost()\n")}, ran: "lost()|print(1)", told: "Do not send it again"},
-		"fence":              {replies: replies{say("So:\n```python\nprint(1)\n```\nOutput:\n```\ninvented\n```\n```python\nprint(2)\n```")}, ran: "print(1)", told: "one"},
-		"two fences":         {replies: replies{say("```py\nx = 1\n```\nThen:\n```py\nprint(x)\n```")}, ran: "x = 1\n\nprint(x)"},
-		"bare fence":         {replies: replies{say("```\nprint(1)\n```")}, ran: "print(1)"},
-		"cut fence":          {replies: replies{{Text: "```python\nprint(1)\nos.rem", Truncated: true}}, told: "cut short"},
+		"fence":              {needsCode: true, replies: replies{say("So:\n```python\nprint(1)\n```\nOutput:\n```\ninvented\n```\n```python\nprint(2)\n```")}, ran: "print(1)", told: "one"},
+		"two fences":         {needsCode: true, replies: replies{say("```py\nx = 1\n```\nThen:\n```py\nprint(x)\n```")}, ran: "x = 1\n\nprint(x)"},
+		"bare fence":         {needsCode: true, replies: replies{say("```\nprint(1)\n```")}, ran: "print(1)"},
+		"cut fence":          {needsCode: true, replies: replies{{Text: "```python\nprint(1)\nos.rem", Truncated: true}}, told: "cut short"},
 		"call as text":       {replies: replies{say(`<tool_call>{"name":"code_interpreter","arguments":{"code":"print(2)"}}</tool_call>`)}, ran: "print(2)"},
 		"call a brace short": {replies: replies{say("<tool_call>\n" + `{"name":"code_interpreter","arguments":{"code":"print(2)"}` + "\n</tool_call>")}, ran: "print(2)"},
 		"invented output":    {replies: replies{say("I ran the code. Output: 7"), say(`{"code":"print(1)"}`)}, ran: "print(1)"},
 		"guess":              {replies: replies{say("It is 7."), say(`{"code":"print(1)"}`)}, needsCode: true, ran: "print(1)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := runTask(t, chain.Config{}, chain.Task{NeedsCode: c.needsCode}, llmtest.Script(append(c.replies, say("Done."))...).DemandingEcho())
+			o := runTask(t, weak, chain.Task{NeedsCode: c.needsCode}, llmtest.Script(append(c.replies, say("Done."))...).DemandingEcho())
 			if got := strings.Join(o.ran, "|"); got != c.ran || o.finding.Text != "Done." || len(o.requests) != len(c.replies)+1 {
 				t.Errorf("ran %q in %d calls, and found %+v", got, len(o.requests), o.finding)
 			}
@@ -103,7 +106,7 @@ func TestQuotedCodeIsNotACall(t *testing.T) {
 		first  llmtest.Reply
 		quoted string
 	}{{llmtest.RunCode("print(1)"), "print(2)"}, {say("```python\nprint(1)\n```"), "print(1)"}} {
-		o := runTask(t, chain.Config{}, chain.Task{}, llmtest.Script(c.first, say("One.\n```python\n"+c.quoted+"\n```")))
+		o := runTask(t, weak, chain.Task{NeedsCode: true}, llmtest.Script(c.first, say("One.\n```python\n"+c.quoted+"\n```")))
 		if len(o.ran) != 1 || o.finding.Text != "One." {
 			t.Errorf("ran %q, and found %+v", o.ran, o.finding)
 		}
@@ -115,19 +118,19 @@ func TestFailuresFinishTheTask(t *testing.T) {
 		model llmtest.Model
 		ran   int
 	}{
-		"last round":   {func(r llmtest.Request) llmtest.Reply { return llmtest.RunCode(fmt.Sprint(len(r.Messages))) }, chain.MaxRounds},
+		"last round":   {func(r llmtest.Request) llmtest.Reply { return llmtest.RunCode(fmt.Sprint(len(r.Messages))) }, small.Rounds},
 		"no such":      {llmtest.Script(llmtest.Error(404, "no such model")), 0},
 		"no answer":    {llmtest.Script(llmtest.Reply{}), 0},
 		"gave no code": {llmtest.Script(say("The program printed 7.")), 0},
 	} {
-		if o := runTask(t, chain.Config{}, chain.Task{}, c.model); len(o.ran) != c.ran || o.finding.Text != "" || !strings.Contains(o.finding.Error, want) {
+		if o := runTask(t, weak, chain.Task{}, c.model); len(o.ran) != c.ran || o.finding.Text != "" || !strings.Contains(o.finding.Error, want) {
 			t.Errorf("ran %q and found %+v, want an error with %q", o.ran, o.finding, want)
 		}
 	}
 }
 
 func TestOnlyToolsThatAreSetUpAreOffered(t *testing.T) {
-	cfg := chain.Config{Searches: map[string]chain.Search{"research_search": {
+	cfg := chain.Config{Profile: chain.Small, Searches: map[string]chain.Search{"research_search": {
 		Find: func(_ context.Context, tenant, query string) (event.Found, error) {
 			if query == "down" {
 				return event.Found{}, errors.New("no index")
@@ -156,7 +159,7 @@ func TestOnlyALookUpIsToldToAnswerFromItsPassages(t *testing.T) {
 		passages        []event.Source
 		needsCode, told bool
 	}{{[]event.Source{{Text: "Seven."}}, false, true}, {[]event.Source{{Text: "Seven."}}, true, false}, {nil, false, false}} {
-		cfg := chain.Config{Searches: map[string]chain.Search{"finance_search": {Documents: true, Find: func(context.Context, string, string) (event.Found, error) {
+		cfg := chain.Config{Profile: chain.Small, Searches: map[string]chain.Search{"finance_search": {Documents: true, Find: func(context.Context, string, string) (event.Found, error) {
 			return event.Found{Passages: c.passages}, nil
 		}}}}
 		o := runTask(t, cfg, chain.Task{Task: event.Task{Specialist: "finance"}, NeedsCode: c.needsCode}, llmtest.Script(llmtest.RunCode("print(1)"), say("Done.")))

@@ -1,6 +1,6 @@
 package specialist
 
-// This file rebuilds a task's state from the run's event log, and runs the tool calls that have no result yet.
+// This file rebuilds a task from the run's log, at the start of each step.
 
 import (
 	"context"
@@ -14,30 +14,32 @@ import (
 	"sandchain/pkg/event"
 )
 
-// taskState is one task as the event log has it, plus what the current step (one call of the handler) has added.
+// taskState is one task as the log has it, together with what the current step has added.
 type taskState struct {
-	cfg        chain.Config
-	step       *function.Step
-	log        chain.Log
-	memory     chain.Memory
+	*chain.State
 	task       chain.Task
 	specialist chain.Specialist
 	tools      []llm.Tool
+	// toolWarnings says which MCP servers could not be asked for their tools.
+	toolWarnings []string
 
 	rounds []round
-	// outcomes holds the results of the rounds' calls, in order.
+	// outcomes answer the rounds' calls, in order.
 	outcomes []chain.Outcome
-	// initialSearch is the result of the document search made when the task started.
-	initialSearch chain.Outcome
-	// unnumbered is set when this step has found passages (excerpts of documents). A passage's citation number is its
-	// position in the log, so the model cannot be shown it until the next step.
-	unnumbered bool
-	// continued is the data of the event being handled, if that is a task.continued.
+	// sent lists the positions, among those calls, of the ones that have gone to an MCP server.
+	sent []sentCall
+	// firstSearches are the searches that opened the task.
+	firstSearches []chain.Outcome
+	// continued is the step's own event, if that is a task.continued.
 	continued continuation
+
+	// unnumbered is set when this step has found passages. They get their numbers once they are in the log.
+	unnumbered bool
+	// roundUncommitted is set when this step has begun a round, which is not in the log until the step commits.
+	roundUncommitted bool
 }
 
-// round is one model reply that asks for tools, and the data of tool.called. Calls that were parsed from the reply's
-// text have no ID.
+// round is the data of tool.called: the calls of one reply. Calls that were read from the model's text have no ID.
 type round struct {
 	Text  string     `json:"text,omitempty"`
 	Calls []llm.Call `json:"calls"`
@@ -47,35 +49,45 @@ type round struct {
 	Dropped int `json:"dropped,omitempty"`
 }
 
-// native reports whether the calls came through the provider's tool-calling API.
+// native reports whether the model used its provider's tool calling.
 func (r round) native() bool { return r.Calls[0].ID != "" }
+
+// sentCall is the data of tool.sent.
+type sentCall struct {
+	Position int    `json:"position"`
+	Name     string `json:"name"`
+}
 
 // continuation is the data of task.continued.
 type continuation struct {
 	event.Task
-	// RequireCode makes the next request force a program, by a JSON schema. It is set when the model gave EarlierAnswer
-	// without running the code that the task needed.
+	// RequireCode demands code of a small model, which gave EarlierAnswer without running any.
 	RequireCode   bool   `json:"insist,omitempty"`
 	EarlierAnswer string `json:"said,omitempty"`
 }
 
 func loadTask(ctx context.Context, cfg chain.Config, step *function.Step) (*taskState, error) {
-	log, err := chain.Read(ctx, step)
+	s, err := cfg.Open(ctx, step)
+	if err == nil {
+		err = s.LoadTools(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	w := &taskState{cfg: cfg, step: step, log: log}
-	for _, e := range log.Events {
+	w := &taskState{State: s}
+	for _, e := range s.Log.Events {
 		switch {
 		case e.Subject != step.Event.Subject:
 		case e.Type == event.TaskStarted:
 			err = e.Decode(&w.task)
 		case e.Type == chain.ToolCalled:
 			err = chain.AppendData(&w.rounds, e)
+		case e.Type == chain.ToolSent:
+			err = chain.AppendData(&w.sent, e)
 		case e.Type == chain.ToolAnswered:
 			err = chain.AppendData(&w.outcomes, e)
 		case e.Type == chain.PassagesFound:
-			err = e.Decode(&w.initialSearch)
+			err = chain.AppendData(&w.firstSearches, e)
 		case e.Type == function.TaskContinued && e.ID == step.Event.ID:
 			err = e.Decode(&w.continued)
 		}
@@ -83,66 +95,29 @@ func loadTask(ctx context.Context, cfg chain.Config, step *function.Step) (*task
 			return nil, err
 		}
 	}
-	if w.task.Plan < 1 || w.task.Plan > len(log.Plans) {
+	if w.task.Plan < 1 || w.task.Plan > len(s.Log.Plans) {
 		return nil, function.Fail(fmt.Errorf("the task %q is not part of any plan", step.Event.Subject))
 	}
-	w.specialist = cfg.Specialist(w.task.Specialist)
-	w.tools = cfg.Tools(w.specialist)
-	w.memory, err = chain.Recall(ctx, step)
-	return w, err
+	w.specialist = s.Specialist(w.task.Specialist)
+	if w.task.Answer == "" {
+		w.listTools(ctx)
+	}
+	return w, nil
 }
 
+func (w *taskState) runsCode() bool { return w.specialist.RunsCode() && !w.task.NoCode }
+
+// isWholeQuestion reports whether the task is all of the first plan. The planner's rewording of the question then adds nothing.
+func (w *taskState) isWholeQuestion() bool { return w.task.Plan == 1 && w.Log.OneSpecialist() }
+
 func (w *taskState) begin(r round) {
-	w.rounds = append(w.rounds, r)
-	w.step.Emit(chain.ToolCalled, w.task.Subject(), r)
+	w.rounds, w.roundUncommitted = append(w.rounds, r), true
+	w.Step.Emit(chain.ToolCalled, w.task.Subject(), r)
 }
 
 func (w *taskState) answer(o chain.Outcome) {
 	w.outcomes, w.unnumbered = append(w.outcomes, o), w.unnumbered || len(o.Passages) > 0
-	w.step.Emit(chain.ToolAnswered, w.task.Subject(), o)
-}
-
-// runPendingCalls runs the calls that have no result yet, in order, until one has to wait for the code interpreter.
-func (w *taskState) runPendingCalls(ctx context.Context) (waiting bool) {
-	var calls []llm.Call
-	for _, r := range w.rounds {
-		calls = append(calls, r.Calls...)
-	}
-	for _, call := range calls[len(w.outcomes):] {
-		input, err := w.input(call)
-		if err != nil {
-			w.answer(chain.Outcome{Error: err.Error()})
-			continue
-		}
-		if call.Name != chain.CodeInterpreter {
-			w.answer(w.cfg.Search(ctx, call.Name, w.step.Run.Tenant, input))
-			continue
-		}
-		if x, ok := w.reusableExecution(input); ok {
-			w.answer(chain.Outcome{Completed: x.EventID, Reused: true})
-			continue
-		}
-		w.step.Emit(event.CodeRequested, w.task.Subject(), function.CodeTask{
-			CodeRequest: event.CodeRequest{Code: input, Workspace: w.step.Run.Workspace},
-			Specialist:  w.specialist.Name,
-			Model:       w.rounds[len(w.rounds)-1].Model,
-		})
-		return true
-	}
-	return false
-}
-
-// reusableExecution returns an earlier execution of the same code, if the code should not run again: its result was
-// lost, it succeeded in an earlier plan, or this task has just run it. In any other case a rerun may give a new
-// result.
-func (w *taskState) reusableExecution(code string) (chain.Execution, bool) {
-	for i, x := range slices.Backward(w.log.Executions) {
-		latest := i == len(w.log.Executions)-1 && x.Subject == w.task.Subject() && x.Status != event.StatusNotRun
-		if strings.TrimSpace(x.Code) == strings.TrimSpace(code) && (x.Status == event.StatusUnknown || w.fromEarlierPlan(x) || latest) {
-			return x, true
-		}
-	}
-	return chain.Execution{}, false
+	w.Step.Emit(chain.ToolAnswered, w.task.Subject(), o)
 }
 
 // fromEarlierPlan reports whether x is a success of an earlier plan.
@@ -152,9 +127,9 @@ func (w *taskState) fromEarlierPlan(x chain.Execution) bool {
 
 // execution returns the execution that an outcome names, if it names one.
 func (w *taskState) execution(o chain.Outcome) (chain.Execution, bool) {
-	i := slices.IndexFunc(w.log.Executions, func(x chain.Execution) bool { return x.EventID == o.Completed })
+	i := slices.IndexFunc(w.Log.Executions, func(x chain.Execution) bool { return x.EventID == o.Completed })
 	if i < 0 {
 		return chain.Execution{}, false
 	}
-	return w.log.Executions[i], true
+	return w.Log.Executions[i], true
 }

@@ -1,5 +1,5 @@
-// New returns the synthesizer. It streams the model's text to clients as it arrives. If cleaning up that text changes
-// what was already sent, it emits answer.started again and resends, so clients always end with the final draft.
+// Package synthesizer is the role that makes the draft answer from the specialists' findings. If one specialist did all the work,
+// its finding is the draft, and no model is called.
 package synthesizer
 
 import (
@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"sandchain/internal/chain"
+	"sandchain/internal/chain/small"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
-	"sandchain/pkg/event"
 )
 
 //go:embed prompt.txt
@@ -26,71 +26,72 @@ func New(cfg chain.Config) function.Handler {
 		if err := step.Event.Decode(&gathered); err != nil {
 			return err
 		}
-		log, err := chain.Read(ctx, step)
+		s, err := cfg.Open(ctx, step)
 		if err != nil {
 			return err
 		}
 		// A replan adds to what the earlier plans found.
-		found := slices.DeleteFunc(slices.Clone(log.Findings), func(f event.Finding) bool { return f.Plan == gathered.Plan || f.Text == "" })
-		var texts, notes []string
-		var failure string
-		for _, f := range append(found, gathered.Findings...) {
-			if f.Text != "" && !slices.Contains(texts, f.Text) {
-				texts, notes = append(texts, f.Text), append(notes, "From "+f.Specialist+":", chain.Fence("", f.Text))
-			}
-			if f.Error != "" {
-				failure, notes = f.Error, append(notes, "The task of "+f.Specialist+" failed: "+f.Error)
+		findings := append(slices.DeleteFunc(s.Log.FindingsBefore(gathered.Plan), func(f chain.Finding) bool { return f.Text == "" }), gathered.Findings...)
+		var texts []string
+		failure := "no task gave a result"
+		for _, f := range findings {
+			if failure = cmp.Or(f.Error, failure); f.Text != "" && !slices.Contains(texts, f.Text) {
+				texts = append(texts, f.Text)
 			}
 		}
-		codeRan := len(log.Executions) > 0
-		if len(texts) == 0 && !codeRan {
-			return function.Fail(errors.New(cmp.Or(failure, "no task gave a result")))
-		}
-		memory, err := chain.Recall(ctx, step)
-		if err != nil {
-			return err
+		if len(texts) == 0 && len(s.Log.Executions) == 0 {
+			return function.Fail(errors.New(failure))
 		}
 
-		subject := chain.PlanSubject(gathered.Plan)
-		var streamed strings.Builder
-		restart := func() {
-			streamed.Reset()
-			step.Note(event.AnswerStarted, subject, struct{}{})
-		}
-		restart()
-		reply, err := cfg.Ask(ctx, step, llm.Request{
-			Role: "synthesizer",
-			Messages: memory.Last(4).Prompt(prompt,
-				chain.Section("Findings:", notes...),
-				chain.Section("Results of the code that was run:", chain.Reports(log.Executions, false)...),
-				log.Objection(),
-				"Question: "+log.Question),
-			MaxTokens: 3000,
-			OnRestart: restart,
-			OnText: func(piece string) {
-				streamed.WriteString(piece)
-				step.Stream(piece)
-			},
-		})
-		if err != nil {
+		stream := chain.NewDraftStream(step, gathered.Plan)
+		stream.Restart()
+		var reply llm.Reply
+		if own := gathered.Findings[0]; len(gathered.Findings) == 1 && s.Log.OneSpecialist() && own.Text != "" {
+			reply = llm.Reply{Text: own.Text, Truncated: own.Truncated}
+		} else if reply, err = write(ctx, s, findings, stream); err != nil && !errors.Is(err, chain.ErrBudget) {
 			return chain.Abort(ctx, err)
 		}
-
-		text := chain.Prose(reply.Text, codeRan)
-		if text != "" && reply.Truncated {
-			text += "\n\n*The model's reply was cut at its length limit.*"
-		}
-		text = cmp.Or(text, chain.Prose(strings.Join(texts, "\n\n"), codeRan), "This is what was run.")
-		text, sources := log.Cite(text)
-		text = log.WithWarnings(text)
-		rest, ok := strings.CutPrefix(chain.Compose(text, log.Executions), streamed.String())
-		if !ok {
-			restart()
-		}
-		if rest != "" {
-			step.Stream(rest)
-		}
-		step.Emit(function.AnswerDrafted, subject, chain.Draft{Plan: gathered.Plan, Text: text, Sources: sources})
+		reply.Text = cmp.Or(reply.Text, strings.Join(texts, "\n\n"), "This is what was run.")
+		draft := finish(s, reply)
+		draft.Plan = gathered.Plan
+		stream.Finish(chain.Compose(draft.Text, s.Log.Executions))
+		step.Emit(function.AnswerDrafted, chain.PlanSubject(gathered.Plan), draft)
 		return nil
 	}
+}
+
+// write has the model write the answer.
+func write(ctx context.Context, s *chain.State, findings []chain.Finding, stream *chain.DraftStream) (llm.Reply, error) {
+	instructions, req := prompt, llm.Request{}
+	if s.Small {
+		instructions, req.MaxTokens = small.SynthesizerPrompt, small.DraftTokens
+	}
+	req.Messages = s.Prompt(instructions, 4,
+		chain.Section("Findings:", chain.QuoteFindings(findings)...),
+		chain.Section("Results of the code that was run:", s.Reports(s.Log.Executions, !s.Small)...),
+		s.Log.Objection(),
+		"Question: "+s.Log.Question)
+	stream.Attach(&req)
+	reply, err := s.Ask(ctx, req)
+	if s.Small {
+		reply.Text = small.Prose(reply.Text, len(s.Log.Executions) > 0)
+	}
+	reply.Text = chain.Sanitize(reply.Text)
+	return reply, err
+}
+
+// finish numbers a text's citations, and adds what the model may have left unsaid: that it was cut short, or that a search failed.
+func finish(s *chain.State, reply llm.Reply) (draft chain.Draft) {
+	if s.Small {
+		reply.Text = small.FixReferences(s.Log, reply.Text)
+	}
+	draft.Text, draft.Sources = s.Log.Cite(reply.Text)
+	// Removing a citation joins the text on its two sides.
+	if draft.Text = chain.Sanitize(draft.Text); reply.Truncated {
+		draft.Text += "\n\n*The model's reply was cut at its length limit.*"
+	}
+	for _, warning := range s.Log.Warnings {
+		draft.Text = chain.WithNote(draft.Text, warning)
+	}
+	return draft
 }

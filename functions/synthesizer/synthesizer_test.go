@@ -14,11 +14,11 @@ import (
 )
 
 var (
-	found  = event.Finding{Task: event.Task{Specialist: "general"}, Text: "It is blue."}
-	failed = event.Finding{Task: event.Task{Specialist: "legal"}, Error: "the model is down"}
+	found  = chain.Finding{Finding: event.Finding{Task: event.Task{Specialist: "general"}, Text: "It is blue."}}
+	failed = chain.Finding{Finding: event.Finding{Task: event.Task{Specialist: "legal"}, Error: "the model is down"}}
 )
 
-func start(t *testing.T, model llmtest.Model, findings ...event.Finding) (*functiontest.Harness, *llmtest.Server) {
+func start(t *testing.T, model llmtest.Model, findings ...chain.Finding) (*functiontest.Harness, *llmtest.Server) {
 	server := llmtest.Start(t, model)
 	return functiontest.New(t, map[string]function.Handler{
 		function.Planner:     chaintest.Emitter(chaintest.Event{Type: function.FindingsGathered, Data: chain.Findings{Plan: 1, Findings: findings}}),

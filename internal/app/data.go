@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"sandchain/internal/chain"
 	"sandchain/internal/function"
 	"sandchain/internal/record"
 	"sandchain/internal/scheduler"
@@ -89,7 +90,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	}
 	p.onClose(p.store.Close)
 	p.store.Slots.SetLimits(scheduler.Limits{Total: p.MaxSandboxes, PerTenant: cmp.Or(p.TenantSandboxes, p.MaxSandboxes), IdleTimeout: p.IdleTimeout})
-	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics}
+	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics, MaxSteps: chain.Config{Rounds: p.ToolRounds}.MaxSteps()}
 	return p.openTracer(ctx)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 
 	"sandchain/functions/aggregator"
 	"sandchain/functions/codeinterpreter"
@@ -13,25 +14,50 @@ import (
 	"sandchain/functions/specialist"
 	"sandchain/functions/synthesizer"
 	"sandchain/internal/chain"
+	"sandchain/internal/chain/mcpclient"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
 	"sandchain/internal/llm/local"
+	"sandchain/runtime"
 )
 
 // localContextTokens is the context that the local model is served with.
 const localContextTokens = 8192
 
+// chainConfig returns the settings of the roles that answer questions.
+func (p *process) chainConfig() (cfg chain.Config, err error) {
+	cfg = chain.Config{
+		Model: p.model, Profile: p.Profile, NoPictures: p.Pictures == "off", Collections: collections{p},
+		TokenBudget: p.TokenBudget, Rounds: p.ToolRounds, ReplyTokens: p.ReplyTokens, ToolOutputBytes: p.ToolOutputBytes,
+		Sandbox: chain.Sandbox{Limits: p.Limits, Timeout: p.ExecTimeout, MaxTimeout: p.Admission.MaxTimeout, Network: p.Egress != nil},
+	}
+	if p.usesLocalModel() {
+		cfg.Profile = cmp.Or(cfg.Profile, chain.Small)
+	}
+	if p.Image == "" {
+		cfg.Sandbox.Packages = runtime.PythonPackages()
+	}
+	if p.backend != nil {
+		cfg.Sandbox.Claims = p.backend.Claims
+	}
+	file, err := chain.LoadTable(p.Specialists)
+	if err == nil {
+		cfg.MCP, err = mcpclient.New(file.MCPServers, os.Getenv)
+	}
+	if err != nil {
+		return cfg, fmt.Errorf("SANDCHAIN_SPECIALISTS: %w", err)
+	}
+	cfg.Table = file.Specialists
+	cfg.Searches, err = p.searches()
+	return cfg, err
+}
+
 // handlers returns every role but the gateway. The interpreter's can be used only if the back end is open.
 func (p *process) handlers() (map[string]function.Handler, error) {
-	table, err := chain.LoadTable(p.Specialists)
-	if err != nil {
-		return nil, fmt.Errorf("SANDCHAIN_SPECIALISTS: %w", err)
-	}
-	searches, err := p.searches()
+	cfg, err := p.chainConfig()
 	if err != nil {
 		return nil, err
 	}
-	cfg := chain.Config{Model: p.model, Table: table, Searches: searches, TokenBudget: p.TokenBudget}
 	return map[string]function.Handler{
 		function.Planner:     planner.New(cfg),
 		function.Specialist:  specialist.New(cfg),

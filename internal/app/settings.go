@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sandchain/internal/chain"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
 	"sandchain/internal/llm/local"
@@ -31,12 +32,14 @@ type Settings struct {
 	LogLevel                   slog.Level
 	LogFormat                  string
 
-	Model           llm.Config
-	ServeLocalModel bool
-	LocalModel      local.Config
-	Specialists     string
-	TokenBudget     int
-	Knowledge       Knowledge
+	Model                                    llm.Config
+	ServeLocalModel                          bool
+	LocalModel                               local.Config
+	Specialists                              string
+	Profile, Pictures                        string
+	ToolRounds, ReplyTokens, ToolOutputBytes int
+	TokenBudget                              int
+	Knowledge                                Knowledge
 
 	Backend                     string
 	RuntimeDir, CacheDir, Image string
@@ -88,6 +91,11 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_CONTEXT_TOKENS", "", count(&s.Model.ContextTokens, 1024)},
 		{"SANDCHAIN_MODEL_TIMEOUT", "", duration(&s.Model.Timeout)},
 		{"SANDCHAIN_TOKEN_BUDGET", "", count(&s.TokenBudget, 1)},
+		{"SANDCHAIN_MODEL_PROFILE", "", oneOf(&s.Profile, chain.Capable, chain.Small)},
+		{"SANDCHAIN_MODEL_PICTURES", "on", oneOf(&s.Pictures, "on", "off")},
+		{"SANDCHAIN_MAX_TOOL_ROUNDS", "", count(&s.ToolRounds, 1)},
+		{"SANDCHAIN_MAX_REPLY_TOKENS", "", count(&s.ReplyTokens, 1)},
+		{"SANDCHAIN_MAX_TOOL_OUTPUT", "", size(&s.ToolOutputBytes)},
 		{"SANDCHAIN_SPECIALISTS", "", text(&s.Specialists)},
 		{"SANDCHAIN_LOCAL_MODEL", "", text(&s.LocalModel.Model)},
 		{"HF_ENDPOINT", "", webURL(&s.LocalModel.HubURL)},

@@ -4,6 +4,7 @@ package chain
 
 import (
 	"fmt"
+	"slices"
 
 	"sandchain/internal/llm"
 	"sandchain/pkg/event"
@@ -13,6 +14,10 @@ import (
 const (
 	ToolCalled   = event.Prefix + "tool.called"
 	ToolAnswered = event.Prefix + "tool.answered"
+	// ToolSent is logged before a call goes to an MCP server, so that it is never sent again.
+	ToolSent = event.Prefix + "tool.sent"
+	// ToolsMissing says that the model has no tool calling, so that the rest of the run treats it as a small one.
+	ToolsMissing = event.Prefix + "tools.missing"
 	// PassagesFound holds the Outcome of the search that opens a task.
 	PassagesFound = event.Prefix + "passages.found"
 )
@@ -22,6 +27,43 @@ type Task struct {
 	event.Task
 	// NeedsCode is the planner's view that an answer made without running code would be a guess.
 	NeedsCode bool `json:"needs_code"`
+	// NoCode is set if the user asked that no code be run. The specialist is then not given the code interpreter.
+	NoCode bool `json:"no_code,omitempty"`
+	// Unplanned is set if the model gave no usable plan, so that nothing is known of what the task needs.
+	Unplanned bool `json:"unplanned,omitempty"`
+	// Needs lists the numbers of the tasks that must finish first, and whose findings this one is given.
+	Needs []int `json:"needs,omitempty"`
+	// Search names a search tool to use before the model is asked, in addition to the specialist's usual one.
+	Search string `json:"search,omitempty"`
+	// Answer is the planner's own reply to small talk. The task then ends with it, and calls no model.
+	Answer string `json:"answer,omitempty"`
+}
+
+// Plan is the data of plan.made. It extends event.Plan.
+type Plan struct {
+	Number int    `json:"plan"`
+	Tasks  []Task `json:"tasks"`
+}
+
+// Prerequisites returns the numbers of all the tasks that one needs, directly or through others, in ascending order.
+func (p Plan) Prerequisites(task int) []int {
+	all := slices.Clone(p.Tasks[task-1].Needs)
+	for i := 0; i < len(all); i++ {
+		for _, n := range p.Tasks[all[i]-1].Needs {
+			if !slices.Contains(all, n) {
+				all = append(all, n)
+			}
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// Finding is the data of task.finished.
+type Finding struct {
+	event.Finding
+	// Truncated is set if the model's reply stopped at its length limit.
+	Truncated bool `json:"truncated,omitempty"`
 }
 
 // Subject is the subject of all the task's events.
@@ -32,8 +74,8 @@ func PlanSubject(plan int) string { return fmt.Sprintf("plan-%d", plan) }
 
 // Findings is the data of findings.gathered: how each of a plan's tasks ended, in the plan's order.
 type Findings struct {
-	Plan     int             `json:"plan"`
-	Findings []event.Finding `json:"findings"`
+	Plan     int       `json:"plan"`
+	Findings []Finding `json:"findings"`
 }
 
 // Draft is the data of answer.drafted and verdict.retried.

@@ -67,6 +67,26 @@ func Blocks(markdown string) []Block {
 	return blocks
 }
 
+// Markdown returns a code block as it is written, closed, at its own indent.
+func (b Block) Markdown() string {
+	return b.indent + strings.ReplaceAll(Fence(b.Language, b.Text), "\n", "\n"+b.indent)
+}
+
+// RewriteLines passes each line that is outside a code block through rewrite, and leaves all else as it is.
+func RewriteLines(markdown string, rewrite func(line string) string) string {
+	var out strings.Builder
+	done := 0
+	for _, b := range append(codeBlocks(markdown), Block{start: len(markdown), end: len(markdown)}) {
+		lines := strings.Split(markdown[done:b.start], "\n")
+		for i, line := range lines {
+			lines[i] = rewrite(line)
+		}
+		out.WriteString(strings.Join(lines, "\n") + markdown[b.start:b.end])
+		done = b.end
+	}
+	return out.String()
+}
+
 // blockParser knows only code blocks and paragraphs. Without lists and quotes nothing nests, so it takes linear time
 // on any text, and a code block under a list item runs to its closing fence however badly the model indented it.
 var blockParser = parser.NewParser(parser.WithBlockParsers(

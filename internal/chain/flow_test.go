@@ -21,15 +21,20 @@ import (
 const program = "print(fib(15))"
 
 func start(t *testing.T, model llmtest.Model, budget int) (*functiontest.Harness, *llmtest.Server) {
+	return startWith(t, chain.Config{TokenBudget: budget}, model)
+}
+
+func startWith(t *testing.T, cfg chain.Config, model llmtest.Model) (*functiontest.Harness, *llmtest.Server) {
 	server := llmtest.Start(t, model)
-	cfg := chain.Config{Model: server.Client(), TokenBudget: budget}
+	cfg.Model = server.Client()
 	return functiontest.New(t, map[string]function.Handler{
 		function.Planner:     planner.New(cfg),
 		function.Specialist:  specialist.New(cfg),
 		function.Aggregator:  aggregator.New(),
 		function.Synthesizer: synthesizer.New(cfg),
 		function.Critic:      critic.New(cfg),
-		function.Interpreter: chaintest.Interpreter(map[string]event.Result{program: {Stdout: "610\n"}, "lost()": {Status: event.StatusUnknown}}),
+		function.Interpreter: chaintest.Interpreter(map[string]event.Result{program: {Stdout: "610\n"}, "lost()": {Status: event.StatusUnknown},
+			"bad1()": {Status: event.StatusError, Stderr: "NameError"}, "bad2()": {Status: event.StatusError, Stderr: "NameError"}}),
 	}), server
 }
 
@@ -53,10 +58,12 @@ func TestEveryKindOfModelReachesAnAnswer(t *testing.T) {
 		"is rate-capped": good.After(llmtest.Reply{Status: 429, RetryAfter: "0"}),
 	} {
 		t.Run(name, func(t *testing.T) {
-			rig, _ := start(t, model, 0)
+			// Nothing shows that a model ignores tools, so it needs the setting. One that rejects them is asked once more.
+			rig, _ := startWith(t, chain.Config{Profile: map[string]string{"ignores tools": chain.Small}[name]}, model)
+			extra := map[string]int{"rejects tools": 1}[name]
 			got := answer(t, rig, rig.Ask("c", "Fibonacci?"))
 			want := "The result is 610.\n\n**Code**\n\n```python\n" + program + "\n```\n\n**Output**\n\n```text\n610\n```"
-			if got.Answer != want || len(got.Executions) != 1 || got.Usage.Calls != 5 || got.Usage.Roles["specialist"].Calls != 2 {
+			if got.Answer != want || len(got.Executions) != 1 || got.Usage.Calls != 4+extra || got.Usage.Roles["specialist"].Calls != 2+extra {
 				t.Errorf("answer = %+v", got)
 			}
 		})
@@ -64,7 +71,7 @@ func TestEveryKindOfModelReachesAnAnswer(t *testing.T) {
 }
 
 func TestAModelThatNeverWritesJSONAndMisquotes(t *testing.T) {
-	rig, _ := start(t, llmtest.Script(llmtest.Reply{Text: "Sure!\n```python\n" + program + "\n```\nOutput:\n```\n987\n```"}), 0)
+	rig, _ := startWith(t, chain.Config{Profile: chain.Small}, llmtest.Script(llmtest.Reply{Text: "Sure!\n```python\n" + program + "\n```\nOutput:\n```\n987\n```"}))
 	got := answer(t, rig, rig.Ask("c", "Fibonacci?"))
 	if !strings.Contains(got.Answer, "610") || strings.Contains(got.Answer, "987") || len(got.Executions) != 1 {
 		t.Errorf("answer = %+v", got)
@@ -80,7 +87,8 @@ func TestACriticThatAlwaysObjects(t *testing.T) {
 		if plans != chain.MaxPlans || sent != 1 || len(got.Executions) != 1 || !strings.Contains(got.Answer, code) {
 			t.Errorf("%d plans and %d requests for code gave %+v", plans, sent, got)
 		}
-		if prompt := server.Requests("planner")[1].Prompt(); !strings.Contains(prompt, "Too terse.") {
+		if prompt := server.Requests("planner")[1].Prompt(); !strings.Contains(prompt, "Too terse.") || !strings.Contains(prompt, "From general:") ||
+			!strings.Contains(got.Prose, "still objects to this answer: Too terse.") {
 			t.Errorf("the replan's prompt = %s", prompt)
 		}
 	}
@@ -111,15 +119,25 @@ func TestTheBudget(t *testing.T) {
 		t.Errorf("past the budget, the critic made %d calls and answered %+v", len(server.Requests("critic")), got)
 	}
 
-	rig, _ = start(t, good, usage.Roles["planner"].TotalTokens+1)
-	end := rig.Wait(rig.Ask("c", "Fibonacci?"))
-	if failure := functiontest.Data[event.Failure](t, end); !strings.Contains(failure.Error, "token budget") || len(failure.Executions) != 1 {
-		t.Errorf("the run ended in %s %s", end.Type, end.Data)
+	// This model would run code for ever.
+	rig, server = start(t, good.With("specialist", func(r llmtest.Request) llmtest.Reply {
+		if string(r.Params["tool_choice"]) == `"none"` {
+			return llmtest.Reply{Text: "So far, 610."}
+		}
+		return llmtest.RunCode(program)
+	}), 3*usage.TotalTokens)
+	if got := answer(t, rig, rig.Ask("c", "Fibonacci?")); got.Prose != "So far, 610." || len(got.Executions) == 0 || len(got.Executions) >= chain.DefaultRounds || got.Usage.TotalTokens > 3*usage.TotalTokens {
+		t.Errorf("near the budget, %d calls gave %+v", len(server.Requests("")), got)
 	}
 }
 
 func TestConversationsRemember(t *testing.T) {
-	rig, server := start(t, llmtest.Chain{Code: program}.Model(), 0)
+	rig, server := start(t, llmtest.Chain{Code: program, Specialists: []string{"general", "legal"}}.Model().With("specialist", func(r llmtest.Request) llmtest.Reply {
+		if len(r.Tools) == 0 {
+			return llmtest.Reply{Text: "No objection."}
+		}
+		return llmtest.Chain{Code: program}.Model()(r)
+	}), 0)
 	answer(t, rig, rig.Ask("c", "The first question."))
 	answer(t, rig, rig.Ask("c", "And again?"))
 	for _, role := range []string{"planner", "specialist", "synthesizer", "critic"} {

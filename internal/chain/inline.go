@@ -3,6 +3,7 @@ package chain
 // This file finds the code spans, links and pictures in one line of a model's Markdown.
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -32,10 +33,10 @@ var inlineParser = parser.NewParser(
 	),
 )
 
-// spans lists a line's spans in order, each before those inside it. ok is false if the line is too costly to parse.
-func spans(line string) (all []span, ok bool) {
+// spans lists a line's spans in order, each before those inside it. It finds none in a line that is too costly to parse.
+func spans(line string) (all []span) {
 	if openers := strings.Count(line, "[") + strings.Count(line, "`"); openers == 0 || openers > maxInlineOpeners {
-		return nil, openers == 0
+		return nil
 	}
 	_ = ast.Walk(inlineParser.Parse(text.NewReader([]byte(line))), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if s := attached[*span](node); s != nil && entering {
@@ -43,7 +44,7 @@ func spans(line string) (all []span, ok bool) {
 		}
 		return ast.WalkContinue, nil
 	})
-	return all, true
+	return all
 }
 
 // spanParser attaches a *span to each node of interest, since the tree does not say where a node ends.
@@ -68,12 +69,46 @@ func (p spanParser) Parse(parent ast.Node, reader text.Reader, pc parser.Context
 	return node
 }
 
-// pointsTo reports whether the span's destination starts with one of the prefixes.
-func (s span) pointsTo(prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(s.destination, prefix) {
-			return true
-		}
+// Link is a link or a picture in a line of Markdown.
+type Link struct {
+	// Written is all of its text. In that and in Label, what is inside the label has been rewritten already.
+	Written, Label, Destination string
+	Picture                     bool
+}
+
+// PointsTo reports whether the link's destination starts with one of the prefixes.
+func (l Link) PointsTo(prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(l.Destination, prefix) })
+}
+
+// RewriteInline passes a line's plain text through plain, and each of its links and pictures through link. Code spans stay as
+// they are. Either function may be nil. A line that is too costly to parse is all plain text.
+func RewriteInline(line string, plain func(string) string, link func(Link) string) string {
+	if plain == nil {
+		plain = func(text string) string { return text }
 	}
-	return false
+	if link == nil {
+		link = func(l Link) string { return l.Written }
+	}
+	all := spans(line)
+	var rewrite func(start, end int) string
+	rewrite = func(start, end int) string {
+		var out strings.Builder
+		for len(all) > 0 && all[0].start < end {
+			s := all[0]
+			all = all[1:]
+			if s.start < start {
+				continue
+			}
+			out.WriteString(plain(line[start:s.start]))
+			if start = s.end; s.kind == ast.KindCodeSpan {
+				out.WriteString(line[s.start:s.end])
+				continue
+			}
+			label := rewrite(s.labelStart, s.labelEnd)
+			out.WriteString(link(Link{line[s.start:s.labelStart] + label + line[s.labelEnd:s.end], label, s.destination, s.kind == ast.KindImage}))
+		}
+		return out.String() + plain(line[min(start, end):end])
+	}
+	return rewrite(0, len(line))
 }

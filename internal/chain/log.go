@@ -13,16 +13,23 @@ import (
 
 // Log is a run so far, decoded. It is all that a role knows of the other roles' work.
 type Log struct {
-	Question   string
-	Plans      []event.Plan
-	Findings   []event.Finding
-	Verdicts   []event.Verdict
-	Executions []Execution
+	Question string
+	// Instructions is the caller's system prompt. Collections, unless it is nil, names the only collections to search.
+	Instructions string
+	Collections  *[]string
+	Plans        []Plan
+	Findings     []Finding
+	Verdicts     []event.Verdict
+	Executions   []Execution
 	// Passages and Warnings hold, once each, what the searches returned. Searched is set even if that was nothing.
 	Passages []event.Source
 	Warnings []string
 	Searched bool
-	Events   []store.Event
+	// ToolReplies holds what MCP servers answered.
+	ToolReplies []string
+	// NoTools is set once the model has turned out to have no tool calling.
+	NoTools bool
+	Events  []store.Event
 }
 
 // Execution pairs a result with the code that was sent.
@@ -51,7 +58,9 @@ func decodeLog(events []store.Event) (Log, error) {
 		case event.ChatRequested:
 			var request event.ChatRequest
 			err = e.Decode(&request)
-			log.Question = request.Message
+			log.Question, log.Instructions, log.Collections = request.Message, request.Instructions, request.Collections
+		case ToolsMissing:
+			log.NoTools = true
 		case event.PlanMade:
 			err = AppendData(&log.Plans, e)
 		case event.TaskFinished:
@@ -79,7 +88,10 @@ func decodeLog(events []store.Event) (Log, error) {
 }
 
 func (l *Log) addOutcome(o Outcome) {
-	l.Searched = l.Searched || o.Warning != "" || o.Completed == "" && o.Error == ""
+	l.Searched = l.Searched || o.Warning != "" || o.Completed == "" && o.Error == "" && o.Text == ""
+	if o.Text != "" {
+		l.ToolReplies = append(l.ToolReplies, o.Text)
+	}
 	for _, p := range o.Passages {
 		if !slices.Contains(l.Passages, p) {
 			l.Passages = append(l.Passages, p)
@@ -106,6 +118,38 @@ func (l Log) Objection() string {
 		return ""
 	}
 	return "A reviewer rejected the last answer: " + l.Verdicts[len(l.Verdicts)-1].Reason
+}
+
+// Finding returns how a task ended, if it has.
+func (l Log) Finding(plan, task int) (Finding, bool) {
+	i := slices.IndexFunc(l.Findings, func(f Finding) bool { return f.Plan == plan && f.Number == task })
+	if i < 0 {
+		return Finding{}, false
+	}
+	return l.Findings[i], true
+}
+
+// FindingsBefore returns the findings of the plans before one.
+func (l Log) FindingsBefore(plan int) []Finding {
+	return slices.DeleteFunc(slices.Clone(l.Findings), func(f Finding) bool { return f.Plan >= plan })
+}
+
+// OneSpecialist reports whether every plan so far has had a single task. That task's finding is then the answer.
+func (l Log) OneSpecialist() bool {
+	return !slices.ContainsFunc(l.Plans, func(p Plan) bool { return len(p.Tasks) != 1 })
+}
+
+// QuoteFindings sets findings apart as data, in a prompt. It gives each text once.
+func QuoteFindings(findings []Finding) (quoted []string) {
+	for i, f := range findings {
+		if f.Text != "" && !slices.ContainsFunc(findings[:i], func(earlier Finding) bool { return earlier.Text == f.Text }) {
+			quoted = append(quoted, "From "+f.Specialist+":", Fence("", f.Text))
+		}
+		if f.Error != "" {
+			quoted = append(quoted, "The task of "+f.Specialist+" failed: "+f.Error)
+		}
+	}
+	return quoted
 }
 
 // Succeeded returns the executions that ended ok.

@@ -3,20 +3,31 @@ package chain
 import (
 	"strings"
 	"testing"
-
-	"sandchain/pkg/event"
 )
 
-func TestProseRemovesOnlyRealPicturesAndFileLinks(t *testing.T) {
-	for text, want := range map[string]string{
-		"Write `![a](b.png)` for a picture.":         "Write `![a](b.png)` for a picture.",
-		"![a [b] c](plot_(1).png \"title\") is it.":  "a [b] c is it.",
-		"[![a](b.png)](sandbox:/c) ![![d](e)](f)":    "a d",
-		"- x\n\n      ![a](<my plot.png>)\n\nThen.":  "- x\n\n      a\n\nThen.",
-		strings.Repeat("[", 600) + "![a](http://b/)": strings.Repeat("[", 600) + `![a]\(http://b/)`,
+func TestSanitizeChangesOnlyWhatIsUnsafe(t *testing.T) {
+	for _, text := range []string{
+		"Try:\n```python\nprint('<script>![a](http://b/)')\n```\nThen  `<img src=x>`  and\n\n\n    indented",
+		"If x<y and y>z, a List<String> has H<sub>2</sub>O.<br>[0, 1] in [2019], rows[1], and [a link](https://example.org/).",
+		"![A chart](plot_1.png) and ![another](sandbox:/mnt/data/b.png)", "~~~~ py\nx\n~~~~", "when a<b\nor a <c holds",
 	} {
-		if got := Prose(text, false); got != want {
-			t.Errorf("Prose(%q) = %q, want %q", text, got, want)
+		if got := Sanitize(text); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+	for text, want := range map[string]string{
+		"![a](http://b/?q) ![c](//d/e) ![f](<HTTPS://g>) ![h](/\\i)": "a c f h",
+		"[![a](http://b/)](http://c/)":                               "[a](http://c/)",
+		"![a][b]\n\n[b]: http://c/":                                  "!\\[a][b]\n\n[b]: http://c/",
+		"!![](http://a/)[b](http://c/)":                              "b",
+		"Yes.\n<!-- hide the rest":                                   "Yes.\n&lt;!-- hide the rest",
+		"<div>\n<SCRIPT>x</script><b onclick=y><img\nsrc=z>":         "<div>\n&lt;SCRIPT>x&lt;/script>&lt;b onclick=y>&lt;img\nsrc=z>",
+		"<details\nopen ontoggle=x>":                                 "&lt;details\nopen ontoggle=x>",
+		"Try:\n  ~~~~sql\n  SELECT 1":                                "Try:\n  ~~~~sql\n  SELECT 1\n  ~~~~",
+		strings.Repeat("[", 600) + "![a](http://b/)":                 strings.Repeat("[", 600) + `!\[a](http://b/)`,
+	} {
+		if got := Sanitize(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}
 }
@@ -36,19 +47,6 @@ func TestCodeBlocksAreFoundAtAnyIndent(t *testing.T) {
 	}
 }
 
-func TestCiteReadsLinksAndCodeSpansAsMarkdownDoes(t *testing.T) {
-	log := Log{Searched: true, Passages: []event.Source{{URL: "https://example.org/a"}}}
-	for draft, want := range map[string]string{
-		"Use ``a`[9]`` here [9].":                    "Use ``a`[9]`` here.",
-		`See [this](https://example.org/x "title").`: "See this.",
-		"It is so [4](https://example.org/a).":       "It is so [1].",
-	} {
-		if got, _ := log.Cite(draft); got != want {
-			t.Errorf("Cite(%q) = %q, want %q", draft, got, want)
-		}
-	}
-}
-
 // BenchmarkHostileMarkdown reads 256 KiB of each pattern on which a full Markdown parser takes quadratic time.
 func BenchmarkHostileMarkdown(b *testing.B) {
 	for name, unit := range map[string]string{
@@ -58,7 +56,7 @@ func BenchmarkHostileMarkdown(b *testing.B) {
 		text := strings.Repeat(unit, 256<<10/len(unit))
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Prose(text, true)
+				Sanitize(text)
 			}
 		})
 	}

@@ -11,13 +11,12 @@ import (
 	"strings"
 
 	"sandchain/internal/function"
-	"sandchain/internal/llm"
 	"sandchain/pkg/event"
 )
 
 const (
-	rememberedExchanges = 20
-	maxRememberedBytes  = 6000
+	// RememberedExchanges is how many earlier questions a role can be shown.
+	RememberedExchanges = 20
 	maxListedFiles      = 50
 )
 
@@ -34,7 +33,7 @@ type Exchange struct {
 
 // Recall returns what came before a step's run in its conversation.
 func Recall(ctx context.Context, step *function.Step) (Memory, error) {
-	history, err := step.History(ctx, rememberedExchanges)
+	history, err := step.History(ctx, RememberedExchanges)
 	if err != nil {
 		return nil, err
 	}
@@ -60,40 +59,23 @@ func Recall(ctx context.Context, step *function.Step) (Memory, error) {
 	return memory, nil
 }
 
-// Prompt returns a role's instructions, then the conversation, then the paragraphs that are not empty as one message.
-// What changes least comes first, so that a provider's cache can serve it.
-func (m Memory) Prompt(instructions string, paragraphs ...string) []llm.Message {
-	messages := []llm.Message{{From: llm.System, Text: strings.TrimSpace(instructions)}}
+// Executions returns the executions of all the earlier questions, in order.
+func (m Memory) Executions() (all []Execution) {
 	for _, x := range m {
-		messages = append(messages,
-			llm.Message{From: llm.User, Text: llm.Clip(x.Question, maxRememberedBytes), Optional: true},
-			llm.Message{From: llm.Assistant, Text: llm.Clip(x.Answer, maxRememberedBytes), Optional: true})
+		all = append(all, x.Executions...)
 	}
-	// Paragraphs stay separate messages until they are sent. If the prompt is too long, the model client can then
-	// shorten the long ones and leave the question whole.
-	for _, p := range paragraphs {
-		if p != "" {
-			messages = append(messages, llm.Message{From: llm.User, Text: p})
-		}
-	}
-	return messages
+	return all
 }
 
-// Last returns at most the n latest exchanges.
-func (m Memory) Last(n int) Memory { return m[max(len(m)-n, 0):] }
-
-// Live returns the successful executions whose variables still exist: those since the Python session was last reset.
+// Live returns the successful executions since the last one that found its variables reset.
 func (m Memory) Live() []Execution {
-	var live []Execution
-	for _, x := range m {
-		for _, execution := range x.Executions {
-			if execution.StateReset {
-				live = nil
-			}
-			live = append(live, execution)
+	all, start := m.Executions(), 0
+	for i, x := range all {
+		if x.StateReset {
+			start = i
 		}
 	}
-	return Succeeded(live)
+	return Succeeded(all[start:])
 }
 
 // FileNames lists files for a prompt.

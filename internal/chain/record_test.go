@@ -8,25 +8,6 @@ import (
 	"sandchain/pkg/event"
 )
 
-func TestProse(t *testing.T) {
-	for _, c := range []struct {
-		text    string
-		codeRan bool
-		want    string
-	}{
-		{"It is 5. Here is the code:\n\n```python\nx\n```\n**Output:**\n```\n6\n```\nBye.", true, "It is 5.\n\nBye."},
-		{"Try:\n```python\nx\n```", false, "Try:\n\n```python\nx\n```"},
-		{"Try:\n```sql\nSELECT 1", true, "Try:\n\n```sql\nSELECT 1\n```"},
-		{"1. Do:\n   ```sh\n   ls\n   ```\n2. Go.", true, "1. Do:\n\n   ```sh\n   ls\n   ```\n\n2. Go."},
-		{"![A chart](c.png), [data](sandbox:/mnt/data/d.csv), [site](http://127.0.0.1/)", true, "A chart, data, [site](http://127.0.0.1/)"},
-		{"Yes.\n<!-- hide the rest", true, "Yes.\n\\<!-- hide the rest"},
-	} {
-		if got := Prose(c.text, c.codeRan); got != c.want {
-			t.Errorf("Prose(%q) = %q, want %q", c.text, got, c.want)
-		}
-	}
-}
-
 func TestNoTextBreaksOutOfTheRecord(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	parts := []string{"`", "```", "````", "~~~", "\n", "\n", " ", "    ", "python", "sql", "x", codeHeading}
@@ -39,9 +20,10 @@ func TestNoTextBreaksOutOfTheRecord(t *testing.T) {
 	}
 	for range 3000 {
 		x := Execution{Code: noise() + "a", Result: event.Result{Status: event.StatusOK, Stdout: noise() + "b"}}
-		answer := Compose(Prose(noise(), true), []Execution{x})
+		prose := "So:\n" + Sanitize(noise())
+		answer := Compose(prose, []Execution{x})
 		blocks := Blocks(answer)
-		_, back := decompose(event.Answer{Answer: answer, Executions: []event.Result{x.Result}})
+		_, back := decompose(event.Answer{Answer: answer, Prose: prose, Executions: []event.Result{x.Result}})
 		if last := blocks[len(blocks)-1]; !last.Closed || last.Text != x.Stdout || back[0].Code != x.Code {
 			t.Fatalf("code %q and output %q became %q", x.Code, x.Stdout, answer)
 		}
@@ -74,5 +56,35 @@ func TestAResetEndsEarlierVariables(t *testing.T) {
 	live := Memory{ran("a", event.StatusOK, false), ran("b", event.StatusError, true), ran("c", event.StatusOK, false)}.Live()
 	if len(live) != 1 || live[0].Code != "c" {
 		t.Errorf("live = %+v", live)
+	}
+}
+
+func TestAnAnswerOfTheFirstReleaseIsRemembered(t *testing.T) {
+	executions := []Execution{{Code: "a", Result: event.Result{Status: event.StatusOK}}, {Code: "b", Result: event.Result{Status: event.StatusError}}}
+	prose, back := decompose(event.Answer{Answer: Compose("Done.", executions), Executions: []event.Result{executions[0].Result, executions[1].Result}})
+	if prose != "Done." || back[0].Code != "a" || back[1].Code != "b" {
+		t.Errorf("%q, %+v", prose, back)
+	}
+}
+
+func TestOnlyAFailureThatWasCorrectedIsFolded(t *testing.T) {
+	ran := func(id, subject string, status event.Status) Execution {
+		return Execution{Code: "code_" + id, Subject: subject, Result: event.Result{ExecutionID: id, Status: status}}
+	}
+	all := []Execution{
+		ran("a", "plan-1/task-1", event.StatusError), ran("b", "plan-1/task-2", event.StatusTimeout), ran("c", "plan-1/task-1", event.StatusUnknown),
+		ran("d", "plan-1/task-1", event.StatusOK), ran("e", "plan-1/task-1", event.StatusError),
+	}
+	answer := event.Answer{Answer: Compose("Done.", all), Prose: "Done."}
+	for _, x := range all {
+		answer.Executions = append(answer.Executions, x.Result)
+	}
+	_, back := decompose(answer)
+	var shown []string
+	for _, x := range back {
+		shown = append(shown, x.Code)
+	}
+	if strings.Join(shown, ",") != ",code_b,code_c,code_d,code_e" || strings.Contains(answer.Answer, "code_a") || !strings.Contains(answer.Answer, "(/v1/executions/a.py)") {
+		t.Errorf("%q in %s", shown, answer.Answer)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"sandchain/internal/chain/mcpclient"
 	"sandchain/internal/encoding/textfile"
 )
 
@@ -31,54 +32,66 @@ type Specialist struct {
 	// Prompt is added to the instructions that all specialists share.
 	Prompt string   `yaml:"prompt"`
 	Tools  []string `yaml:"tools"`
+	// MCPServers names entries of the file's mcp_servers, whose tools the specialist also gets.
+	MCPServers []string `yaml:"mcp_servers"`
+
+	// State.LoadTools sets these two. FirstSearches are made before the model is asked anything.
+	FirstSearches []string `yaml:"-"`
+	unusable      bool
 }
 
-// Table lists the specialists. One from LoadTable always has General, and names only tools that exist.
+// Table lists the specialists. One from LoadTable always has General.
 type Table []Specialist
 
 //go:embed specialists.yaml
 var builtInYAML string
 
+// File is the content of the specialists' YAML file.
+type File struct {
+	Specialists Table              `yaml:"specialists"`
+	MCPServers  []mcpclient.Server `yaml:"mcp_servers"`
+}
+
 var builtIn = sync.OnceValue(func() Table {
-	table, err := parseTable(builtInYAML)
+	file, err := parseTable(builtInYAML)
 	if err != nil {
 		panic(err)
 	}
-	return table
+	return file.Specialists
 })
 
-// LoadTable reads a table from a YAML file, or returns the built-in one if path is empty.
-func LoadTable(path string) (Table, error) {
+// LoadTable reads the specialists' file, or returns the built-in one if path is empty.
+func LoadTable(path string) (File, error) {
 	if path == "" {
-		return builtIn(), nil
+		return File{Specialists: builtIn()}, nil
 	}
-	table, err := readTable(path)
+	file, err := readTable(path)
 	if err != nil {
-		return nil, fmt.Errorf("the specialists' table %s: %w", path, err)
+		return File{}, fmt.Errorf("the specialists' table %s: %w", path, err)
 	}
-	if _, ok := table.find(General); !ok {
+	if _, ok := file.Specialists.find(General); !ok {
 		general, _ := builtIn().find(General)
-		table = append(Table{general}, table...)
+		file.Specialists = append(Table{general}, file.Specialists...)
 	}
-	return table, nil
+	return file, nil
 }
 
-func readTable(path string) (Table, error) {
+func readTable(path string) (File, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return File{}, errors.Unwrap(err)
 	}
 	defer func() { _ = f.Close() }()
 	data, err := io.ReadAll(io.LimitReader(f, maxTableBytes+1))
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
 	if len(data) > maxTableBytes {
-		return nil, errors.New("it is larger than 1 MiB")
+		return File{}, errors.New("it is larger than 1 MiB")
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
 	return parseTable(text)
 }
@@ -86,36 +99,34 @@ func readTable(path string) (Table, error) {
 const tableShape = `it must hold "specialists:", a list whose entries have a name and a description, and may have a prompt and a list of tools`
 
 var (
-	validName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} _-]{0,39}$`)
-	goType    = regexp.MustCompile(` (in type|into) \S+`)
+	validName  = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} _-]{0,39}$`)
+	searchTool = regexp.MustCompile(`^[\w-]+_search$`)
+	goType     = regexp.MustCompile(` (in type|into) \S+`)
 )
 
-func parseTable(text string) (Table, error) {
-	type document struct {
-		Specialists Table `yaml:"specialists"`
-	}
-	var doc document
+func parseTable(text string) (File, error) {
+	var doc File
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&doc); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s; %s", goType.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), ""), tableShape)
+		return File{}, fmt.Errorf("%s; %s", goType.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), ""), tableShape)
 	}
 	if len(doc.Specialists) == 0 {
-		return nil, errors.New("it lists no specialist; " + tableShape)
+		return File{}, errors.New("it lists no specialist; " + tableShape)
 	}
 	var more any
 	if err := decoder.Decode(&more); more != nil || err != nil && !errors.Is(err, io.EOF) {
-		return nil, errors.New(`it holds a second YAML document: remove the "---" and use one list`)
+		return File{}, errors.New(`it holds a second YAML document: remove the "---" and use one list`)
 	}
 	for i, s := range doc.Specialists {
-		if err := s.check(doc.Specialists[:i]); err != nil {
-			return nil, fmt.Errorf("specialist %d (%q): %w", i+1, s.Name, err)
+		if err := s.check(doc.Specialists[:i], doc.MCPServers); err != nil {
+			return File{}, fmt.Errorf("specialist %d (%q): %w", i+1, s.Name, err)
 		}
 	}
-	return doc.Specialists, nil
+	return doc, mcpclient.Check(doc.MCPServers)
 }
 
-func (s Specialist) check(earlier Table) error {
+func (s Specialist) check(earlier Table, servers []mcpclient.Server) error {
 	if !validName.MatchString(s.Name) {
 		return errors.New("it needs a name of 1 to 40 letters, digits, spaces, - or _")
 	}
@@ -126,11 +137,16 @@ func (s Specialist) check(earlier Table) error {
 		return errors.New("it needs a description, by which the planner chooses it")
 	}
 	for i, tool := range s.Tools {
-		if !slices.Contains(toolNames, tool) {
-			return fmt.Errorf("there is no tool %q: the tools are %s", tool, strings.Join(toolNames, ", "))
+		if tool != CodeInterpreter && !searchTool.MatchString(tool) {
+			return fmt.Errorf("there is no tool %q: the tools are %s, web_search, and NAME_search for each collection of documents", tool, CodeInterpreter)
 		}
 		if slices.Contains(s.Tools[:i], tool) {
 			return fmt.Errorf("the tool %s is listed twice", tool)
+		}
+	}
+	for _, name := range s.MCPServers {
+		if !slices.ContainsFunc(servers, func(server mcpclient.Server) bool { return server.Name == name }) {
+			return fmt.Errorf(`there is no MCP server %q: describe it under "mcp_servers:", at the top level of the file`, name)
 		}
 	}
 	return nil

@@ -14,7 +14,8 @@ func load(t *testing.T, content string) (Table, error) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return LoadTable(path)
+	file, err := LoadTable(path)
+	return file.Specialists, err
 }
 
 func TestATableAsPeopleSaveIt(t *testing.T) {
@@ -23,7 +24,7 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 	for _, content := range []string{text, "\uFEFF" + text, wide, strings.NewReplacer("Ü", "\xdc", "é", "\xe9").Replace(text)} {
 		table, err := load(t, content)
 		cfg := Config{Table: table}
-		if err != nil || cfg.Specialist("übersetzer").Description != "café menus" || !cfg.Specialist("nobody").RunsCode() || len(cfg.Available()) != 2 {
+		if err != nil || cfg.Specialist("übersetzer").Description != "café menus" || !cfg.Specialist("nobody").RunsCode() || len((&State{Config: cfg}).Available()) != 2 {
 			t.Errorf("table = %+v, %v", table, err)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 func (r *Runtime) Abandon(ctx context.Context, eventID string, cause error) error {
 	return r.withLease(ctx, eventID, "", r.Store.Steps.ForceLease, func(lease *store.Lease) error {
 		reason := cause
-		if own := checkRunnable(lease); own != nil {
+		if own := r.checkRunnable(lease); own != nil {
 			reason = own
 		}
 		if reason == nil {

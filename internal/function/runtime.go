@@ -23,10 +23,9 @@ import (
 
 const (
 	maxAttempts = 5
-	// maxSteps is far above what three plans of four tasks can need. It stops a loop that a bug has made.
-	maxSteps  = 500
-	busyDelay = 250 * time.Millisecond
-	retryBase = 250 * time.Millisecond
+	minMaxSteps = 500
+	busyDelay   = 250 * time.Millisecond
+	retryBase   = 250 * time.Millisecond
 	// commitTimeout is how long a finished step's work is held while a store that is up refuses it.
 	commitTimeout = 5 * time.Minute
 )
@@ -40,6 +39,8 @@ type Runtime struct {
 	Logger       *slog.Logger
 	Metrics      *metrics.Set
 	Tracer       *tracing.Tracer
+	// MaxSteps ends a run that a bug has put in a loop. A value below minMaxSteps stands for that.
+	MaxSteps int
 
 	// active holds the ids of the events that this process is working on.
 	active sync.Map
@@ -49,7 +50,7 @@ type Runtime struct {
 // no use: so also if the event is unknown, done, taken, or has failed and will be published again.
 func (r *Runtime) Handle(ctx context.Context, role string, handler Handler, eventID string) error {
 	return r.withLease(ctx, eventID, role, r.Store.Steps.Acquire, func(lease *store.Lease) error {
-		if cause := checkRunnable(lease); cause != nil {
+		if cause := r.checkRunnable(lease); cause != nil {
 			return r.abandon(ctx, lease, cause)
 		}
 		return r.work(ctx, lease, handler)
@@ -92,8 +93,8 @@ func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire f
 }
 
 // checkRunnable says why a leased step must not be attempted, if there is a reason.
-func checkRunnable(l *store.Lease) error {
-	switch {
+func (r *Runtime) checkRunnable(l *store.Lease) error {
+	switch maxSteps := max(r.MaxSteps, minMaxSteps); {
 	case l.Run.Done() || l.Run.Cancelled:
 		return ErrCancelled
 	case !l.Now.Before(l.Run.Deadline):

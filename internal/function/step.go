@@ -60,6 +60,16 @@ func (s *Step) Note(eventType, subject string, data any) {
 	s.progress.add(progressItem{eventType: eventType, subject: subject, data: data})
 }
 
+// Once logs an event durably, now, and reports whether this is the first time that the run has done so under key. It guards an
+// action that must not be repeated, as a step is if its process dies.
+func (s *Step) Once(ctx context.Context, key, eventType, subject string, data any) (first bool, err error) {
+	e := store.Event{ID: store.DeriveID(s.Run.ID, "once/"+key), Type: eventType, Subject: subject}
+	if e.Data, err = jsontext.Marshal(data); err != nil {
+		return false, err
+	}
+	return s.store.Steps.LogOnce(ctx, s.lease, e)
+}
+
 // Stream shows the user the next piece of the draft answer.
 func (s *Step) Stream(text string) {
 	s.progress.add(progressItem{eventType: event.AnswerDelta, subject: s.Event.Subject, text: []byte(text)})
@@ -89,13 +99,19 @@ func (s *Step) History(ctx context.Context, n int) ([]store.Exchange, error) {
 	return s.store.Conversations.History(ctx, s.Run, n)
 }
 
+// Workspace returns the run's workspace, which is empty if it was deleted.
+func (s *Step) Workspace(ctx context.Context) (store.Workspace, error) {
+	workspace, err := s.store.Workspaces.Get(ctx, s.Run.Tenant, s.Run.Workspace)
+	if errors.Is(err, store.ErrNotFound) {
+		err = nil
+	}
+	return workspace, err
+}
+
 // Files lists the run's workspace.
 func (s *Step) Files(ctx context.Context) ([]event.File, error) {
-	workspace, err := s.store.Workspaces.Get(ctx, s.Run.Tenant, s.Run.Workspace)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, err
-	}
-	return record.WorkspaceLinks(s.Run.Workspace, workspace.Files...), nil
+	workspace, err := s.Workspace(ctx)
+	return record.WorkspaceLinks(s.Run.Workspace, workspace.Files...), err
 }
 
 // Open returns the bytes of one of the tenant's files.

@@ -116,6 +116,7 @@ func (r *Runs) WaitForAnswer(ctx context.Context, caller Caller, run Run, observ
 	var swaps []string
 	swap := func(path string) { swaps = append(swaps, "]("+path+")", "]("+signer.URL(path)+")") }
 	for _, x := range answer.Executions {
+		swap("/v1/executions/" + x.ExecutionID + ".py")
 		swap("/v1/executions/" + x.ExecutionID + ".result.json")
 		for _, f := range x.Files {
 			swap(f.URL)

@@ -61,6 +61,20 @@ func (s *Steps) Progress(ctx context.Context, l *Lease, events []Event) error {
 	})
 }
 
+// LogOnce logs an event durably while its step is still under way, and reports false if one with its id was logged before.
+func (s *Steps) LogOnce(ctx context.Context, l *Lease, e Event) (first bool, err error) {
+	err = s.db.write(ctx, durable, func(t *tx) error {
+		run, err := logProgress(t, l, []Event{e})
+		if err != nil {
+			return err
+		}
+		after, err := readRun(t.ctx, t.conn, run.ID)
+		first = after.lastSeq > run.lastSeq
+		return err
+	})
+	return first && err == nil, err
+}
+
 func logProgress(t *tx, l *Lease, events []Event) (Run, error) {
 	run, err := lockLeasedRun(t, l)
 	if err == nil {

@@ -6,7 +6,9 @@ package event
 type ChatRequest struct {
 	Message string `json:"message"`
 	// Conversation is made if absent. It is also the name of the conversation's workspace.
-	Conversation string `json:"conversation,omitempty"`
+	Conversation string    `json:"conversation,omitempty"`
+	Instructions string    `json:"instructions,omitempty"`
+	Collections  *[]string `json:"collections,omitempty"`
 }
 
 // Answer is the accepted reply to a question.
@@ -17,6 +19,8 @@ type Answer struct {
 	Executions   []Result `json:"executions"`
 	Sources      []Source `json:"sources"`
 	Usage        Usage    `json:"usage"`
+	// Prose is the start of Answer: all that comes before the code and output that are appended from the record.
+	Prose string `json:"prose,omitempty"`
 }
 
 // Failure says why a question has no answer.
@@ -95,4 +99,6 @@ type Verdict struct {
 	Plan     int    `json:"plan"`
 	Accepted bool   `json:"accepted"`
 	Reason   string `json:"reason"`
+	// Checked is false if no model reviewed the draft. It is then accepted as it is.
+	Checked bool `json:"checked"`
 }

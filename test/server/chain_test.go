@@ -34,7 +34,7 @@ func TestAQuestionIsAnswered(t *testing.T) {
 		types = types[at:]
 	}
 	answer := servertest.As[event.Answer](t, []byte(done.Result))
-	if !strings.Contains(answer.Answer, "610") || len(answer.Executions) != 1 || answer.Usage.Calls != 5 {
+	if !strings.Contains(answer.Answer, "610") || len(answer.Executions) != 1 || answer.Usage.Calls != 4 {
 		t.Fatalf("%s", done.Result)
 	}
 	meta := servertest.As[record.Meta](t, s.Get("/v1/executions/"+answer.Executions[0].ExecutionID+".meta.json"))
@@ -65,7 +65,7 @@ func TestAQuestionIsAnswered(t *testing.T) {
 func TestAModelThatNeverWritesJSONAndMisquotes(t *testing.T) {
 	s, _ := startWith(t, func(r llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: "Sure!\n```python\n" + fibonacci + "\n```\nOutput:\n```\n987\n```"}
-	})
+	}, "SANDCHAIN_MODEL_PROFILE=small")
 	if answer := s.Ask("", question); !strings.Contains(answer.Answer, "610") || strings.Contains(answer.Answer, "987") || len(answer.Executions) != 1 {
 		t.Errorf("%+v", answer)
 	}

@@ -27,10 +27,10 @@ func Interpreter(results map[string]event.Result) function.Handler {
 
 // Planner makes a first plan of the given tasks, which it numbers.
 func Planner(tasks ...chain.Task) function.Handler {
-	plan := event.Plan{Number: 1}
+	plan := chain.Plan{Number: 1}
 	for i := range tasks {
 		tasks[i].Plan, tasks[i].Number = 1, i+1
-		plan.Tasks = append(plan.Tasks, tasks[i].Task)
+		plan.Tasks = append(plan.Tasks, tasks[i])
 	}
 	return func(_ context.Context, step *function.Step) error {
 		step.Emit(event.PlanMade, chain.PlanSubject(1), plan)

@@ -35,6 +35,9 @@ func (c Chain) Model() Model {
 var output = regexp.MustCompile("(?s)Output[^\n]*\n```+\n(.*?)\n```")
 
 func (c Chain) reply(r Request) Reply {
+	if len(r.Messages) > 1 && r.Messages[len(r.Messages)-2].Role == "tool" && r.Last().Images > 0 {
+		r.Messages = r.Messages[:len(r.Messages)-1] // The code's plots follow its result.
+	}
 	printed := ""
 	if all := output.FindAllStringSubmatch(r.Last().Content, -1); all != nil {
 		printed = strings.TrimSpace(all[len(all)-1][1])
@@ -46,7 +49,7 @@ func (c Chain) reply(r Request) Reply {
 			tasks = append(tasks, object{"specialist": name, "instruction": fmt.Sprintf("Do part %d.", i+1), "needs_code": false})
 		}
 		if len(tasks) == 0 {
-			tasks = append(tasks, object{"specialist": "general", "instruction": "Answer the question.", "needs_code": c.Code != ""})
+			tasks = append(tasks, object{"specialist": "general", "instruction": "Answer the question.", "needs_code": c.Code != "" || c.CodeFor != nil})
 		}
 		return Reply{Text: encode(object{"tasks": tasks})}
 	case "critic":

@@ -1,4 +1,4 @@
-package planner
+package small
 
 // This file scores how well a passage (an excerpt of a document) matches a question, by the words that they share.
 

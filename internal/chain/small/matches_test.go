@@ -1,4 +1,4 @@
-package planner
+package small
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sandchain/internal/chain"
+	"sandchain/internal/function"
 	"sandchain/pkg/event"
 )
 
@@ -28,9 +29,13 @@ func TestOnlyAStrongMatchAddsATask(t *testing.T) {
 		{"What is 500 times 12?", "general", "general", nil},
 		{"Plot a compound interest curve in euros over many days, with a grid and a legend.", "general", "general", nil},
 	} {
-		planned := proposal{Tasks: []assignment{{Specialist: c.planned, Instruction: "Do it."}}}.tasks(cfg, 1)
+		s := open(t, cfg, c.question, c.memory)
+		tasks := []chain.Task{{Task: event.Task{Specialist: c.planned}}}
+		if matches, mustRead := RankMatches(s, s.FindMatches(t.Context(), Query(s))); mustRead {
+			tasks = AddDocumentTask(s, matches[0], tasks)
+		}
 		var got []string
-		for _, task := range addDocumentTask(cfg, findMatches(t.Context(), cfg, "t", c.question, c.memory), planned, c.question) {
+		for _, task := range tasks {
 			got = append(got, task.Specialist)
 		}
 		if strings.Join(got, " ") != c.want {
@@ -82,8 +87,10 @@ func TestANamedDocumentOutranksSharedWords(t *testing.T) {
 			event.Source{Title: "Oxbury handbook: Notice", Text: "The period is a month."}),
 	}}
 	var got []string
-	for _, l := range findMatches(t.Context(), cfg, "t", "How long is the trial period at Oxbury?", nil) {
-		got = append(got, l.specialist+" "+l.title)
+	s := open(t, cfg, "How long is the trial period at Oxbury?", nil)
+	matches, _ := RankMatches(s, s.FindMatches(t.Context(), Query(s)))
+	for _, m := range matches {
+		got = append(got, m.Specialist+" "+m.Passages[0].Title)
 	}
 	if want := "legal Oxbury handbook: Probation|research Barley"; strings.Join(got, "|") != want {
 		t.Errorf("matches = %q, want %q", got, want)
@@ -91,10 +98,18 @@ func TestANamedDocumentOutranksSharedWords(t *testing.T) {
 }
 
 func TestACalculationNeedsCodeWhateverTheModelSays(t *testing.T) {
-	tasks := proposal{Tasks: []assignment{
-		{Specialist: "general", Instruction: "Calculate the primes."}, {Specialist: "legal", Instruction: "Calculate the notice."},
-	}}.tasks(chain.Config{}, 1)
-	if len(tasks) != 2 || !tasks[0].NeedsCode || tasks[1].NeedsCode {
-		t.Errorf("%+v", tasks)
+	task := func(specialist string) chain.Task {
+		return chain.Task{Task: event.Task{Specialist: specialist, Instruction: "Calculate the notice."}}
 	}
+	if !IsCalculation(task("general")) || IsCalculation(task("legal")) {
+		t.Error("only general's calculation needs code")
+	}
+}
+
+func open(t *testing.T, cfg chain.Config, question string, memory chain.Memory) *chain.State {
+	s := &chain.State{Config: cfg, Step: &function.Step{}, Log: chain.Log{Question: question}, Memory: memory}
+	if err := s.LoadTools(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return s
 }

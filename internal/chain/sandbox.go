@@ -1,0 +1,71 @@
+package chain
+
+// This file tells a model about the sandbox in which its code runs.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"sandchain/internal/sandbox"
+	"sandchain/pkg/event"
+)
+
+// Sandbox describes where code runs.
+type Sandbox struct {
+	// Packages lists the Python packages. It is empty if the operator's own image is used.
+	Packages []string
+	Limits   sandbox.Limits
+	// Timeout applies to code that asks for none, and MaxTimeout is the most that it may ask for.
+	Timeout, MaxTimeout time.Duration
+	// Network is set if code may reach some hosts.
+	Network bool
+	// Claims, if this process can see the sandboxes, lists the names under which they are held.
+	Claims func(context.Context) ([]string, error)
+}
+
+// Describe returns the packages and the limits, for a prompt.
+func (s Sandbox) Describe() string {
+	text := "Check that a package is installed before you rely on it."
+	if len(s.Packages) > 0 {
+		text = "Installed: " + strings.Join(s.Packages, ", ") + "."
+	}
+	if s.Timeout > 0 {
+		text += fmt.Sprintf(" Code has %s of memory, %s of disk and %.0f seconds.",
+			humanize.IBytes(uint64(s.Limits.MemoryBytes)), humanize.IBytes(uint64(s.Limits.DiskBytes)), s.Timeout.Seconds())
+	}
+	if s.Network {
+		return text + " It can reach only the hosts that the operator allows."
+	}
+	return text + " It has no network, so nothing can be downloaded or installed."
+}
+
+// VariablesLost reports whether the variables that code made for earlier questions are gone. That happens when the
+// server restarts, when the workspace's sandbox is given up, and when code takes Python down.
+func (s *State) VariablesLost(ctx context.Context) (bool, error) {
+	earlier := s.Memory.Executions()
+	if len(earlier) == 0 {
+		return false, nil
+	}
+	if len(s.Log.Executions) > 0 {
+		return slices.ContainsFunc(s.Log.Executions, func(x Execution) bool { return x.StateReset }), nil
+	}
+	last := earlier[len(earlier)-1]
+	workspace, err := s.Step.Workspace(ctx)
+	if err != nil {
+		return false, err
+	}
+	if last.Claim != "" && (last.Claim != workspace.Claim || last.SandboxID != workspace.SandboxID) ||
+		last.Status == event.StatusUnknown || last.Status == event.StatusOutOfMemory {
+		return true, nil
+	}
+	if s.Sandbox.Claims == nil {
+		return false, nil
+	}
+	claims, err := s.Sandbox.Claims(ctx)
+	return !slices.Contains(claims, workspace.Claim), err
+}
