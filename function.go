@@ -1,6 +1,7 @@
-// Package sandchain is the entry for Knative Functions. SANDCHAIN_ROLE says which role it is.
+// Package sandchain lets Knative Functions host one of Sandchain's roles, such as the planner. SANDCHAIN_ROLE says
+// which. The host calls New and Start, then Handle for each event, then Stop.
 //
-// make deploy runs `sandchain function` instead, because the stock host ends a reply after 30 seconds.
+// `make deploy` runs `sandchain function` instead, because Knative's standard host ends a reply after 30 seconds.
 package sandchain
 
 import (
@@ -36,7 +37,7 @@ func (f *Function) Start(ctx context.Context, settings map[string]string) error 
 // Ready reports whether Start has finished, which the host does not wait for.
 func (f *Function) Ready(context.Context) (bool, error) { return f.role.Load() != nil, nil }
 
-// Handle takes one step, and publishes what follows to K_SINK. A sender that hangs up does not interrupt it.
+// Handle processes one event, and publishes the resulting events to K_SINK. It continues if the sender disconnects.
 func (f *Function) Handle(ctx context.Context, e event.Event) error {
 	role := f.role.Load()
 	if role == nil {

@@ -1,4 +1,5 @@
-# The gateway stays up, since it holds clients' streams and runs the sweeper.
+# The gateway serves the HTTP API. It never scales to zero, since it holds clients' streams and republishes lost
+# events.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

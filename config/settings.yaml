@@ -1,4 +1,4 @@
-# What a cluster fixes for every role. These come after the settings from .env, and so win.
+# Settings that every role needs on a cluster. They override those from .env.
 apiVersion: v1
 kind: ConfigMap
 metadata:

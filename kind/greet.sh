@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Says how to use a deployment that is ready.
+# Prints how to use a deployment, once it is ready.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,5 +1,7 @@
 package main
 
+// This file implements `sandchain ask`, which sends a question to a server and prints the answer.
+
 import (
 	"context"
 	"encoding/json"

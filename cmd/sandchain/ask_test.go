@@ -55,7 +55,7 @@ func TestAskFailure(t *testing.T) {
 	}
 }
 
-func TestANewDraftVoidsTheOld(t *testing.T) {
+func TestANewDraftReplacesTheOld(t *testing.T) {
 	var screen strings.Builder
 	p := &chatProgress{w: &screen, terminal: true}
 	for _, kind := range []string{event.AnswerDelta, event.AnswerStarted, event.AnswerDelta} {

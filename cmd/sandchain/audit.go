@@ -1,5 +1,8 @@
 package main
 
+// This file implements `sandchain audit`, which verifies the record: the hash-chained list of all executions. A head
+// is a signed statement of the record's length and last hash.
+
 import (
 	"errors"
 	"fmt"
@@ -22,14 +25,14 @@ func auditCommand() *cobra.Command {
 	))
 }
 
-// trust is what a verification starts from: things that the user holds, apart from the record.
-type trust struct {
+// trustAnchors are what the record is verified against: the public key, and heads that the user saved earlier.
+type trustAnchors struct {
 	publicKey string
 	headFiles []string
 }
 
 func verifyCommand() *cobra.Command {
-	var given trust
+	var given trustAnchors
 	verifyStore := onStore(func(cmd *cobra.Command, _ []string, s app.Settings, st *store.Store) error {
 		return given.verify(cmd, s, func(key string, heads []audit.Head) (audit.Report, error) {
 			return record.Verify(cmd.Context(), st, key, heads...)
@@ -51,7 +54,7 @@ func verifyCommand() *cobra.Command {
 	return cmd
 }
 
-func (t trust) verify(cmd *cobra.Command, s app.Settings, check func(key string, heads []audit.Head) (audit.Report, error)) error {
+func (t trustAnchors) verify(cmd *cobra.Command, s app.Settings, check func(key string, heads []audit.Head) (audit.Report, error)) error {
 	key, heads, err := t.load(s)
 	if err != nil {
 		return err
@@ -68,7 +71,7 @@ func (t trust) verify(cmd *cobra.Command, s app.Settings, check func(key string,
 	return nil
 }
 
-func (t trust) load(s app.Settings) (key string, heads []audit.Head, err error) {
+func (t trustAnchors) load(s app.Settings) (key string, heads []audit.Head, err error) {
 	if key = t.publicKey; key == "" {
 		if key, err = s.PublicKey(); err != nil {
 			return "", nil, err

@@ -1,5 +1,7 @@
 package main
 
+// This file exports the signed record of executions as a zip file (a bundle), and verifies such a file.
+
 import (
 	"archive/zip"
 	"errors"
@@ -35,8 +37,9 @@ func exportBundle(cmd *cobra.Command, args []string, _ app.Settings, st *store.S
 	return nil
 }
 
-// verifyBundle needs no store. A key inside the bundle would prove nothing, so it holds none.
-func verifyBundle(cmd *cobra.Command, path string, given trust) error {
+// verifyBundle verifies a bundle without a database. The user supplies the public key, since anyone who altered the
+// bundle could also replace a key inside it.
+func verifyBundle(cmd *cobra.Command, path string, given trustAnchors) error {
 	archive, err := zip.OpenReader(path)
 	if err != nil {
 		return fmt.Errorf("%s is not a bundle from `sandchain audit export` (%w); a data folder is named with --data-dir", path, err)

@@ -1,5 +1,7 @@
 package main
 
+// This file implements the commands that back up a server's data and restore it.
+
 import (
 	"fmt"
 

@@ -1,5 +1,7 @@
 package main
 
+// This file implements `sandchain doctor`, which checks whether this machine can run sandboxes.
+
 import (
 	"github.com/spf13/cobra"
 

@@ -1,5 +1,7 @@
 package main
 
+// This file implements `sandchain documents`, which lists, searches and removes a server's documents.
+
 import (
 	"cmp"
 	"context"

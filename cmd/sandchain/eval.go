@@ -1,5 +1,8 @@
 package main
 
+// This file implements `sandchain eval`, which compares the agents (the chain) with the same model asked directly
+// (the bare model), on questions with known answers.
+
 import (
 	"context"
 	"errors"

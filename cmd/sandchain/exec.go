@@ -1,5 +1,8 @@
 package main
 
+// This file implements `sandchain exec`, which runs a Python file on a server and prints its output. A workspace is a
+// named set of files and variables that lasts between executions.
+
 import (
 	"context"
 	"encoding/json"
@@ -100,7 +103,7 @@ func (o *execOptions) exec(ctx context.Context, request event.CodeRequest) error
 		err = printSafeJSON(o.stdout, run.Result)
 	} else {
 		err = errors.Join(streams["stdout"].complete(result.Stdout), streams["stderr"].complete(result.Stderr))
-		o.noteEnding(result)
+		o.reportStatus(result)
 	}
 	filesLeft, saveErr := o.files.collect(ctx, &o.remote, result)
 	if err := errors.Join(err, saveErr); err != nil {
@@ -120,7 +123,7 @@ func (o *execOptions) dropWorkspace(ctx context.Context, name string, filesLeft 
 	_ = o.DeleteWorkspace(ctx, name) // after a failed upload there may be none
 }
 
-func (o *execOptions) noteEnding(r event.Result) {
+func (o *execOptions) reportStatus(r event.Result) {
 	if r.StateReset {
 		o.notef("sandchain: the workspace's earlier variables were gone; its files were kept")
 	}
@@ -128,7 +131,7 @@ func (o *execOptions) noteEnding(r event.Result) {
 		o.notef("sandchain: the output passed its limit, and a part of it was left out")
 	}
 	if r.Reason != "" || r.Status != event.StatusOK && r.Status != event.StatusError {
-		o.notef("sandchain: %s", describeEnding(r))
+		o.notef("sandchain: %s", describeStatus(r))
 	}
 }
 
@@ -166,8 +169,8 @@ func (l *liveOutput) print(text string) {
 	}
 }
 
-// complete prints final from where it parts from the live text: the end that was not streamed or, if the output
-// was cut, the mark and the tail.
+// complete prints the part of the final output that was not streamed: its end or, if the server truncated the output,
+// the truncation notice and what follows it.
 func (l *liveOutput) complete(final string) error {
 	printed, same := l.printed.String(), 0
 	for same < min(len(printed), len(final)) && printed[same] == final[same] {

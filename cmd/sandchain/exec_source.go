@@ -1,5 +1,7 @@
 package main
 
+// This file reads Python source in any encoding, for `sandchain exec`.
+
 import (
 	"bytes"
 	"context"

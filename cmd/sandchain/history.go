@@ -1,5 +1,7 @@
 package main
 
+// This file implements `sandchain history`, which lists past executions.
+
 import (
 	"cmp"
 	"context"
@@ -49,10 +51,10 @@ func historyCommand() *cobra.Command {
 }
 
 func (o *historyOptions) list(ctx context.Context, now time.Time) (err error) {
-	if o.filter.Since, err = parseMoment(o.since, now); err != nil {
+	if o.filter.Since, err = parseTimeOrAge(o.since, now); err != nil {
 		return fmt.Errorf("--since %w", err)
 	}
-	if o.filter.Until, err = parseMoment(o.until, now); err != nil {
+	if o.filter.Until, err = parseTimeOrAge(o.until, now); err != nil {
 		return fmt.Errorf("--until %w", err)
 	}
 	if o.limit < 0 {
@@ -86,8 +88,8 @@ func (o *historyOptions) list(ctx context.Context, now time.Time) (err error) {
 	return table.Flush()
 }
 
-// parseMoment reads a time, or an age counted back from now. Empty text gives the zero time.
-func parseMoment(text string, now time.Time) (time.Time, error) {
+// parseTimeOrAge reads a time, or an age counted back from now. Empty text gives the zero time.
+func parseTimeOrAge(text string, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}

@@ -1,5 +1,7 @@
 package main
 
+// This file prints one past execution in full, for `sandchain history`.
+
 import (
 	"context"
 	"encoding/json"
@@ -14,7 +16,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// recordedExecution holds an execution's three artifacts. Result is absent while the execution is pending.
+// recordedExecution holds an execution's code, metadata and result. Result is absent until the execution ends.
 type recordedExecution struct {
 	Code   string          `json:"code"`
 	Meta   json.RawMessage `json:"meta"`
@@ -59,7 +61,7 @@ func (e recordedExecution) text() (string, error) {
 		_ = json.Unmarshal(meta[key], &value) // anything but a string stays JSON
 		fmt.Fprintf(&b, "%-15s %s\n", key+":", safeLine(value))
 	}
-	// The indent keeps code and output from passing for a heading.
+	// Code and output are indented so that they cannot be mistaken for a heading.
 	section := func(title, text string) {
 		if text != "" {
 			fmt.Fprintf(&b, "\n%s\n  %s\n", title, strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\n", "\n  "))
@@ -86,6 +88,6 @@ func (e recordedExecution) text() (string, error) {
 	section("Stderr", result.Stderr)
 	section("Files", files.String())
 	section("Connections", connections.String())
-	section("Result", fmt.Sprintf("%s (exit code %d)", describeEnding(result), result.ExitCode))
+	section("Result", fmt.Sprintf("%s (exit code %d)", describeStatus(result), result.ExitCode))
 	return b.String(), nil
 }

@@ -46,18 +46,18 @@ func TestHistoryShow(t *testing.T) {
 	}
 }
 
-func TestParseMoment(t *testing.T) {
+func TestParseTimeOrAge(t *testing.T) {
 	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.FixedZone("", 2*3600))
 	for text, want := range map[string]string{
 		"90m": "2026-03-10 08:30:00", "7d": "2026-03-03 10:00:00", "2026-03-01": "2026-02-28 22:00:00",
 		"2026-03-01 09:30": "2026-03-01 07:30:00", "2026-03-01T09:30:00Z": "2026-03-01 09:30:00",
 	} {
-		if got, err := parseMoment(text, now); got.UTC().Format(time.DateTime) != want {
+		if got, err := parseTimeOrAge(text, now); got.UTC().Format(time.DateTime) != want {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"01/02/2026", "7", "-2h"} {
-		if _, err := parseMoment(text, now); err == nil {
+		if _, err := parseTimeOrAge(text, now); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
 	}

@@ -1,5 +1,7 @@
 package main
 
+// This file implements `sandchain ingest`, which uploads documents to a collection for the agents to search.
+
 import (
 	"bytes"
 	"context"
@@ -27,11 +29,11 @@ type ingestOptions struct {
 // ingestReport is what --json prints.
 type ingestReport struct {
 	Documents []event.Document `json:"documents"`
-	Failed    []unread         `json:"failed"`
-	Skipped   []unread         `json:"skipped"`
+	Failed    []fileProblem    `json:"failed"`
+	Skipped   []fileProblem    `json:"skipped"`
 }
 
-type unread struct {
+type fileProblem struct {
 	Name  string `json:"name"`
 	Cause string `json:"cause"`
 }
@@ -74,7 +76,7 @@ func needCollection(name string) (string, error) {
 }
 
 func (o *ingestOptions) ingest(ctx context.Context, paths []string) error {
-	report := ingestReport{[]event.Document{}, []unread{}, []unread{}}
+	report := ingestReport{[]event.Document{}, []fileProblem{}, []fileProblem{}}
 	files := findDocuments(o.collection, paths, &report)
 	if o.samples {
 		for _, s := range samples.All() {
@@ -90,11 +92,11 @@ func (o *ingestOptions) ingest(ctx context.Context, paths []string) error {
 		switch d, err := o.send(ctx, files[i], label); {
 		case err == nil:
 			report.Documents = append(report.Documents, d)
-			if o.progressf("%s: %s", label, counted(d.Passages, "passage")); d.Warning != "" {
+			if o.progressf("%s: %s", label, pluralize(d.Passages, "passage")); d.Warning != "" {
 				o.progressf("  but %s", d.Warning)
 			}
-		case isAboutTheFile(err):
-			report.Failed = append(report.Failed, unread{files[i].name, err.Error()})
+		case isFileError(err):
+			report.Failed = append(report.Failed, fileProblem{files[i].name, err.Error()})
 			o.progressf("%s: failed", label)
 		default:
 			fatal = fmt.Errorf("stopped at %s, with %d of %d ingested: %w", files[i].name, len(report.Documents), len(files), err)
@@ -111,11 +113,11 @@ func (o *ingestOptions) ingest(ctx context.Context, paths []string) error {
 	case fatal != nil:
 		return fatal
 	case len(report.Failed) > 0:
-		return fmt.Errorf("%s failed; %d ingested", counted(len(report.Failed), "file"), len(report.Documents))
+		return fmt.Errorf("%s failed; %d ingested", pluralize(len(report.Failed), "file"), len(report.Documents))
 	case len(files) == 0:
 		return errors.New("there is no .md, .txt, .html, .pdf, .docx or .csv file there")
 	case !o.json:
-		fmt.Fprintf(o.stdout, "Ingested %s.\n", counted(len(report.Documents), "document"))
+		fmt.Fprintf(o.stdout, "Ingested %s.\n", pluralize(len(report.Documents), "document"))
 	}
 	return nil
 }
@@ -139,8 +141,8 @@ func (o *ingestOptions) send(ctx context.Context, u upload, label string) (event
 	})
 }
 
-// isAboutTheFile tells a fault of one file from one that the next would meet too.
-func isAboutTheFile(err error) bool {
+// isFileError reports whether an error concerns only one file, so that it is worth trying the next.
+func isFileError(err error) bool {
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusRequestEntityTooLarge || refusal.StatusCode == http.StatusUnprocessableEntity
 	}
@@ -154,7 +156,7 @@ func (r *remote) progressf(format string, args ...any) {
 	}
 }
 
-func counted(n int, noun string) string {
+func pluralize(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -1,5 +1,7 @@
 package main
 
+// This file finds the local files that `sandchain ingest` uploads.
+
 import (
 	"errors"
 	"fmt"
@@ -32,7 +34,7 @@ func findDocuments(collection string, paths []string, report *ingestReport) []up
 		if onPath, ok := errors.AsType[*fs.PathError](err); ok {
 			err = onPath.Err
 		}
-		report.Failed = append(report.Failed, unread{name, err.Error()})
+		report.Failed = append(report.Failed, fileProblem{name, err.Error()})
 	}
 	add := func(name, file string, asked bool) {
 		name = norm.NFC.String(strings.ToValidUTF8(name, "_"))
@@ -42,11 +44,11 @@ func findDocuments(collection string, paths []string, report *ingestReport) []up
 		case err != nil:
 			fail(file, err)
 		case !info.Mode().IsRegular():
-			report.Skipped = append(report.Skipped, unread{name, "it is not a regular file, or is a link to a folder"})
+			report.Skipped = append(report.Skipped, fileProblem{name, "it is not a regular file, or is a link to a folder"})
 		case unknown != nil && asked:
 			fail(name, unknown)
 		case unknown != nil:
-			report.Skipped = append(report.Skipped, unread{name, unknown.Error()})
+			report.Skipped = append(report.Skipped, fileProblem{name, unknown.Error()})
 		case taken[name] == "":
 			taken[name] = file
 			uploads = append(uploads, upload{collection: collection, name: name, path: file, size: info.Size()})
@@ -67,7 +69,7 @@ func findDocuments(collection string, paths []string, report *ingestReport) []up
 			switch {
 			case err != nil:
 				fail(path.Join(base, name), err)
-			case name != "." && isClutter(entry.Name()):
+			case name != "." && isHiddenOrTemporary(entry.Name()):
 				if entry.IsDir() {
 					return fs.SkipDir
 				}
@@ -80,7 +82,7 @@ func findDocuments(collection string, paths []string, report *ingestReport) []up
 	return uploads
 }
 
-// isClutter spots hidden files, and those that Word and macOS leave behind.
-func isClutter(name string) bool {
+// isHiddenOrTemporary spots hidden files, and those that Word and macOS leave behind.
+func isHiddenOrTemporary(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX"
 }

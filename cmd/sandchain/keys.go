@@ -1,5 +1,7 @@
 package main
 
+// This file implements `sandchain keys`, which creates, lists and revokes API keys.
+
 import (
 	"errors"
 	"fmt"

@@ -1,4 +1,6 @@
-// Sandchain answers questions with a chain of LLM agents, and runs their Python in gVisor, on record.
+// Sandchain answers questions with a chain of LLM agents, runs their Python in gVisor, and keeps a signed record of
+// every execution. Each subcommand is in the file of its name. Some run a server or open its database directly; the
+// rest call a running server through pkg/client, and share the code in remote.go.
 package main
 
 import (
@@ -45,7 +47,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			cmd.SilenceUsage = true // The command line was sound, so later errors are not about it.
+			cmd.SilenceUsage = true // The command line was valid, so later errors are not about it.
 			return app.LoadDotenv(".env")
 		},
 	}

@@ -1,5 +1,8 @@
 package main
 
+// This file implements `sandchain mcp`, a proxy from standard input and output to a server's Model Context Protocol
+// endpoint.
+
 import (
 	"context"
 	"io"
@@ -16,22 +19,22 @@ func mcpCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	r.attach(cmd, func(ctx context.Context, _ []string) error {
-		server, err := r.mirrorTools(ctx)
+		server, err := r.proxyTools(ctx)
 		if err != nil {
 			return err
 		}
-		return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(cmd.InOrStdin()), Writer: unclosed{r.stdout}})
+		return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(cmd.InOrStdin()), Writer: nopWriteCloser{r.stdout}})
 	})
 	_ = cmd.Flags().MarkHidden("json")
 	return cmd
 }
 
-type unclosed struct{ io.Writer }
+type nopWriteCloser struct{ io.Writer }
 
-func (unclosed) Close() error { return nil }
+func (nopWriteCloser) Close() error { return nil }
 
-// mirrorTools returns an MCP server that passes each call on to the remote one.
-func (r *remote) mirrorTools(ctx context.Context) (*mcp.Server, error) {
+// proxyTools returns an MCP server that passes each call on to the remote one.
+func (r *remote) proxyTools(ctx context.Context) (*mcp.Server, error) {
 	session, err := r.connectMCP(ctx, nil)
 	if err != nil {
 		return nil, err

@@ -1,5 +1,7 @@
 package main
 
+// This file prints the progress of `sandchain ask` while the agents work.
+
 import (
 	"encoding/json"
 	"fmt"
@@ -14,7 +16,7 @@ import (
 )
 
 // chatProgress tells a person what the chain is doing. The draft answer is shown only on a terminal, as a count
-// of words that is rubbed out again: the critic may yet reject it, and the final answer goes to stdout.
+// of words that is erased later: the critic may yet reject it, and the final answer goes to stdout.
 type chatProgress struct {
 	w        io.Writer
 	terminal bool
@@ -53,7 +55,7 @@ func (p *chatProgress) observe(e client.Event) {
 	case event.CodeOutput:
 		p.quote("  > ", safeOutput(eventData[event.Output](e).Text))
 	case event.CodeCompleted:
-		p.stepf("%s", describeEnding(eventData[event.Result](e)))
+		p.stepf("%s", describeStatus(eventData[event.Result](e)))
 	case event.AnswerStarted:
 		p.draft.Reset()
 		p.stepf("Writing the answer")
@@ -96,7 +98,7 @@ func (p *chatProgress) finish() {
 	p.counting, p.midLine = false, false
 }
 
-func describeEnding(r event.Result) string {
+func describeStatus(r event.Result) string {
 	text := fmt.Sprintf("%s ended with status %s after %d ms", r.ExecutionID, r.Status, r.DurationMS)
 	if r.Limit != "" {
 		text += ", at the " + r.Limit + " limit"

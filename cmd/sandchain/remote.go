@@ -1,5 +1,8 @@
 package main
 
+// This file holds what is shared by the commands that call a running server. A run is the work that one request
+// starts.
+
 import (
 	"cmp"
 	"context"
@@ -21,11 +24,11 @@ import (
 
 const (
 	defaultServerURL = "http://127.0.0.1:30080"
-	// cancelWait bounds each step of winding down after Ctrl-C.
+	// cancelWait limits each request that is made to clean up after Ctrl-C.
 	cancelWait = 5 * time.Second
 )
 
-// exitCode is an error that asks for an exit status. What there was to say has been said.
+// exitCode is an error that only sets the exit status. Any message has already been printed.
 type exitCode int
 
 // The statuses that a shell, or timeout(1), gives for the same endings.

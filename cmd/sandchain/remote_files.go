@@ -1,5 +1,8 @@
 package main
 
+// This file uploads input files to a workspace (the folder in which code runs), and downloads the files that code
+// made.
+
 import (
 	"context"
 	"crypto/rand"

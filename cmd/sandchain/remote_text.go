@@ -1,5 +1,7 @@
 package main
 
+// This file escapes terminal control characters in text from a server.
+
 import (
 	"encoding/json"
 	"fmt"
@@ -23,7 +25,7 @@ func escapeControls(s string) string {
 	})
 }
 
-// safeText shows control characters as escapes, so that all of s is seen and none of it acts.
+// safeText replaces control characters with visible escapes, so that the terminal does not interpret them.
 func safeText(s string) string { return carriageReturns.Replace(escapeControls(s)) }
 
 // safeOutput is safeText for what code printed. It drops colours, and keeps CR for progress bars and CSV.

@@ -1,5 +1,8 @@
 package main
 
+// This file implements `sandchain serve`, which runs the whole server, and `sandchain function`, which runs one role
+// (such as the planner) for a cluster.
+
 import (
 	"context"
 	"errors"

@@ -1,5 +1,7 @@
 package main
 
+// This file loads the settings, and opens the database, for the commands that use them directly.
+
 import (
 	"os"
 
@@ -23,7 +25,7 @@ func withDataFlags(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// loadSettings reads the flags, and under them the environment.
+// loadSettings reads the settings from the environment, and lets flags override them.
 func loadSettings(cmd *cobra.Command) (app.Settings, error) {
 	return app.Load(func(name string) string {
 		if flag := cmd.Flags().Lookup(flagSettings[name]); flag != nil && flag.Changed {
@@ -33,7 +35,7 @@ func loadSettings(cmd *cobra.Command) (app.Settings, error) {
 	})
 }
 
-// onStore makes a command's action of fn, which is given a store that must already exist.
+// onStore returns a command action that opens the existing database and calls fn with it.
 func onStore(fn func(cmd *cobra.Command, args []string, s app.Settings, st *store.Store) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		s, err := loadSettings(cmd)

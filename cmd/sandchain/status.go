@@ -1,5 +1,8 @@
 package main
 
+// This file implements `sandchain status`, which shows a cluster's services, its idle sandboxes (the pool) and those
+// in use (the claims).
+
 import (
 	"context"
 	"encoding/json"

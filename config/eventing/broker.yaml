@@ -7,7 +7,7 @@ metadata:
     # Without this, the in-memory channel holds a sender until the next role has finished.
     messaging.knative.dev/async-handler: "true"
 spec:
-  # The channel may lose events when it restarts. The gateway's sweeper sends those again from the log.
+  # The channel may lose events when it restarts. The gateway republishes those from its event log.
   config: {apiVersion: v1, kind: ConfigMap, name: broker-channel}
   # A Trigger's own delivery would replace all of this, so none has one.
   delivery:

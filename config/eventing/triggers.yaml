@@ -15,7 +15,7 @@ spec:
   filter: {attributes: {type: dev.sandchain.code.requested}}
   subscriber: {ref: {apiVersion: v1, kind: Service, name: gateway-internal}, uri: /inbound}
 ---
-# A logged event that needs a role names it in the attribute "next". A test holds these to function.Routes.
+# A logged event that needs a role names it in the attribute "next". A test checks these against function.Routes.
 apiVersion: eventing.knative.dev/v1
 kind: Trigger
 metadata: {name: chat-requested}

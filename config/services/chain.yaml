@@ -1,5 +1,6 @@
-# A step of these roles is one model call, of 4 minutes at most. It only waits, so a pod takes many.
-# The largest scale bounds their connections to PostgreSQL, which are five for each pod.
+# The five roles that answer a question. Handling one event is at most one model call, of up to 4 minutes. That is
+# mostly waiting, so a pod handles many at once. The maximum scale limits their connections to PostgreSQL, which are
+# five for each pod.
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata: {name: planner}

@@ -1,4 +1,5 @@
-# A step waits up to 2 minutes for a sandbox, runs code for up to 4, and moves its files.
+# The role that runs Python. For one event it waits up to 2 minutes for a sandbox, runs code for up to 4, and moves
+# the code's files.
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata: {name: code-interpreter}

@@ -14,7 +14,7 @@
 - op: add
   path: /spec/template/metadata/annotations/sandchain.dev~1revision
   value: ""
-# A role replies when its step has ended, so the first byte may take as long as the whole.
+# A role replies only when it has handled the event, so the first byte may take as long as the whole request.
 - op: copy
   from: /spec/template/spec/timeoutSeconds
   path: /spec/template/spec/responseStartTimeoutSeconds

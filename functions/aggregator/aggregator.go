@@ -1,4 +1,5 @@
-// Package aggregator waits for all of a plan's tasks. It calls no model.
+// New returns the handler for task.finished. If tasks finish together, several calls may each find the plan complete.
+// They all emit through Step.Join with the same key, so only one findings.gathered is logged.
 package aggregator
 
 import (

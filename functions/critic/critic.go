@@ -1,4 +1,5 @@
-// Package critic accepts a draft as the answer, or sends the question back to the planner.
+// New returns the critic. It accepts a draft unless the model gives a reason to reject it and the run still has the
+// plans and tokens for another attempt.
 package critic
 
 import (
@@ -20,13 +21,13 @@ var schema = &llm.Schema{Name: "verdict", JSON: []byte(`{
 	"type": "object", "required": ["accepted", "reason"], "additionalProperties": false,
 	"properties": {"accepted": {"type": "boolean"}, "reason": {"type": "string"}}}`)}
 
-// opinion is a verdict as the model wrote it.
-type opinion struct {
+// modelVerdict is a verdict as the model wrote it.
+type modelVerdict struct {
 	Accepted *bool  `json:"accepted"`
 	Reason   string `json:"reason"`
 }
 
-func (o opinion) check() error {
+func (o modelVerdict) check() error {
 	if o.Accepted == nil {
 		return errors.New(`"accepted" must be true or false`)
 	}
@@ -60,7 +61,7 @@ func New(cfg chain.Config) function.Handler {
 
 		subject := chain.PlanSubject(draft.Plan)
 		verdict := event.Verdict{Plan: draft.Plan, Accepted: true}
-		said, problem := chain.FindJSON(reply.Text, opinion.check)
+		said, problem := chain.FindJSON(reply.Text, modelVerdict.check)
 		switch {
 		case errors.Is(err, chain.ErrBudget):
 			verdict.Reason = "Not reviewed: the token budget is used up."

@@ -9,7 +9,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-func TestOnlyAStrongLeadAddsATask(t *testing.T) {
+func TestOnlyAStrongMatchAddsATask(t *testing.T) {
 	// Like a search by meaning, this returns its nearest passage however far that is.
 	cfg := chain.Config{Searches: map[string]chain.Search{"legal_search": {Documents: true, Find: func(context.Context, string, string) (event.Found, error) {
 		return event.Found{Passages: []event.Source{{Title: "Harbour lease", Text: "The deposit is 500 euros, and is returned in 12 days."}}}, nil
@@ -30,7 +30,7 @@ func TestOnlyAStrongLeadAddsATask(t *testing.T) {
 	} {
 		planned := proposal{Tasks: []assignment{{Specialist: c.planned, Instruction: "Do it."}}}.tasks(cfg, 1)
 		var got []string
-		for _, task := range follow(cfg, findLeads(t.Context(), cfg, "t", c.question, c.memory), planned, c.question) {
+		for _, task := range addDocumentTask(cfg, findMatches(t.Context(), cfg, "t", c.question, c.memory), planned, c.question) {
 			got = append(got, task.Specialist)
 		}
 		if strings.Join(got, " ") != c.want {
@@ -42,27 +42,27 @@ func TestOnlyAStrongLeadAddsATask(t *testing.T) {
 func TestANameTiesAQuestionToItsDocument(t *testing.T) {
 	for _, c := range []struct {
 		question, title string
-		want            strength
+		want            relevance
 	}{
-		{"How much vacation do people at Oxbury get?", "Oxbury handbook: Leave", named},
-		{"What is Oxbury's rule on vacation for people like me?", "Handbook of OXBURY", named},
-		{"Wie viele Tage Urlaub gibt es bei Ørsted im ersten Jahr?", "Ørsted handbook", named},
-		{"Сколько дней отпуска дают в компании Заря новым людям?", "Заря: правила", named},
-		{"how much vacation do people at oxbury get?", "Oxbury handbook: Leave", shown},
-		{"Oxbury gives its people how much vacation?", "Oxbury handbook: Leave", shown},
-		{"How much vacation do people at Oxbury get?", "scan0012: Oxbury", matched},
-		{"How much vacation do people in Leeds get?", "handbook", matched},
-		{"how much vacation do people in leeds get?", "handbook", shown},
-		{"Write a Python function that sorts the rows since March.", "Python course, March", shown},
-		{"Draw a chart of the rows in the staff table.", "handbook", dropped},
-		{"Load the table. Plot the second column against the third.", "Plot ratios", shown},
-		{"Do these steps in order, quickly:\n1. Plot the second column", "Plot ratios", shown},
-		{"Find the minimum of the second column in the table.", "Oxbury fund: Minimum", dropped},
-		{"Solve the two equations for X and print the roots.", "Project X", dropped},
-		{"How much vacation do people at Oxford get?", "Oxbury handbook", dropped},
-		{"How many days of leave?", "handbook", matched},
+		{"How much vacation do people at Oxbury get?", "Oxbury handbook: Leave", titleMatch},
+		{"What is Oxbury's rule on vacation for people like me?", "Handbook of OXBURY", titleMatch},
+		{"Wie viele Tage Urlaub gibt es bei Ørsted im ersten Jahr?", "Ørsted handbook", titleMatch},
+		{"Сколько дней отпуска дают в компании Заря новым людям?", "Заря: правила", titleMatch},
+		{"how much vacation do people at oxbury get?", "Oxbury handbook: Leave", weakMatch},
+		{"Oxbury gives its people how much vacation?", "Oxbury handbook: Leave", weakMatch},
+		{"How much vacation do people at Oxbury get?", "scan0012: Oxbury", strongMatch},
+		{"How much vacation do people in Leeds get?", "handbook", strongMatch},
+		{"how much vacation do people in leeds get?", "handbook", weakMatch},
+		{"Write a Python function that sorts the rows since March.", "Python course, March", weakMatch},
+		{"Draw a chart of the rows in the staff table.", "handbook", irrelevant},
+		{"Load the table. Plot the second column against the third.", "Plot ratios", weakMatch},
+		{"Do these steps in order, quickly:\n1. Plot the second column", "Plot ratios", weakMatch},
+		{"Find the minimum of the second column in the table.", "Oxbury fund: Minimum", irrelevant},
+		{"Solve the two equations for X and print the roots.", "Project X", irrelevant},
+		{"How much vacation do people at Oxford get?", "Oxbury handbook", irrelevant},
+		{"How many days of leave?", "handbook", strongMatch},
 	} {
-		if _, got := newClues(c.question, false).weigh(event.Source{Title: c.title, Text: "Staff in Leeds have 28 days of leave."}); got != c.want {
+		if _, got := newKeywords(c.question, false).score(event.Source{Title: c.title, Text: "Staff in Leeds have 28 days of leave."}); got != c.want {
 			t.Errorf("%q and %q: strength %d, want %d", c.question, c.title, got, c.want)
 		}
 	}
@@ -82,11 +82,11 @@ func TestANamedDocumentOutranksSharedWords(t *testing.T) {
 			event.Source{Title: "Oxbury handbook: Notice", Text: "The period is a month."}),
 	}}
 	var got []string
-	for _, l := range findLeads(t.Context(), cfg, "t", "How long is the trial period at Oxbury?", nil) {
+	for _, l := range findMatches(t.Context(), cfg, "t", "How long is the trial period at Oxbury?", nil) {
 		got = append(got, l.specialist+" "+l.title)
 	}
 	if want := "legal Oxbury handbook: Probation|research Barley"; strings.Join(got, "|") != want {
-		t.Errorf("leads = %q, want %q", got, want)
+		t.Errorf("matches = %q, want %q", got, want)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package planner splits a question into tasks for the specialists.
+// New returns the planner. If the model's reply is not a valid plan, it asks once more. If that fails too, the whole
+// question becomes one task for the general specialist.
 package planner
 
 import (
@@ -41,11 +42,11 @@ func New(cfg chain.Config) function.Handler {
 		if err != nil {
 			return err
 		}
-		leads := findLeads(ctx, cfg, step.Run.Tenant, log.Question, memory)
+		matches := findMatches(ctx, cfg, step.Run.Tenant, log.Question, memory)
 		messages := memory.Last(4).Prompt(instructions,
 			chain.Section("The user's files:", chain.FileNames(files)),
 			chain.Section("Code has run for this question, and its results are kept:", chain.Reports(chain.Succeeded(log.Executions), false)...),
-			describe(leads),
+			describeMatches(matches),
 			log.Objection(),
 			"Question: "+log.Question)
 		reply, err := cfg.Ask(ctx, step, llm.Request{Role: "planner", Messages: append(messages, repair.Messages()...), Schema: schema, MaxTokens: 600})
@@ -66,7 +67,7 @@ func New(cfg chain.Config) function.Handler {
 		if len(proposed.Tasks) == 1 && slices.ContainsFunc(files, func(f event.File) bool { return strings.Contains(log.Question, f.Name) }) {
 			proposed.Tasks[0].NeedsCode = true
 		}
-		tasks := follow(cfg, leads, proposed.tasks(cfg, plan.Number), log.Question)
+		tasks := addDocumentTask(cfg, matches, proposed.tasks(cfg, plan.Number), log.Question)
 		for _, t := range tasks {
 			plan.Tasks = append(plan.Tasks, t.Task)
 		}

@@ -1,5 +1,7 @@
 package planner
 
+// This file defines the JSON in which the model proposes a plan, validates it, and turns it into tasks.
+
 import (
 	"encoding/json"
 	"errors"
@@ -60,9 +62,9 @@ func (p proposal) check() error {
 	return nil
 }
 
-// tasks makes a proposal safe to carry out, and loses none of it. Work that needs code goes to a specialist who can
-// run it. Each specialist's code tasks become one, since they share a workspace and are often steps of one program.
-// Tasks past the limit are added to the last.
+// tasks turns a proposal into at most chain.MaxTasks tasks, without dropping any instruction. Work that needs code
+// goes to a specialist who can run it. Each specialist's code tasks are merged, since they share variables and files
+// and are often parts of one program. Instructions past the limit are appended to the last task.
 func (p proposal) tasks(cfg chain.Config, plan int) []chain.Task {
 	var tasks []chain.Task
 	for _, a := range p.Tasks {

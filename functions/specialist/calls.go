@@ -1,5 +1,7 @@
 package specialist
 
+// This file finds the tool calls in a model's reply, including those that it wrote as text or in a code block.
+
 import (
 	"encoding/json"
 	"errors"
@@ -14,25 +16,25 @@ import (
 	"sandchain/internal/llm"
 )
 
-// read returns the round that a reply asks for. It has no calls if the reply is the task's answer.
-func (w *work) read(reply llm.Reply) round {
+// read returns the tool calls that a reply asks for, as a round. It has no calls if the reply is the task's answer.
+func (w *taskState) read(reply llm.Reply) round {
 	r := round{Model: reply.Model}
 	switch {
 	case len(reply.Calls) > 0:
 		r.Text, r.Calls, r.Extra = reply.Text, reply.Calls, reply.Extra
 	case !slices.ContainsFunc(w.rounds, round.native):
 		// The text itself is not kept: it may hold an invented output.
-		r.Calls = slices.DeleteFunc(w.writtenCalls(reply), w.quotes)
+		r.Calls = slices.DeleteFunc(w.callsInText(reply), w.repeatsLastCode)
 	}
 	r.Dropped = max(len(r.Calls)-chain.MaxCallsPerRound, 0)
 	r.Calls = r.Calls[:len(r.Calls)-r.Dropped]
 	return r
 }
 
-// writtenCalls finds the call in the text of a model that has no tool calling, or did not use it.
-func (w *work) writtenCalls(reply llm.Reply) []llm.Call {
+// callsInText finds the call in the text of a model that has no tool calling, or did not use it.
+func (w *taskState) callsInText(reply llm.Reply) []llm.Call {
 	blocks := chain.Blocks(reply.Text)
-	if code, end := program(blocks); code != "" && w.who.RunsCode() {
+	if code, end := program(blocks); code != "" && w.specialist.RunsCode() {
 		if reply.Truncated && !blocks[end].Closed {
 			return []llm.Call{{Name: chain.CodeInterpreter}}
 		}
@@ -43,13 +45,13 @@ func (w *work) writtenCalls(reply llm.Reply) []llm.Call {
 			return []llm.Call{newCall(tool, b.Text)}
 		}
 	}
-	type spelled struct {
+	type jsonCall struct {
 		Name, Code            string
 		Arguments, Parameters json.RawMessage
 	}
 	// A small model may close the tag and forget the last brace. One brace too many does no harm.
-	found, err := chain.FindJSON(strings.ReplaceAll(reply.Text, "\n</tool_call>", "}"), func(s spelled) error {
-		if _, ok := w.tool(s.Name); !ok && (!w.pressed.Insist || strings.TrimSpace(s.Code) == "") {
+	found, err := chain.FindJSON(strings.ReplaceAll(reply.Text, "\n</tool_call>", "}"), func(s jsonCall) error {
+		if _, ok := w.tool(s.Name); !ok && (!w.continued.RequireCode || strings.TrimSpace(s.Code) == "") {
 			return errors.New("not a call")
 		}
 		return nil
@@ -57,23 +59,23 @@ func (w *work) writtenCalls(reply llm.Reply) []llm.Call {
 	if err != nil {
 		return nil
 	}
-	if found.Code != "" && w.who.RunsCode() {
+	if found.Code != "" && w.specialist.RunsCode() {
 		return []llm.Call{newCall(w.tools[0], found.Code)}
 	}
-	// Of the two, a model writes one, as an object or as a string that holds one.
+	// A model writes either "arguments" or "parameters", as an object or as a string that holds one.
 	return []llm.Call{{Name: found.Name, Arguments: gjson.Parse(string(found.Arguments) + string(found.Parameters)).String()}}
 }
 
-var shows = regexp.MustCompile(`\b(print|display|show|savefig)\(`)
+var outputCall = regexp.MustCompile(`\b(print|display|show|savefig)\(`)
 
-// program joins a reply's Python blocks, up to the first that shows something, and says where that is.
-// What follows is the model's guess at the output, or rests on one.
+// program joins a reply's Python blocks, up to the first that prints or displays something, and returns that block's
+// index. Later blocks are ignored, because they are the model's guess at the output or depend on such a guess.
 func program(blocks []chain.Block) (code string, end int) {
 	var parts []string
 	for i, b := range blocks {
-		if b.IsPython() || b.Fenced && b.Language == "" && len(parts) == 0 && shows.MatchString(b.Text) {
+		if b.IsPython() || b.Fenced && b.Language == "" && len(parts) == 0 && outputCall.MatchString(b.Text) {
 			parts, end = append(parts, b.Text), i
-			if shows.MatchString(b.Text) {
+			if outputCall.MatchString(b.Text) {
 				break
 			}
 		}
@@ -84,18 +86,19 @@ func program(blocks []chain.Block) (code string, end int) {
 	return code, end
 }
 
-// pastProgram reports whether a reply has gone on after a whole program, so that the rest is not worth waiting for.
-func pastProgram(text string) bool {
+// continuesPastProgram reports whether a partial reply has text after a complete program. The rest would be ignored,
+// so the model call can stop early.
+func continuesPastProgram(text string) bool {
 	if !strings.Contains(text, "```") {
 		return false
 	}
 	blocks := chain.Blocks(text)
 	code, end := program(blocks)
-	return code != "" && shows.MatchString(blocks[end].Text) && end < len(blocks)-1
+	return code != "" && outputCall.MatchString(blocks[end].Text) && end < len(blocks)-1
 }
 
-// quotes reports whether a written call only repeats the code whose result the model has just seen.
-func (w *work) quotes(call llm.Call) bool {
+// repeatsLastCode reports whether a written call only repeats the code whose result the model has just seen.
+func (w *taskState) repeatsLastCode(call llm.Call) bool {
 	code, err := w.input(call)
 	if err != nil || len(w.outcomes) == 0 {
 		return false
@@ -109,7 +112,7 @@ func newCall(tool llm.Tool, input string) llm.Call {
 	return llm.Call{Name: tool.Name, Arguments: string(arguments)}
 }
 
-func (w *work) tool(name string) (llm.Tool, bool) {
+func (w *taskState) tool(name string) (llm.Tool, bool) {
 	i := slices.IndexFunc(w.tools, func(t llm.Tool) bool { return t.Name == name })
 	if i < 0 {
 		return llm.Tool{}, false
@@ -118,7 +121,7 @@ func (w *work) tool(name string) (llm.Tool, bool) {
 }
 
 // input returns a call's one argument. The error is worded for the model.
-func (w *work) input(call llm.Call) (string, error) {
+func (w *taskState) input(call llm.Call) (string, error) {
 	tool, ok := w.tool(call.Name)
 	if !ok {
 		names := []string{}
@@ -141,17 +144,18 @@ func (w *work) input(call llm.Call) (string, error) {
 	return value.Str, nil
 }
 
-var claim = regexp.MustCompile(`(?im)\b(I|we)( have|'ve)? (ran|run|executed) (the|this|your|a|some) (\w+ )?(code|script|program|function)|` +
+var executionClaim = regexp.MustCompile(`(?im)\b(I|we)( have|'ve)? (ran|run|executed) (the|this|your|a|some) (\w+ )?(code|script|program|function)|` +
 	`\b(code|script|program) (printed|returned|produced)\b|^\W*output\W*:`)
 
-// claimsToHaveRun reports whether text speaks of an execution when there has been none to speak of.
-func (w *work) claimsToHaveRun(text string) bool {
-	return len(w.log.Executions) == 0 && len(w.memory.Live()) == 0 && claim.MatchString(text)
+// claimsToHaveRun reports whether text says that code was run, although none has been.
+func (w *taskState) claimsToHaveRun(text string) bool {
+	return len(w.log.Executions) == 0 && len(w.memory.Live()) == 0 && executionClaim.MatchString(text)
 }
 
-// owesCode reports whether an answer was given in place of the execution that it needed.
-func (w *work) owesCode(text string) bool {
-	if !w.who.RunsCode() || len(w.rounds) > 0 || slices.ContainsFunc(w.log.Executions, w.kept) {
+// skippedExecution reports whether the model answered without running code, although the task needs code or the
+// answer claims to have run some.
+func (w *taskState) skippedExecution(text string) bool {
+	if !w.specialist.RunsCode() || len(w.rounds) > 0 || slices.ContainsFunc(w.log.Executions, w.fromEarlierPlan) {
 		return false
 	}
 	return w.task.NeedsCode || w.claimsToHaveRun(text)

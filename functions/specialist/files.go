@@ -1,5 +1,7 @@
 package specialist
 
+// This file describes the conversation's files for the model's prompt.
+
 import (
 	"context"
 	"path"
@@ -16,9 +18,10 @@ const (
 	maxPreviewBytes = 2 * preview.MaxBytes
 )
 
-// describeFiles previews the workspace's files, those that the question names first, and lists the rest.
-// It leaves out what this task made: its results name those, and the prompt's start stays the same between rounds.
-func (w *work) describeFiles(ctx context.Context) ([]string, error) {
+// describeFiles previews some of the conversation's files, starting with those that the question names, and lists the
+// rest. It leaves out files that this task made: the tool results name those, and an unchanged start of the prompt
+// can be served from the provider's cache.
+func (w *taskState) describeFiles(ctx context.Context) ([]string, error) {
 	files, err := w.step.Files(ctx)
 	if err != nil {
 		return nil, err
@@ -53,7 +56,7 @@ func (w *work) describeFiles(ctx context.Context) ([]string, error) {
 	return append(lines, chain.FileNames(rest)), nil
 }
 
-func (w *work) made(f event.File) bool {
+func (w *taskState) made(f event.File) bool {
 	return slices.ContainsFunc(w.log.Executions, func(x chain.Execution) bool {
 		return x.Subject == w.task.Subject() && slices.ContainsFunc(x.Files, func(g event.File) bool { return g.Name == f.Name })
 	})

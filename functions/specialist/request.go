@@ -1,5 +1,7 @@
 package specialist
 
+// This file builds the specialist's prompt. A round is one earlier reply of the model that asked for tools.
+
 import (
 	"context"
 	_ "embed"
@@ -25,12 +27,12 @@ var (
 const rememberedExecutions = 6
 
 // request builds the model call: the task, and then each round so far with its results.
-func (w *work) request(ctx context.Context) (llm.Request, error) {
+func (w *taskState) request(ctx context.Context) (llm.Request, error) {
 	var instructions strings.Builder
 	err := prompt.Execute(&instructions, struct {
 		chain.Specialist
 		Searches []llm.Tool
-	}{w.who, slices.DeleteFunc(slices.Clone(w.tools), func(t llm.Tool) bool { return t.Name == chain.CodeInterpreter })})
+	}{w.specialist, slices.DeleteFunc(slices.Clone(w.tools), func(t llm.Tool) bool { return t.Name == chain.CodeInterpreter })})
 	if err != nil {
 		return llm.Request{}, err
 	}
@@ -40,37 +42,37 @@ func (w *work) request(ctx context.Context) (llm.Request, error) {
 	}
 	earlier := w.memory.Live()
 	earlier = earlier[max(len(earlier)-rememberedExecutions, 0):]
-	kept := slices.DeleteFunc(slices.Clone(w.log.Executions), func(x chain.Execution) bool { return !w.kept(x) })
-	share := ""
-	if w.hasShare() {
-		share = "Your task, as part of that: " + w.task.Instruction
+	fromEarlierPlan := slices.DeleteFunc(slices.Clone(w.log.Executions), func(x chain.Execution) bool { return !w.fromEarlierPlan(x) })
+	subtask := ""
+	if w.isSubtask() {
+		subtask = "Your task, as part of that: " + w.task.Instruction
 	}
 	req := llm.Request{Role: "specialist", Tools: w.tools, MaxTokens: 4000, Messages: w.memory.Prompt(instructions.String(),
 		chain.Section("Files in the working folder:", files...),
 		chain.Section("Code that ran for earlier questions. Its variables are still there:", chain.Reports(earlier, true)...),
-		chain.Section("Code that has run for this question. Use its results; do not run it again:", chain.Reports(kept, true)...),
-		w.opening(),
+		chain.Section("Code that has run for this question. Use its results; do not run it again:", chain.Reports(fromEarlierPlan, true)...),
+		w.initialSearchReport(),
 		w.log.Objection(),
 		"Question: "+w.log.Question,
-		share,
-		w.openingNudge())}
+		subtask,
+		w.initialSearchHint())}
 
 	req.Messages = append(req.Messages, w.transcript()...)
 	say := func(text string) { req.Messages = append(req.Messages, llm.Message{From: llm.User, Text: text}) }
 	switch {
-	case w.pressed.Insist:
+	case w.continued.RequireCode:
 		say(`This needs code to be run. Reply with JSON only: {"code": "a Python program that prints the answer"}`)
 		req.Tools, req.Schema = nil, codeSchema
 	case len(w.rounds) == chain.MaxRounds:
 		say("You can use no more tools. State what you have found.")
-	case w.who.RunsCode() && !slices.ContainsFunc(w.rounds, round.native):
-		req.Enough = pastProgram
+	case w.specialist.RunsCode() && !slices.ContainsFunc(w.rounds, round.native):
+		req.Enough = continuesPastProgram
 	}
 	return req, nil
 }
 
-// transcript replays each round in the form in which the model made it.
-func (w *work) transcript() []llm.Message {
+// transcript returns the earlier rounds as messages, each in the form that the model used: native tool calls or text.
+func (w *taskState) transcript() []llm.Message {
 	var messages []llm.Message
 	outcomes := w.outcomes
 	for _, r := range w.rounds {
@@ -86,7 +88,7 @@ func (w *work) transcript() []llm.Message {
 				language := strings.Replace(call.Name, chain.CodeInterpreter, "python", 1)
 				messages = append(messages,
 					llm.Message{From: llm.Assistant, Text: chain.Fence(language, input)},
-					llm.Message{From: llm.User, Text: "Result of your call:\n" + result + "\n" + w.nudge(outcomes[0])})
+					llm.Message{From: llm.User, Text: "Result of your call:\n" + result + "\n" + w.nextStepHint(outcomes[0])})
 			}
 			outcomes = outcomes[1:]
 		}
@@ -97,7 +99,7 @@ func (w *work) transcript() []llm.Message {
 	return messages
 }
 
-func (w *work) report(o chain.Outcome) string {
+func (w *taskState) report(o chain.Outcome) string {
 	if o.Error != "" {
 		return "Error: " + o.Error
 	}
@@ -121,8 +123,8 @@ func (w *work) report(o chain.Outcome) string {
 	return text
 }
 
-// nudge says what to do next. A model with no training in tool use needs that.
-func (w *work) nudge(o chain.Outcome) string {
+// nextStepHint tells the model what to do after a tool's result. Models that were not trained to use tools need it.
+func (w *taskState) nextStepHint(o chain.Outcome) string {
 	x, ran := w.execution(o)
 	switch {
 	case o.Error != "" && o.Warning != "":

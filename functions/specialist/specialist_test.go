@@ -30,7 +30,7 @@ type outcome struct {
 	requests []llmtest.Request
 }
 
-func work(t *testing.T, cfg chain.Config, task chain.Task, model llmtest.Model) outcome {
+func runTask(t *testing.T, cfg chain.Config, task chain.Task, model llmtest.Model) outcome {
 	server := llmtest.Start(t, model)
 	cfg.Model = server.Client()
 	rig := functiontest.New(t, map[string]function.Handler{
@@ -87,7 +87,7 @@ func TestCalls(t *testing.T) {
 		"guess":              {replies: replies{say("It is 7."), say(`{"code":"print(1)"}`)}, needsCode: true, ran: "print(1)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := work(t, chain.Config{}, chain.Task{NeedsCode: c.needsCode}, llmtest.Script(append(c.replies, say("Done."))...).DemandingEcho())
+			o := runTask(t, chain.Config{}, chain.Task{NeedsCode: c.needsCode}, llmtest.Script(append(c.replies, say("Done."))...).DemandingEcho())
 			if got := strings.Join(o.ran, "|"); got != c.ran || o.finding.Text != "Done." || len(o.requests) != len(c.replies)+1 {
 				t.Errorf("ran %q in %d calls, and found %+v", got, len(o.requests), o.finding)
 			}
@@ -103,7 +103,7 @@ func TestQuotedCodeIsNotACall(t *testing.T) {
 		first  llmtest.Reply
 		quoted string
 	}{{llmtest.RunCode("print(1)"), "print(2)"}, {say("```python\nprint(1)\n```"), "print(1)"}} {
-		o := work(t, chain.Config{}, chain.Task{}, llmtest.Script(c.first, say("One.\n```python\n"+c.quoted+"\n```")))
+		o := runTask(t, chain.Config{}, chain.Task{}, llmtest.Script(c.first, say("One.\n```python\n"+c.quoted+"\n```")))
 		if len(o.ran) != 1 || o.finding.Text != "One." {
 			t.Errorf("ran %q, and found %+v", o.ran, o.finding)
 		}
@@ -120,7 +120,7 @@ func TestFailuresFinishTheTask(t *testing.T) {
 		"no answer":    {llmtest.Script(llmtest.Reply{}), 0},
 		"gave no code": {llmtest.Script(say("The program printed 7.")), 0},
 	} {
-		if o := work(t, chain.Config{}, chain.Task{}, c.model); len(o.ran) != c.ran || o.finding.Text != "" || !strings.Contains(o.finding.Error, want) {
+		if o := runTask(t, chain.Config{}, chain.Task{}, c.model); len(o.ran) != c.ran || o.finding.Text != "" || !strings.Contains(o.finding.Error, want) {
 			t.Errorf("ran %q and found %+v, want an error with %q", o.ran, o.finding, want)
 		}
 	}
@@ -137,7 +137,7 @@ func TestOnlyToolsThatAreSetUpAreOffered(t *testing.T) {
 	}}}
 	task := func(name string) chain.Task { return chain.Task{Task: event.Task{Specialist: name}} }
 
-	o := work(t, cfg, task("finance"), llmtest.Script(say("```research_search\ntides\n```"), call("research_search", `{"query":"down"}`), say("Done.")))
+	o := runTask(t, cfg, task("finance"), llmtest.Script(say("```research_search\ntides\n```"), call("research_search", `{"query":"down"}`), say("Done.")))
 	if got := o.requests[0].ToolNames(); !slices.Equal(got, []string{"code_interpreter", "research_search"}) {
 		t.Errorf("finance was offered %q", got)
 	}
@@ -145,7 +145,7 @@ func TestOnlyToolsThatAreSetUpAreOffered(t *testing.T) {
 		t.Errorf("prompt = %s", prompt)
 	}
 
-	o = work(t, cfg, task("legal"), llmtest.Script(llmtest.RunCode("print(1)"), say("```python\nprint(2)\n```")))
+	o = runTask(t, cfg, task("legal"), llmtest.Script(llmtest.RunCode("print(1)"), say("```python\nprint(2)\n```")))
 	if len(o.requests[0].Tools) != 0 || len(o.ran) != 0 {
 		t.Errorf("legal was offered %q, and ran %q", o.requests[0].ToolNames(), o.ran)
 	}
@@ -159,7 +159,7 @@ func TestOnlyALookUpIsToldToAnswerFromItsPassages(t *testing.T) {
 		cfg := chain.Config{Searches: map[string]chain.Search{"finance_search": {Documents: true, Find: func(context.Context, string, string) (event.Found, error) {
 			return event.Found{Passages: c.passages}, nil
 		}}}}
-		o := work(t, cfg, chain.Task{Task: event.Task{Specialist: "finance"}, NeedsCode: c.needsCode}, llmtest.Script(llmtest.RunCode("print(1)"), say("Done.")))
+		o := runTask(t, cfg, chain.Task{Task: event.Task{Specialist: "finance"}, NeedsCode: c.needsCode}, llmtest.Script(llmtest.RunCode("print(1)"), say("Done.")))
 		if prompt := o.requests[0].Prompt(); strings.Contains(prompt, "If a passage above") != c.told {
 			t.Errorf("%+v: prompt = %s", c, prompt)
 		}

@@ -1,5 +1,7 @@
 package specialist
 
+// This file rebuilds a task's state from the run's event log, and runs the tool calls that have no result yet.
+
 import (
 	"context"
 	"fmt"
@@ -12,28 +14,30 @@ import (
 	"sandchain/pkg/event"
 )
 
-// work is one task as the log has it, together with what the current step has added.
-type work struct {
-	cfg    chain.Config
-	step   *function.Step
-	log    chain.Log
-	memory chain.Memory
-	task   chain.Task
-	who    chain.Specialist
-	tools  []llm.Tool
+// taskState is one task as the event log has it, plus what the current step (one call of the handler) has added.
+type taskState struct {
+	cfg        chain.Config
+	step       *function.Step
+	log        chain.Log
+	memory     chain.Memory
+	task       chain.Task
+	specialist chain.Specialist
+	tools      []llm.Tool
 
 	rounds []round
-	// outcomes answer the rounds' calls, in order.
+	// outcomes holds the results of the rounds' calls, in order.
 	outcomes []chain.Outcome
-	// consulted is the search that opened the task.
-	consulted chain.Outcome
-	// unnumbered is set when this step has found passages. They get their numbers once they are in the log.
+	// initialSearch is the result of the document search made when the task started.
+	initialSearch chain.Outcome
+	// unnumbered is set when this step has found passages (excerpts of documents). A passage's citation number is its
+	// position in the log, so the model cannot be shown it until the next step.
 	unnumbered bool
-	// pressed is the step's own event, if that is a task.continued.
-	pressed progress
+	// continued is the data of the event being handled, if that is a task.continued.
+	continued continuation
 }
 
-// round is the data of tool.called. Calls that were read from the model's text have no ID.
+// round is one model reply that asks for tools, and the data of tool.called. Calls that were parsed from the reply's
+// text have no ID.
 type round struct {
 	Text  string     `json:"text,omitempty"`
 	Calls []llm.Call `json:"calls"`
@@ -43,22 +47,24 @@ type round struct {
 	Dropped int `json:"dropped,omitempty"`
 }
 
+// native reports whether the calls came through the provider's tool-calling API.
 func (r round) native() bool { return r.Calls[0].ID != "" }
 
-// progress is the data of task.continued.
-type progress struct {
+// continuation is the data of task.continued.
+type continuation struct {
 	event.Task
-	// Insist asks for code in a form that the model cannot dodge, after it Said something without running any.
-	Insist bool   `json:"insist,omitempty"`
-	Said   string `json:"said,omitempty"`
+	// RequireCode makes the next request force a program, by a JSON schema. It is set when the model gave EarlierAnswer
+	// without running the code that the task needed.
+	RequireCode   bool   `json:"insist,omitempty"`
+	EarlierAnswer string `json:"said,omitempty"`
 }
 
-func resume(ctx context.Context, cfg chain.Config, step *function.Step) (*work, error) {
+func loadTask(ctx context.Context, cfg chain.Config, step *function.Step) (*taskState, error) {
 	log, err := chain.Read(ctx, step)
 	if err != nil {
 		return nil, err
 	}
-	w := &work{cfg: cfg, step: step, log: log}
+	w := &taskState{cfg: cfg, step: step, log: log}
 	for _, e := range log.Events {
 		switch {
 		case e.Subject != step.Event.Subject:
@@ -69,9 +75,9 @@ func resume(ctx context.Context, cfg chain.Config, step *function.Step) (*work, 
 		case e.Type == chain.ToolAnswered:
 			err = chain.AppendData(&w.outcomes, e)
 		case e.Type == chain.PassagesFound:
-			err = e.Decode(&w.consulted)
+			err = e.Decode(&w.initialSearch)
 		case e.Type == function.TaskContinued && e.ID == step.Event.ID:
-			err = e.Decode(&w.pressed)
+			err = e.Decode(&w.continued)
 		}
 		if err != nil {
 			return nil, err
@@ -80,24 +86,24 @@ func resume(ctx context.Context, cfg chain.Config, step *function.Step) (*work, 
 	if w.task.Plan < 1 || w.task.Plan > len(log.Plans) {
 		return nil, function.Fail(fmt.Errorf("the task %q is not part of any plan", step.Event.Subject))
 	}
-	w.who = cfg.Specialist(w.task.Specialist)
-	w.tools = cfg.Tools(w.who)
+	w.specialist = cfg.Specialist(w.task.Specialist)
+	w.tools = cfg.Tools(w.specialist)
 	w.memory, err = chain.Recall(ctx, step)
 	return w, err
 }
 
-func (w *work) begin(r round) {
+func (w *taskState) begin(r round) {
 	w.rounds = append(w.rounds, r)
 	w.step.Emit(chain.ToolCalled, w.task.Subject(), r)
 }
 
-func (w *work) answer(o chain.Outcome) {
+func (w *taskState) answer(o chain.Outcome) {
 	w.outcomes, w.unnumbered = append(w.outcomes, o), w.unnumbered || len(o.Passages) > 0
 	w.step.Emit(chain.ToolAnswered, w.task.Subject(), o)
 }
 
-// settle answers the open calls, until one has to wait for the code interpreter.
-func (w *work) settle(ctx context.Context) (waiting bool) {
+// runPendingCalls runs the calls that have no result yet, in order, until one has to wait for the code interpreter.
+func (w *taskState) runPendingCalls(ctx context.Context) (waiting bool) {
 	var calls []llm.Call
 	for _, r := range w.rounds {
 		calls = append(calls, r.Calls...)
@@ -112,13 +118,13 @@ func (w *work) settle(ctx context.Context) (waiting bool) {
 			w.answer(w.cfg.Search(ctx, call.Name, w.step.Run.Tenant, input))
 			continue
 		}
-		if x, ok := w.logged(input); ok {
+		if x, ok := w.reusableExecution(input); ok {
 			w.answer(chain.Outcome{Completed: x.EventID, Reused: true})
 			continue
 		}
 		w.step.Emit(event.CodeRequested, w.task.Subject(), function.CodeTask{
 			CodeRequest: event.CodeRequest{Code: input, Workspace: w.step.Run.Workspace},
-			Specialist:  w.who.Name,
+			Specialist:  w.specialist.Name,
 			Model:       w.rounds[len(w.rounds)-1].Model,
 		})
 		return true
@@ -126,25 +132,26 @@ func (w *work) settle(ctx context.Context) (waiting bool) {
 	return false
 }
 
-// logged returns an execution that stands in for running code again: one whose fate is unknown, a success of an
-// earlier plan, or this task's own with nothing run since. Otherwise the same code may rightly give a new result.
-func (w *work) logged(code string) (chain.Execution, bool) {
+// reusableExecution returns an earlier execution of the same code, if the code should not run again: its result was
+// lost, it succeeded in an earlier plan, or this task has just run it. In any other case a rerun may give a new
+// result.
+func (w *taskState) reusableExecution(code string) (chain.Execution, bool) {
 	for i, x := range slices.Backward(w.log.Executions) {
 		latest := i == len(w.log.Executions)-1 && x.Subject == w.task.Subject() && x.Status != event.StatusNotRun
-		if strings.TrimSpace(x.Code) == strings.TrimSpace(code) && (x.Status == event.StatusUnknown || w.kept(x) || latest) {
+		if strings.TrimSpace(x.Code) == strings.TrimSpace(code) && (x.Status == event.StatusUnknown || w.fromEarlierPlan(x) || latest) {
 			return x, true
 		}
 	}
 	return chain.Execution{}, false
 }
 
-// kept reports whether x is a success of an earlier plan.
-func (w *work) kept(x chain.Execution) bool {
+// fromEarlierPlan reports whether x is a success of an earlier plan.
+func (w *taskState) fromEarlierPlan(x chain.Execution) bool {
 	return x.Status == event.StatusOK && !strings.HasPrefix(x.Subject, chain.PlanSubject(w.task.Plan)+"/")
 }
 
 // execution returns the execution that an outcome names, if it names one.
-func (w *work) execution(o chain.Outcome) (chain.Execution, bool) {
+func (w *taskState) execution(o chain.Outcome) (chain.Execution, bool) {
 	i := slices.IndexFunc(w.log.Executions, func(x chain.Execution) bool { return x.EventID == o.Completed })
 	if i < 0 {
 		return chain.Execution{}, false

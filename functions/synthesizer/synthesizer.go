@@ -1,4 +1,5 @@
-// Package synthesizer writes the draft answer from the specialists' findings.
+// New returns the synthesizer. It streams the model's text to clients as it arrives. If cleaning up that text changes
+// what was already sent, it emits answer.started again and resends, so clients always end with the final draft.
 package synthesizer
 
 import (

@@ -1,5 +1,9 @@
-// Package chain holds what the five roles share: their limits, the table of specialists, the reading of a
-// run's log, and the rules by which a model's text and a program's output may be used.
+// Package chain holds what is shared by the five roles that answer a question: planner, specialist, aggregator,
+// synthesizer and critic. A run is all the work on one question, and a step is one role's handling of one event.
+//
+// In a step, a role calls Read for the run so far and Recall for the conversation before it, builds a prompt with
+// Memory.Prompt, and calls the model with Config.Ask. Prose and Log.Cite clean up the model's text, and Compose
+// appends the code that really ran and its output.
 package chain
 
 import (
@@ -30,7 +34,7 @@ var ErrBudget = errors.New("the run has used up its token budget")
 // Config is what every role is given. Only Model is required.
 type Config struct {
 	Model *llm.Client
-	// Table is the built-in one if empty.
+	// Table lists the specialists. If it is empty, specialists.yaml is used.
 	Table Table
 	// Searches holds the search tools that are set up, by name.
 	Searches    map[string]Search
@@ -60,7 +64,8 @@ func (c Config) Ask(ctx context.Context, step *function.Step, req llm.Request) (
 	return reply, err
 }
 
-// Abort turns Ask's error into the end of the run. If the step itself was stopped, that is left to the runtime.
+// Abort turns Ask's error into one that fails the run. If ctx has ended, it returns ctx's error instead, so that the
+// step can be retried.
 func Abort(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()

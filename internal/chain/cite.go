@@ -1,5 +1,8 @@
 package chain
 
+// This file checks and renumbers the citations in a draft answer. A passage is an excerpt of a document or web page
+// that a search returned, and a mark is a citation as written, such as [2].
+
 import (
 	"fmt"
 	"regexp"
@@ -19,7 +22,7 @@ var (
 	// addressOrMark finds the two kinds of reference that Markdown treats as plain text.
 	addressOrMark = regexp.MustCompile(`<?(https?://[^\s<>]*[^\s<>.,;:!?)\]*_])>?| ?(` + markPattern + `)`)
 	digits        = regexp.MustCompile(`\d+`)
-	closing       = regexp.MustCompile(`[.!?。！？]*[\s|]*$`)
+	sentenceEnd   = regexp.MustCompile(`[.!?。！？]*[\s|]*$`)
 )
 
 // Cite checks a draft's references against what the run's searches returned, and lists the sources that it cites.
@@ -35,8 +38,8 @@ func (l Log) Cite(prose string) (string, []event.Source) {
 	return eachSentence(prose, c.check), c.sources
 }
 
-// uncite removes an earlier answer's citations and warnings. Their numbers would mean other passages now.
-func uncite(prose string, sources int) string {
+// stripCitations removes an earlier answer's citations and warnings. Their numbers would mean other passages now.
+func stripCitations(prose string, sources int) string {
 	prose, _, _ = strings.Cut(prose, warningMark)
 	return eachSentence(prose, func(s string) string {
 		return replaceReferences(s, func(ref reference) string {
@@ -104,18 +107,18 @@ func numbers(mark string) (all []int) {
 
 type citer struct {
 	evidence
-	// order holds the passages' numbers in the run, as sources holds the passages.
+	// sources lists the passages cited so far. order gives the number that each had in the models' prompts.
 	order   []int
 	sources []event.Source
 }
 
-// quotes reports whether a mark is copied from the question or from output, as a list or an index is. It is a
-// citation all the same if the sentence plainly comes from the passage that it names.
-func (c *citer) quotes(sentence, mark string) bool {
-	return strings.Contains(c.given, mark) && !slices.Equal(c.weigh(strings.ReplaceAll(sentence, mark, ""), nil), numbers(mark))
+// isLiteral reports whether a mark is really a list or an index, copied from the question or from the code's output.
+// It still counts as a citation if the sentence's words come from the passage with that number.
+func (c *citer) isLiteral(sentence, mark string) bool {
+	return strings.Contains(c.given, mark) && !slices.Equal(c.attribute(strings.ReplaceAll(sentence, mark, ""), nil), numbers(mark))
 }
 
-// check moves a sentence's citations, once checked, to its end.
+// check validates a sentence's references, and moves its citations to its end.
 func (c *citer) check(s string) string {
 	var cited []int
 	s = replaceReferences(s, func(ref reference) string {
@@ -124,7 +127,7 @@ func (c *citer) check(s string) string {
 			return p.URL != "" && strings.TrimSuffix(p.URL, "/") == strings.TrimSuffix(address, "/")
 		})
 		switch {
-		case mark != "" && !c.quotes(s, mark):
+		case mark != "" && !c.isLiteral(s, mark):
 			cited = append(cited, numbers(mark)...)
 			return ""
 		case page >= 0:
@@ -141,7 +144,7 @@ func (c *citer) check(s string) string {
 	})
 	cited = slices.DeleteFunc(cited, func(n int) bool { return n < 1 || n > len(c.passages) })
 	var marks []string
-	for _, n := range c.weigh(s, cited) {
+	for _, n := range c.attribute(s, cited) {
 		if !slices.Contains(c.order, n) {
 			source := c.passages[n-1]
 			source.Number = len(c.sources) + 1
@@ -154,7 +157,7 @@ func (c *citer) check(s string) string {
 	if len(marks) == 0 {
 		return s
 	}
-	end := closing.FindStringIndex(s)[0]
+	end := sentenceEnd.FindStringIndex(s)[0]
 	if strings.Trim(s[:end], " -*:") == "" { // an entry in the model's own list of sources
 		return s[:end] + strings.Join(marks, " ") + s[end:]
 	}

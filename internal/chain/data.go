@@ -1,5 +1,7 @@
 package chain
 
+// This file defines the data of the events that the roles send each other, and that clients do not rely on.
+
 import (
 	"fmt"
 
@@ -37,7 +39,7 @@ type Findings struct {
 // Draft is the data of answer.drafted and verdict.retried.
 type Draft struct {
 	Plan int `json:"plan"`
-	// Text is the model's part of the answer. Compose adds the record.
+	// Text is the model's part of the answer. Compose appends the code that ran and its output.
 	Text string `json:"text"`
 	// Sources are those that Text cites.
 	Sources []event.Source `json:"sources"`
@@ -56,7 +58,7 @@ func NewRepair(reply llm.Reply, problem error) *Repair {
 	return &Repair{Reply: llm.Clip(reply.Text, 1500), Problem: problem.Error()}
 }
 
-// Messages returns the turns that ask for the reply again. A nil Repair has none.
+// Messages returns the messages that ask the model to correct its reply. A nil Repair has none.
 func (r *Repair) Messages() []llm.Message {
 	if r == nil {
 		return nil

@@ -1,5 +1,7 @@
 package chain
 
+// This file works out which passage (an excerpt that a search returned) a sentence of the answer came from.
+
 import (
 	"regexp"
 	"slices"
@@ -12,12 +14,12 @@ import (
 
 var address = regexp.MustCompile(`https?://\S+`)
 
-// evidence is what a run has to show for a sentence. It compares words, so it can find a sentence's origin, but
-// cannot tell whether the sentence is true to it.
+// evidence is all the text that an answer can be based on. Matching is by shared words, so it can find where a
+// sentence came from, but cannot tell whether the sentence reports it correctly.
 type evidence struct {
 	passages []event.Source
 	terms    [][]string
-	// given is the question and the code's output, and givenTerms their terms: what needs no source.
+	// given is the question and the code's output, which need no citation. givenTerms are the question's words.
 	given      string
 	givenTerms []string
 }
@@ -38,25 +40,26 @@ func (e evidence) mentions(text string) bool {
 	return strings.Contains(e.given, text) || slices.ContainsFunc(e.passages, func(p event.Source) bool { return strings.Contains(p.Text, text) })
 }
 
-// weigh returns the passages to cite for a sentence, given those that the model cited.
-func (e evidence) weigh(sentence string, cited []int) []int {
+// attribute returns the numbers of the passages to cite for a sentence. It keeps those that the model cited if one
+// supports the sentence, or if no other passage clearly does.
+func (e evidence) attribute(sentence string, cited []int) []int {
 	all := words.Distinct(address.ReplaceAllString(sentence, ""))
-	// What the sentence adds to the question is what a source must hold, and its figures above all.
-	news := slices.DeleteFunc(slices.Clone(all), func(term string) bool { return words.Shared([]string{term}, e.givenTerms) > 0 })
-	figures := slices.DeleteFunc(slices.Clone(news), func(term string) bool { return !strings.ContainsFunc(term, unicode.IsDigit) })
-	bears := func(n int) bool {
-		return words.Shared(news, e.terms[n-1]) > 0 && (len(figures) == 0 || words.Shared(figures, e.terms[n-1]) > 0)
+	// A source must contain words that the sentence adds to the question, and one of its figures if it has any.
+	newTerms := slices.DeleteFunc(slices.Clone(all), func(term string) bool { return words.Shared([]string{term}, e.givenTerms) > 0 })
+	figures := slices.DeleteFunc(slices.Clone(newTerms), func(term string) bool { return !strings.ContainsFunc(term, unicode.IsDigit) })
+	supports := func(n int) bool {
+		return words.Shared(newTerms, e.terms[n-1]) > 0 && (len(figures) == 0 || words.Shared(figures, e.terms[n-1]) > 0)
 	}
-	if slices.ContainsFunc(cited, bears) {
+	if slices.ContainsFunc(cited, supports) {
 		return cited
 	}
 	origin, best := 0, 0
 	for i, terms := range e.terms {
-		shared, added := words.Shared(all, terms), words.Shared(news, terms)
-		worded := shared >= 2 && 3*shared >= len(all) && 2*added >= len(news)
-		// However it is padded, a sentence is the passage's if that has its subject, all its figures and a word beside them.
-		figured := len(figures) > 0 && words.Shared(figures, terms) == len(figures) && added > len(figures) && shared > added
-		if score := shared + added; bears(i+1) && (worded || figured) && score > best {
+		shared, added := words.Shared(all, terms), words.Shared(newTerms, terms)
+		sameWords := shared >= 2 && 3*shared >= len(all) && 2*added >= len(newTerms)
+		// A wordy sentence also matches if the passage has all its figures, another new word, and a word of the question.
+		sameFigures := len(figures) > 0 && words.Shared(figures, terms) == len(figures) && added > len(figures) && shared > added
+		if score := shared + added; supports(i+1) && (sameWords || sameFigures) && score > best {
 			origin, best = i+1, score
 		}
 	}

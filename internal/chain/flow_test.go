@@ -42,7 +42,7 @@ func answer(t *testing.T, rig *functiontest.Rig, run store.Run) event.Answer {
 	return functiontest.Data[event.Answer](t, end)
 }
 
-func TestEveryKindOfModelGetsThere(t *testing.T) {
+func TestEveryKindOfModelReachesAnAnswer(t *testing.T) {
 	good := llmtest.Chain{Code: program}.Model()
 	for name, model := range map[string]llmtest.Model{
 		"well-behaved":   good,
@@ -86,7 +86,7 @@ func TestACriticThatAlwaysObjects(t *testing.T) {
 	}
 }
 
-func TestAFailedTaskDoesNotSinkTheOthers(t *testing.T) {
+func TestAFailedTaskDoesNotFailTheOthers(t *testing.T) {
 	good := llmtest.Chain{Code: program, Specialists: []string{"legal", "general"}}.Model()
 	rig, server := start(t, good.With("specialist", func(r llmtest.Request) llmtest.Reply {
 		if len(r.Tools) == 0 {

@@ -1,5 +1,7 @@
 package chain
 
+// This file extracts JSON from a model's reply, which may have other text around it.
+
 import (
 	"encoding/json"
 	"errors"

@@ -1,5 +1,7 @@
 package chain
 
+// This file decodes a run's stored events into the question, plans, results and search excerpts (passages) so far.
+
 import (
 	"context"
 	"slices"
@@ -67,7 +69,7 @@ func decodeLog(events []store.Event) (Log, error) {
 		case ToolAnswered, PassagesFound:
 			var outcome Outcome
 			err = e.Decode(&outcome)
-			log.note(outcome)
+			log.addOutcome(outcome)
 		}
 		if err != nil {
 			return Log{}, err
@@ -76,7 +78,7 @@ func decodeLog(events []store.Event) (Log, error) {
 	return log, nil
 }
 
-func (l *Log) note(o Outcome) {
+func (l *Log) addOutcome(o Outcome) {
 	l.Searched = l.Searched || o.Warning != "" || o.Completed == "" && o.Error == ""
 	for _, p := range o.Passages {
 		if !slices.Contains(l.Passages, p) {

@@ -1,5 +1,7 @@
 package chain
 
+// This file loads a conversation's earlier questions and answers, and builds prompts that include them.
+
 import (
 	"cmp"
 	"context"
@@ -22,7 +24,8 @@ const (
 // Memory is a conversation's earlier questions, oldest first.
 type Memory []Exchange
 
-// Exchange is an earlier question. Its Answer has only the model's part, so that no model learns to imitate the record.
+// Exchange is an earlier question and its answer. Answer leaves out the code and output that Compose appended, so
+// that a model does not imitate that format with invented output.
 type Exchange struct {
 	Question, Answer string
 	// Executions lack their Code if the question failed.
@@ -51,7 +54,7 @@ func Recall(ctx context.Context, step *function.Step) (Memory, error) {
 		}
 		x := Exchange{Question: request.Message}
 		x.Answer, x.Executions = decompose(answer)
-		x.Answer = cmp.Or(uncite(x.Answer, len(answer.Sources)), "(This question was not answered.)")
+		x.Answer = cmp.Or(stripCitations(x.Answer, len(answer.Sources)), "(This question was not answered.)")
 		memory = append(memory, x)
 	}
 	return memory, nil
@@ -66,7 +69,8 @@ func (m Memory) Prompt(instructions string, paragraphs ...string) []llm.Message 
 			llm.Message{From: llm.User, Text: llm.Clip(x.Question, maxRememberedBytes), Optional: true},
 			llm.Message{From: llm.Assistant, Text: llm.Clip(x.Answer, maxRememberedBytes), Optional: true})
 	}
-	// Each is a message until it is sent, so that trimming cuts the long ones and spares the question.
+	// Paragraphs stay separate messages until they are sent. If the prompt is too long, the model client can then
+	// shorten the long ones and leave the question whole.
 	for _, p := range paragraphs {
 		if p != "" {
 			messages = append(messages, llm.Message{From: llm.User, Text: p})
@@ -78,7 +82,7 @@ func (m Memory) Prompt(instructions string, paragraphs ...string) []llm.Message 
 // Last returns at most the n latest exchanges.
 func (m Memory) Last(n int) Memory { return m[max(len(m)-n, 0):] }
 
-// Live returns the successful executions since the workspace last lost its variables.
+// Live returns the successful executions whose variables still exist: those since the Python session was last reset.
 func (m Memory) Live() []Execution {
 	var live []Execution
 	for _, x := range m {

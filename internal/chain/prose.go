@@ -1,5 +1,7 @@
 package chain
 
+// This file cleans up the Markdown that a model wrote, before it becomes part of an answer.
+
 import (
 	"regexp"
 	"slices"
@@ -9,32 +11,34 @@ import (
 )
 
 var (
-	// retellings are the languages under which models repeat what a program printed.
-	retellings = []string{"", "text", "txt", "plain", "plaintext", "output", "stdout", "console", "pycon", "result"}
+	// outputLanguages are the code block languages that models use when they repeat a program's output.
+	outputLanguages = []string{"", "text", "txt", "plain", "plaintext", "output", "stdout", "console", "pycon", "result"}
 
-	// htmlBlock finds the openings that run on past blank lines, and so could hide all that follows.
+	// htmlBlock finds the HTML tags whose blocks do not end at a blank line, and so could hide all that follows.
 	htmlBlock = regexp.MustCompile(`(?im)^([ \t]*)<(!|\?|pre|script|style|textarea)`)
-	leadIn    = regexp.MustCompile(`(?:^|\n|([.!?]) )[^\n.!?]*:[*_]*\s*$`)
+	// leadIn finds a last sentence that ends in a colon, such as "Here is the code:".
+	leadIn = regexp.MustCompile(`(?:^|\n|([.!?]) )[^\n.!?]*:[*_]*\s*$`)
 )
 
-// Prose returns the part of a model's text that an answer may hold. Its pictures and links to files go, since
-// the model cannot know their addresses, and nothing is left open that could swallow what comes after.
-// If code was run, the model's own copies of code and output go too: the record supplies those.
+// Prose returns the part of a model's text that may appear in an answer. Pictures and links to files are reduced to
+// their labels, since the model cannot know their addresses. Unclosed code blocks are closed and HTML blocks escaped,
+// so that they cannot absorb the text appended later. If code was run, the model's copies of code and output are
+// removed too, because Compose appends the real ones.
 func Prose(text string, codeRan bool) string {
 	var parts []string
 	blocks := Blocks(text)
-	retold := func(i int) bool {
-		return codeRan && i < len(blocks) && blocks[i].Fenced && (blocks[i].IsPython() || slices.Contains(retellings, blocks[i].Language))
+	isCopy := func(i int) bool {
+		return codeRan && i < len(blocks) && blocks[i].Fenced && (blocks[i].IsPython() || slices.Contains(outputLanguages, blocks[i].Language))
 	}
 	for i, b := range blocks {
 		part := b.Text
 		switch {
-		case retold(i):
+		case isCopy(i):
 			continue
 		case b.Fenced:
 			part = b.indent + strings.ReplaceAll(Fence(b.Language, b.Text), "\n", "\n"+b.indent)
 		default:
-			if retold(i + 1) {
+			if isCopy(i + 1) {
 				part = leadIn.ReplaceAllString(part, "$1")
 			}
 			part = unlinkFiles(part)

@@ -1,5 +1,7 @@
 package chain
 
+// This file writes what executions of code did as Markdown: for the user in an answer, and for a model in a prompt.
+
 import (
 	"fmt"
 	"net/url"
@@ -58,7 +60,8 @@ func Compose(prose string, executions []Execution) string {
 	return b.String()
 }
 
-// decompose undoes Compose. Prose keeps no Python once code has run, so each Python block is an execution's.
+// decompose undoes Compose. Once code has run, Prose removes the model's own Python blocks, so each one that remains
+// belongs to an execution.
 func decompose(answer event.Answer) (prose string, executions []Execution) {
 	if len(answer.Executions) == 0 {
 		return answer.Answer, nil
@@ -75,13 +78,13 @@ func decompose(answer event.Answer) (prose string, executions []Execution) {
 	return prose, executions
 }
 
-// OwnWords returns the model's part of an answer, without the citations, notes and record that were added to it.
+// OwnWords returns the model's part of an answer, without the citations, warnings, code and output added to it.
 func OwnWords(answer event.Answer) string {
 	prose, _ := decompose(answer)
-	return uncite(prose, len(answer.Sources))
+	return stripCitations(prose, len(answer.Sources))
 }
 
-// isPicture leaves out SVG, which can hold a script.
+// isPicture reports whether a file can be shown inline. SVG cannot, because it can hold a script.
 func isPicture(f event.File) bool {
 	return strings.HasPrefix(f.MediaType, "image/") && !strings.Contains(f.MediaType, "svg")
 }
@@ -92,7 +95,7 @@ func link(text, target string) string {
 	return "[" + escape(text) + "](" + unsafeInURL.Replace(target) + ")"
 }
 
-// escape makes text one line that means nothing in Markdown.
+// escape puts text on one line and escapes its Markdown syntax.
 func escape(text string) string {
 	var b strings.Builder
 	for _, r := range strings.Join(strings.Fields(text), " ") {
@@ -104,7 +107,7 @@ func escape(text string) string {
 	return b.String()
 }
 
-// Report tells a model how an execution ended. All that the code wrote is fenced, and so set apart as data.
+// Report tells a model how an execution ended. All output is in code blocks, to mark it as data and not instructions.
 func (x Execution) Report() string {
 	x.Stdout, x.Stderr = terminal.CollapseRedraws(x.Stdout), terminal.CollapseRedraws(x.Stderr)
 	var lines []string

@@ -1,5 +1,7 @@
 package chain
 
+// This file runs search tools, and formats the excerpts that they return (passages) for prompts.
+
 import (
 	"context"
 	"fmt"
@@ -12,11 +14,11 @@ import (
 
 const maxPassageBytes = 2600
 
-// Search is a tool that answers a query within a role's step.
+// Search is a search tool. Unlike code, it is called directly by the role that needs it.
 type Search struct {
 	Description string
-	// Documents marks a search of the tenant's own documents. That tells no outsider of the question, so it is
-	// made without waiting for a model to ask.
+	// Documents marks a search of the user's own documents. Such a search reveals the question to no third party, so it
+	// is made without waiting for a model to ask.
 	Documents bool
 	// Find's error is shown to the model and the user, so that a search that failed is not taken for one that
 	// found nothing.
@@ -50,7 +52,7 @@ func (l Log) Numbered(passages []event.Source) []event.Source {
 	return numbered
 }
 
-// Quote sets numbered passages apart as data, in a prompt.
+// Quote formats numbered passages for a prompt, in code blocks that mark them as data and not instructions.
 func Quote(passages []event.Source) string {
 	var quoted []string
 	for _, p := range passages {
@@ -69,7 +71,7 @@ func (l Log) WithWarnings(prose string) string {
 	return prose
 }
 
-// Query returns what to search for. A short question may lean on the one before it for its subject.
+// Query returns what to search for. A short question may be a follow-up, so the previous question is added to it.
 func (m Memory) Query(question string) string {
 	const short = 12
 	if len(m) == 0 || len(strings.Fields(question)) > short {

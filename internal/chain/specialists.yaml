@@ -1,3 +1,4 @@
+# The built-in specialists. The planner picks one for each task by its description; it may use only the tools listed.
 specialists:
   - name: general
     description: anything, including calculations, code, data files and charts

@@ -1,5 +1,7 @@
 package chain
 
+// This file loads and validates the YAML list of specialists.
+
 import (
 	_ "embed"
 	"errors"
@@ -21,7 +23,7 @@ const General = "general"
 
 const maxTableBytes = 1 << 20
 
-// Specialist is a row of the table.
+// Specialist is a named prompt and set of tools, to which the planner can assign a task.
 type Specialist struct {
 	Name string `yaml:"name"`
 	// Description tells the planner what to send here.

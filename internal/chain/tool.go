@@ -1,5 +1,7 @@
 package chain
 
+// This file works out which tools and specialists are available with the server's settings.
+
 import (
 	"slices"
 
@@ -13,7 +15,7 @@ const CodeInterpreter = "code_interpreter"
 // toolNames are those that a table may use, whether or not they are set up.
 var toolNames = []string{CodeInterpreter, "research_search", "finance_search", "legal_search", "web_search"}
 
-// Outcome is the data of tool.answered: the result of the oldest call that had none.
+// Outcome is the result of a tool call, and the data of tool.answered. Outcomes are logged in the order of the calls.
 type Outcome struct {
 	// Completed is the id of a code.completed event. Reused is set if it came from an earlier call.
 	Completed string         `json:"completed,omitempty"`
@@ -43,7 +45,8 @@ func (c Config) Specialist(name string) Specialist {
 	return s
 }
 
-// Available lists the specialists to offer the planner: General, and all but those none of whose tools is set up.
+// Available lists the specialists to offer the planner. It leaves out any, except General, that has tools of which
+// none is set up.
 func (c Config) Available() Table {
 	general := c.Specialist(General).Name
 	return slices.DeleteFunc(slices.Clone(c.table()), func(s Specialist) bool {

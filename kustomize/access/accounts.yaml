@@ -36,7 +36,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gateway}
 ---
-# The gateway releases idle claims, and says whether code can run.
+# The gateway releases idle sandboxes (by deleting their claims), and reports whether code can run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: gateway}

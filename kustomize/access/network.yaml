@@ -1,4 +1,4 @@
-# A sandbox has no way out, not even to DNS, and no way in but the interpreter.
+# A sandbox may make no connection, not even to DNS, and only the code interpreter may connect to it.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: python-runtime-sandbox}

@@ -1,3 +1,4 @@
+# PostgreSQL, which stores the events, files and record of executions.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: postgres}

@@ -1,3 +1,4 @@
+# Qdrant, the vector database for document search.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: qdrant}

@@ -1,3 +1,4 @@
+# The warm pool: sandbox pods that are started in advance. To claim one is to reserve it for a user's code.
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxWarmPool
 metadata: {name: python-sandbox-warmpool}
@@ -18,7 +19,7 @@ spec:
     matchLabels: {app: python-runtime-sandbox}
     matchExpressions: [{key: agents.x-k8s.io/claim-uid, operator: Exists}]
 ---
-# The interpreter writes here whether a sandbox was seen to be cut off.
+# The interpreter writes here whether its test found a sandbox's network to be isolated.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: sandbox-isolation}

@@ -1,3 +1,4 @@
+# The pod of a sandbox. Its program, the runner, runs Python for whoever holds the pod's claim (its reservation).
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxTemplate
 metadata: {name: python-runtime-template}
@@ -44,7 +45,7 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 10
-          # The runner enforces and names each limit. These are outer walls, which make apply sizes to the settings.
+          # The runner enforces and names each limit. These cgroup limits are a backstop, which `make apply` derives from the settings.
           resources:
             requests: {cpu: 50m, memory: 192Mi}
             limits: {cpu: 1500m, memory: 3Gi}

@@ -1,5 +1,8 @@
 package audit
 
+// This file writes and verifies a bundle: a zip file of the whole record. It holds the signed head, the entries, and
+// the bodies (code, results and files) that have not been deleted.
+
 import (
 	"archive/zip"
 	"bufio"
@@ -14,7 +17,7 @@ import (
 	"slices"
 )
 
-// A bundle is a zip file of these. A body is named by its digest, so no name in it comes from a sandbox.
+// The names in a bundle. A body is named by its digest, so code in a sandbox cannot choose a name.
 const (
 	bundleHead    = "head"
 	bundleEntries = "entries.jsonl"
@@ -87,7 +90,7 @@ func add(archive *zip.Writer, name string, content io.Reader) error {
 	return err
 }
 
-// VerifyBundle is Verify for a bundle. It also refuses one that holds any file that the record does not vouch for.
+// VerifyBundle is Verify for a bundle. It also refuses one that holds any file that the record does not list.
 func VerifyBundle(archive *zip.Reader, publicKey string, saved ...Head) (Report, error) {
 	b := bundle{files: map[string]*zip.File{}, opened: map[string]bool{}}
 	for _, f := range archive.File {
@@ -101,9 +104,9 @@ func VerifyBundle(archive *zip.Reader, publicKey string, saved ...Head) (Report,
 		return report, err
 	}
 	for _, f := range archive.File {
-		// A tool that packs the bundle again lists its folder.
+		// A bundle that was unpacked and zipped again may have an entry for the folder itself.
 		if !b.opened[f.Name] && f.Name != bundleBodies {
-			return Report{}, fmt.Errorf("the bundle holds %.100q, which the record does not vouch for", f.Name)
+			return Report{}, fmt.Errorf("the bundle holds %.100q, which the record does not list", f.Name)
 		}
 	}
 	return report, nil

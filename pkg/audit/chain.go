@@ -5,18 +5,19 @@ import (
 	"fmt"
 )
 
-// chain follows the links from the first entry to the head.
+// chain verifies the record's hash chain, in which each entry holds the digest of the one before it (a link), and the
+// signed head holds the digest of the last.
 //
-// When an entry disagrees with the one before it, either may have been changed. The next link tells which:
-// if it fails too, the later one was. So a broken link is held as a suspect for one more step.
+// When an entry disagrees with the one before it, either may have been changed. The next link tells which: if it
+// fails too, the later one was. So a broken link is kept in pendingFault until the next has been checked.
 type chain struct {
 	saved      []Head
 	pruned     map[string]bool
 	executions int64
 
-	last    Entry
-	digest  string
-	suspect *Fault
+	last         Entry
+	digest       string
+	pendingFault *Fault
 }
 
 func (c *chain) walk(src Source, head Head) error {
@@ -40,8 +41,8 @@ func (c *chain) walk(src Source, head Head) error {
 	if err := c.link(head.Last); err != nil {
 		return err
 	}
-	if c.suspect != nil {
-		return c.suspect
+	if c.pendingFault != nil {
+		return c.pendingFault
 	}
 	for _, saved := range c.saved {
 		if saved.Entries > head.Entries {
@@ -81,22 +82,22 @@ func (c *chain) add(line []byte) error {
 // link compares the last entry with the digest that its successor, or the head, holds for it.
 func (c *chain) link(digest string) error {
 	if digest == c.digest {
-		if c.suspect != nil {
-			return c.suspect
+		if c.pendingFault != nil {
+			return c.pendingFault
 		}
 		return nil
 	}
 	changed := &Fault{max(c.last.Index, 1), c.last.Execution, "it was changed"}
-	if c.suspect != nil {
+	if c.pendingFault != nil {
 		return changed
 	}
-	c.suspect = changed
+	c.pendingFault = changed
 	return nil
 }
 
 func (c *chain) first(later *Fault) error {
-	if c.suspect != nil {
-		return c.suspect
+	if c.pendingFault != nil {
+		return c.pendingFault
 	}
 	return later
 }

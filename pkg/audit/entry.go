@@ -1,8 +1,10 @@
-// Package audit defines the record of executions and verifies it.
+// Package audit defines the tamper-evident record of executions. Use Verify to check a record, Export to write it as
+// a zip file, and VerifyBundle to check such a file.
 //
-// The record is a list of entries. Each is one line of JSON that holds the digest of the line before it, and
-// the digests of the bodies (code, metadata, result, files) that it vouches for. A signed head names the
-// last line. So the public key and the head prove every entry, and each entry proves its bodies.
+// The record is a list of entries. Each is one line of JSON that holds the SHA-256 digest of the line before it, and
+// the digests of its bodies: an execution's code, metadata, result and files. A signed head holds the digest of the
+// last line. So the public key and the head prove every entry, and each entry proves its bodies. To prune an
+// execution is to delete its bodies and keep its entries.
 package audit
 
 import (

@@ -1,5 +1,7 @@
 package audit
 
+// This file signs and checks the head: a short statement that fixes the content of the whole record.
+
 import (
 	"fmt"
 

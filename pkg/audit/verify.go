@@ -1,5 +1,8 @@
 package audit
 
+// This file verifies a record: its signed head, its hash-chained entries, and the bodies (code, results and files)
+// whose digests they hold. A pruned body is one that was deleted on purpose.
+
 import (
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,7 +26,7 @@ type Source interface {
 	Open(e Entry, name string) (io.ReadCloser, error)
 }
 
-// Fault is the first place at which a record is not whole.
+// Fault is the first entry at which verification fails.
 type Fault struct {
 	Index     int64
 	Execution string // empty if the entry is missing or unreadable
@@ -37,7 +40,7 @@ func (f *Fault) Error() string {
 	return fmt.Sprintf("entry %d (execution %s): %s", f.Index, f.Execution, f.Problem)
 }
 
-// Report describes a record that is whole.
+// Report describes a record that passed verification.
 type Report struct {
 	Head       Head
 	Executions int64
@@ -63,11 +66,11 @@ func Verify(src Source, publicKey string, saved ...Head) (Report, error) {
 		return Report{}, broken
 	}
 	// A bad body may come before a break in the chain.
-	sound := head.Entries
+	intact := head.Entries
 	if fault != nil {
-		sound = fault.Index - 1
+		intact = fault.Index - 1
 	}
-	if err := checkBodies(src, sound, chain.pruned, fault != nil); err != nil {
+	if err := checkBodies(src, intact, chain.pruned, fault != nil); err != nil {
 		return Report{}, err
 	}
 	if broken != nil {

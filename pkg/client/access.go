@@ -1,11 +1,13 @@
 package client
 
+// This file covers the client's API key: checking it, and using it with the server's MCP endpoint.
+
 import (
 	"context"
 	"net/http"
 )
 
-// Caller is whom the server takes the client for.
+// Caller is the identity that the server associates with the client's key.
 type Caller struct {
 	Tenant string `json:"tenant"`
 	// KeyID is empty if the server needs no key.

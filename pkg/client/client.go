@@ -1,4 +1,7 @@
-// Package client calls a Sandchain server: it starts runs, follows them, moves files and reads the record.
+// Package client calls a Sandchain server. Make a Client with New, start a run (the work on one request) with Ask or
+// Exec, and wait for its result with Follow. Other methods move files, manage documents and list past executions.
+//
+// Text that comes back may have been written by a model or by code. Escape it before you show it.
 //
 //	c, err := client.New("http://127.0.0.1:30080", key)
 //	id, err := c.Exec(ctx, event.CodeRequest{Code: "6 * 7"})
@@ -24,8 +27,8 @@ import (
 type Client struct {
 	server, key string
 	http        *http.Client
-	// pause is the first wait before another try; silence, how long a stream may carry nothing at all.
-	pause, silence time.Duration
+	// pause is the first delay before a retry. idleTimeout is how long to wait for a server that sends nothing.
+	pause, idleTimeout time.Duration
 }
 
 // New returns a Client for the server at an http or https URL. The key may be empty.
@@ -43,7 +46,7 @@ type Error struct {
 	StatusCode int
 	// Detail names the cause and the remedy.
 	Detail string
-	// RetryAfter is how long an overloaded server asks to be left alone.
+	// RetryAfter is how long an overloaded server asks the client to wait before it retries.
 	RetryAfter time.Duration
 }
 
@@ -84,7 +87,7 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 
 // call makes a request with no body, and decodes the reply unless into is nil.
 func (c *Client) call(ctx context.Context, method, path string, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, c.silence)
+	ctx, cancel := context.WithTimeout(ctx, c.idleTimeout)
 	defer cancel()
 	resp, err := c.send(ctx, method, path, nil, nil)
 	if err != nil {

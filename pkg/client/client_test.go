@@ -130,7 +130,7 @@ func TestFollowGivesUp(t *testing.T) {
 	}
 }
 
-func TestFollowLeavesASilentStream(t *testing.T) {
+func TestFollowReconnectsAfterAnIdleStream(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var connections atomic.Int32
@@ -140,7 +140,7 @@ func TestFollowLeavesASilentStream(t *testing.T) {
 		}
 		<-r.Context().Done()
 	})
-	c.silence = 200 * time.Millisecond
+	c.idleTimeout = 200 * time.Millisecond
 	if _, err := c.Follow(ctx, "r1", nil); !errors.Is(err, context.Canceled) || connections.Load() < 2 {
 		t.Fatal(err, connections.Load())
 	}

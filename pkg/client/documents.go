@@ -1,5 +1,8 @@
 package client
 
+// This file manages the documents that the agents search. A collection is a named group of documents, and a passage
+// is one of the excerpts into which a document is split.
+
 import (
 	"context"
 	"encoding/json"

@@ -1,5 +1,7 @@
 package client
 
+// This file reads the server's record of past executions of code.
+
 import (
 	"context"
 	"io"

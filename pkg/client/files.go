@@ -1,5 +1,7 @@
 package client
 
+// This file moves files to and from a workspace: a named set of files and variables that lasts between executions.
+
 import (
 	"context"
 	"crypto/sha256"

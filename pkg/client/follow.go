@@ -1,5 +1,7 @@
 package client
 
+// This file streams the events of a run (the work on one request), and reconnects if the stream breaks.
+
 import (
 	"bufio"
 	"bytes"
@@ -15,7 +17,7 @@ import (
 )
 
 const (
-	// followTries in a row take about a minute, which outlasts a server's restart.
+	// followTries is how many connections in a row may fail. They take about a minute, enough for a server to restart.
 	followTries  = 16
 	maxLineBytes = 256 << 20
 )
@@ -50,7 +52,7 @@ func (c *Client) Follow(ctx context.Context, id string, observe func(Event)) (Ru
 	}
 }
 
-// stream is a place in a run's server-sent events, which lasts across connections.
+// stream is a position in a run's server-sent events, kept so that a new connection can resume from it.
 type stream struct {
 	client           *Client
 	path             string
@@ -62,7 +64,7 @@ type stream struct {
 func (s *stream) read(ctx context.Context) (alive bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watchdog := time.AfterFunc(s.client.silence, cancel)
+	watchdog := time.AfterFunc(s.client.idleTimeout, cancel)
 	defer watchdog.Stop()
 	resp, err := s.client.send(ctx, http.MethodGet, s.path, nil, func(r *http.Request) {
 		r.Header.Set("Accept", "text/event-stream")
@@ -98,7 +100,7 @@ func (s *stream) read(ctx context.Context) (alive bool, err error) {
 			}
 			alive, id, name, data = true, "", "", nil
 		}
-		watchdog.Reset(s.client.silence)
+		watchdog.Reset(s.client.idleTimeout)
 	}
 	return alive, lines.Err()
 }

@@ -1,5 +1,7 @@
 package client
 
+// This file starts and cancels runs, and retries the requests that are safe to repeat.
+
 import (
 	"bytes"
 	"context"
@@ -54,7 +56,7 @@ func (c *Client) DeleteConversation(ctx context.Context, name string) error {
 
 func runPath(id string) string { return "/v1/runs/" + url.PathEscape(id) }
 
-// start sends the same event on every try, so the server makes one run of them all.
+// start posts a request's event. Every retry has the same event id, so the server starts only one run.
 func (c *Client) start(ctx context.Context, eventType string, data any) (string, error) {
 	e := cloudevent.New()
 	e.SetID(rand.Text())
@@ -69,7 +71,7 @@ func (c *Client) start(ctx context.Context, eventType string, data any) (string,
 	}
 	for try := 1; ; try++ {
 		id, err := c.post(ctx, body)
-		// A server that was never reached is down, and its user should hear that at once.
+		// If the server was never reached, it is probably down: report that at once, without retries.
 		op, failed := errors.AsType[*net.OpError](err)
 		if err == nil || try == startTries || try == 1 && failed && op.Op == "dial" || !c.waitToRetry(ctx, err, try) {
 			return id, err
@@ -78,7 +80,7 @@ func (c *Client) start(ctx context.Context, eventType string, data any) (string,
 }
 
 func (c *Client) post(ctx context.Context, body []byte) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.silence)
+	ctx, cancel := context.WithTimeout(ctx, c.idleTimeout)
 	defer cancel()
 	resp, err := c.send(ctx, http.MethodPost, "/v1/events", bytes.NewReader(body), func(r *http.Request) {
 		r.Header.Set("Content-Type", cloudevent.ApplicationCloudEventsJSON)

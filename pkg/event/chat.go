@@ -1,5 +1,7 @@
 package event
 
+// This file defines the data of the events that answer a question: the request, its plans and tasks, and the answer.
+
 // ChatRequest asks a question.
 type ChatRequest struct {
 	Message string `json:"message"`

@@ -1,5 +1,7 @@
 package event
 
+// This file defines the data of the events that run Python: the request, its live output, and the result.
+
 // CodeRequest asks for Python to be run.
 type CodeRequest struct {
 	Code string `json:"code"`

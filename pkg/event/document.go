@@ -1,5 +1,8 @@
 package event
 
+// This file defines the replies about documents. To ingest a document is to split it into excerpts (passages) and
+// index them for search, in a named group of documents (a collection).
+
 import "time"
 
 // Document is a file that has been ingested into a collection.

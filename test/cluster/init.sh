@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The test cluster's first process: it starts the control plane and the fast node, then reaps orphans.
+# The test cluster's first process: it starts the control plane and fastnode (a minimal kubelet), then reaps orphans.
 source "$(dirname "$0")/paths.sh"
 
 [[ $$ == 1 && $(ip -oneline link show up | wc -l) == 0 ]] || die "$0 needs new namespaces: use $here/cluster.sh up."

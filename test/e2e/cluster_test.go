@@ -2,6 +2,8 @@
 
 package e2e
 
+// This file holds the helpers with which the tests drive a deployed cluster, through kubectl and the HTTP API.
+
 import (
 	"cmp"
 	"encoding/base64"
@@ -44,9 +46,12 @@ func connect(t *testing.T) *cluster {
 	return c
 }
 
-func (c *cluster) kubectl(args ...string) string { c.t.Helper(); return c.feed("", args...) }
+func (c *cluster) kubectl(args ...string) string {
+	c.t.Helper()
+	return c.kubectlWithInput("", args...)
+}
 
-func (c *cluster) feed(input string, args ...string) string {
+func (c *cluster) kubectlWithInput(input string, args ...string) string {
 	c.t.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command("../../bin/kubectl", append([]string{"--namespace", namespace}, args...)...)
@@ -90,7 +95,7 @@ func (c *cluster) until(what string, holds func(status.Status) bool) {
 	c.t.Logf("%s, after %s", what, time.Since(began).Round(time.Second))
 }
 
-func (c *cluster) untilAtRest() {
+func (c *cluster) waitUntilIdle() {
 	c.t.Helper()
 	c.until("all roles are at zero and the pool is full", func(s status.Status) bool {
 		return len(s.Services) == 6 && s.Pool.Ready == s.Pool.Size && !slices.ContainsFunc(s.Services, func(role status.Service) bool { return role.Replicas+role.Wanted > 0 })

@@ -53,7 +53,7 @@ func TestADeletedSandboxEndsItsExecutionAsUnknown(t *testing.T) {
 
 func TestNoCodeRunsWhileSandboxesHaveAWayOut(t *testing.T) {
 	c := connect(t)
-	c.feed(`{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "e2e-way-out"}, "spec": {"policyTypes": ["Egress"],
+	c.kubectlWithInput(`{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "e2e-way-out"}, "spec": {"policyTypes": ["Egress"],
 		"podSelector": {"matchLabels": {"app": "python-runtime-sandbox"}},
 		"egress": [{"to": [{"podSelector": {"matchLabels": {"serving.knative.dev/service": "code-interpreter"}}}]}]}}`, "apply", "--filename", "-")
 	mend := func() {

@@ -2,6 +2,9 @@
 
 package e2e
 
+// These tests check sandbox pods. The runner is the program in a pod that runs code, a claim is the reservation of
+// one pod, and the pool is the set of started pods that wait to be claimed.
+
 import (
 	"cmp"
 	"encoding/json"
@@ -24,7 +27,7 @@ var database = os.Getenv("E2E_DATABASE")
 
 func TestAWorkspacesPod(t *testing.T) {
 	c := connect(t)
-	c.untilAtRest()
+	c.waitUntilIdle()
 	workspace, began := c.workspace(), time.Now()
 	result := c.run(workspace, fibonacci)
 	if result.Stdout != "610\n" {
@@ -82,7 +85,8 @@ func TestARunnerObeysOnlyTheHolderOfItsClaim(t *testing.T) {
 	}
 }
 
-// copyPool puts the shipped pool in a namespace of its own, out of the sweeper's sight, with a smaller disk.
+// copyPool copies the deployed pool, with a smaller disk, to a namespace where the gateway will not release its
+// claims.
 func (c *cluster) copyPool(disk int64) string {
 	name := fmt.Sprint("e2e-", time.Now().UnixMilli())
 	c.kubectl("create", "namespace", name)
@@ -97,7 +101,7 @@ func (c *cluster) copyPool(disk int64) string {
 		}
 		_ = json.NewEncoder(&objects).Encode(object)
 	}
-	c.feed(objects.String(), "create", "--namespace", name, "--filename", "-")
+	c.kubectlWithInput(objects.String(), "create", "--namespace", name, "--filename", "-")
 	c.kubectl("patch", "--namespace", name, "sandboxtemplate/python-runtime-template", "--type", "json", "--patch",
 		fmt.Sprintf(`[{"op": "replace", "path": "/spec/podTemplate/spec/volumes/0/emptyDir/sizeLimit", "value": "%d"}]`, disk))
 	return name

@@ -18,19 +18,19 @@ import (
 
 func TestAQuestionWakesTheRolesFromZero(t *testing.T) {
 	c := connect(t)
-	c.untilAtRest()
+	c.waitUntilIdle()
 	began := time.Now()
 	done := c.Follow(c.Begin(event.ChatRequested, event.ChatRequest{Message: question, Conversation: c.workspace()}), nil)
 	t.Log("answered in", time.Since(began).Round(time.Second))
 	if answer := servertest.As[event.Answer](t, []byte(done.Result)); !strings.Contains(answer.Answer, "610") || len(answer.Executions) == 0 {
 		t.Fatalf("%s", done.Result)
 	}
-	c.untilAtRest()
+	c.waitUntilIdle()
 }
 
 func TestLoadScalesTheInterpreterUpAndBack(t *testing.T) {
 	c := connect(t)
-	c.untilAtRest()
+	c.waitUntilIdle()
 	runs := make([]string, 16)
 	for i := range runs {
 		runs[i] = c.Begin(event.CodeRequested, event.CodeRequest{Code: fmt.Sprintf("import time; time.sleep(15); %d", i)})
@@ -49,6 +49,6 @@ func TestLoadScalesTheInterpreterUpAndBack(t *testing.T) {
 			t.Errorf("event %d ran %d times and ended %d times: %s", i, c.executionsOf(run), endings, done.Result)
 		}
 	}
-	c.untilAtRest()
+	c.waitUntilIdle()
 	c.until("no claim is left", func(s status.Status) bool { return len(s.Claims) == 0 })
 }

@@ -1,5 +1,7 @@
 package main
 
+// This file generates the evaluation's calculation questions, and computes their answers.
+
 import (
 	"math"
 	"math/big"

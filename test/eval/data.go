@@ -1,5 +1,7 @@
 package main
 
+// This file generates two CSV files, and the evaluation's questions about them.
+
 import (
 	"fmt"
 	"math/rand/v2"

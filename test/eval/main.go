@@ -47,7 +47,8 @@ func number(kind string, questions []eval.Question) []eval.Question {
 	return questions
 }
 
-// lines holds every third question out of tuning. Nobody chooses which.
+// lines encodes questions as JSON lines. Every third is marked as held out from prompt tuning, so that the split is
+// not chosen by hand.
 func lines(questions []eval.Question) []byte {
 	var out bytes.Buffer
 	for i, q := range questions {
@@ -61,7 +62,7 @@ func lines(questions []eval.Question) []byte {
 	return out.Bytes()
 }
 
-// ask gives a fraction to two decimal places.
+// ask makes a question with a numeric answer. A fraction is rounded to two decimal places.
 func ask(question string, answer any) eval.Question {
 	if fraction, ok := answer.(float64); ok {
 		answer = fmt.Sprintf("%.2f", fraction)

@@ -1,5 +1,7 @@
 package main
 
+// This file lists the evaluation's questions that are worded differently from the documents that answer them.
+
 import "sandchain/internal/chain/eval"
 
 // about returns a maker of questions on one sample document.

@@ -63,10 +63,10 @@ func (o options) target(t *vegeta.Target) (err error) {
 func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if _, err := o.gauge(ctx); err != nil {
+	if _, err := o.sampleServer(ctx); err != nil {
 		return err
 	}
-	began, watched := time.Now(), make(chan []reading)
+	began, watched := time.Now(), make(chan []sample)
 	go func() { watched <- o.watch(ctx) }()
 	attacker := vegeta.NewAttacker(vegeta.Timeout(o.wait+10*time.Second), vegeta.Proxy(nil))
 	context.AfterFunc(ctx, func() { attacker.Stop() })

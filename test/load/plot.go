@@ -1,5 +1,7 @@
 package main
 
+// This file draws a load test's results as charts.
+
 import (
 	"fmt"
 	"os"
@@ -30,7 +32,7 @@ const width, height, margin = 800.0, 130.0, 60.0
 var colours = []string{"#1f6feb", "#d1495b"}
 
 // draw writes an SVG file. vegeta's own plot has room for latency alone.
-func draw(path string, began time.Time, results []*vegeta.Result, readings []reading) error {
+func draw(path string, began time.Time, results []*vegeta.Result, samples []sample) error {
 	latency, throughput := []series{{name: "ok"}, {name: "not ok"}}, []series{{name: "ok"}, {name: "not ok"}}
 	perSecond, span := map[[2]int]float64{}, 1.0
 	for _, r := range results {
@@ -40,7 +42,7 @@ func draw(path string, began time.Time, results []*vegeta.Result, readings []rea
 		span = max(span, ended)
 	}
 	pool, replicas := []series{{name: "warm"}, {name: "claimed"}}, []series{{name: "code-interpreter"}}
-	for _, r := range readings {
+	for _, r := range samples {
 		at := r.at.Sub(began).Seconds()
 		pool[0].add(at, float64(r.warm))
 		pool[1].add(at, float64(r.claimed))

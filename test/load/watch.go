@@ -1,5 +1,8 @@
 package main
 
+// This file samples, during a load test, how many sandboxes are idle (warm) or in use (claimed), and how many
+// replicas run.
+
 import (
 	"context"
 	"fmt"
@@ -14,58 +17,58 @@ import (
 	"sandchain/internal/sandbox/agentsandbox"
 )
 
-// reading is the server's size at one moment.
-type reading struct {
+// sample is the server's size at one moment.
+type sample struct {
 	at                      time.Time
 	warm, claimed, replicas int
 }
 
-func (o options) watch(ctx context.Context) (all []reading) {
+func (o options) watch(ctx context.Context) (all []sample) {
 	for tick := time.Tick(500 * time.Millisecond); ctx.Err() == nil; <-tick {
-		if r, err := o.gauge(ctx); err == nil {
+		if r, err := o.sampleServer(ctx); err == nil {
 			all = append(all, r)
 		}
 	}
 	return all
 }
 
-func (o options) gauge(ctx context.Context) (reading, error) {
+func (o options) sampleServer(ctx context.Context) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if o.cluster {
-		return gaugeCluster(ctx)
+		return sampleCluster(ctx)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, o.server+"/metrics", nil)
 	if err != nil {
-		return reading{}, err
+		return sample{}, err
 	}
 	request.Header.Set("Authorization", "Bearer "+o.key)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return reading{}, fmt.Errorf("%w; start the server, or name it with -server", err)
+		return sample{}, fmt.Errorf("%w; start the server, or name it with -server", err)
 	}
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
 	if err != nil || reply.StatusCode != http.StatusOK {
-		return reading{}, fmt.Errorf("read /metrics: %s %.300s", reply.Status, text)
+		return sample{}, fmt.Errorf("read /metrics: %s %.300s", reply.Status, text)
 	}
 	sandboxes := map[string]int{}
 	for _, match := range regexp.MustCompile(`sandchain_pool_sandboxes\{state="(\w+)"\} (\d+)`).FindAllSubmatch(text, -1) {
 		sandboxes[string(match[1])], _ = strconv.Atoi(string(match[2]))
 	}
 	if _, ok := sandboxes["warm"]; !ok {
-		return reading{}, fmt.Errorf("%s has no pool of its own: add -cluster", o.server)
+		return sample{}, fmt.Errorf("%s has no pool of its own: add -cluster", o.server)
 	}
-	return reading{time.Now(), sandboxes["warm"], sandboxes["claimed"], 1}, nil
+	return sample{time.Now(), sandboxes["warm"], sandboxes["claimed"], 1}, nil
 }
 
-func gaugeCluster(ctx context.Context) (reading, error) {
+func sampleCluster(ctx context.Context) (sample, error) {
 	cluster, err := agentsandbox.Locate(agentsandbox.Kubeconfig, "")
 	if err != nil {
-		return reading{}, err
+		return sample{}, err
 	}
 	s, err := status.Read(ctx, cluster, agentsandbox.DefaultNamespace, agentsandbox.DefaultWarmPool)
-	r := reading{at: time.Now(), warm: s.Pool.Ready, claimed: len(s.Claims)}
+	r := sample{at: time.Now(), warm: s.Pool.Ready, claimed: len(s.Claims)}
 	for _, role := range s.Services {
 		if role.Name == function.Interpreter {
 			r.replicas = role.Replicas

@@ -1,5 +1,7 @@
 package main
 
+// This file builds the container images without Docker, and pushes them to a registry.
+
 import (
 	"context"
 	"encoding/json"
@@ -31,15 +33,15 @@ type references map[string]reference
 
 type reference struct{ Name, Tag string }
 
-type recipe struct {
+type imageSpec struct {
 	name   string
 	config v1.Config
 	layers [][]entry
 }
 
-func recipes() []recipe {
+func imageSpecs() []imageSpec {
 	const nobody = "65532:65532"
-	return []recipe{
+	return []imageSpec{
 		{"sandchain", v1.Config{Entrypoint: []string{"/usr/bin/sandchain"}, User: nobody, Env: []string{"PATH=/usr/bin"}}, [][]entry{{
 			{"bin/runtime/root/usr/ssl/cacert.pem", "etc/ssl/certs/ca-certificates.crt"}, {"bin/linux/sandchain", "usr/bin/sandchain"},
 		}}},
@@ -53,7 +55,7 @@ func recipes() []recipe {
 	}
 }
 
-func (r recipe) image(arch string) (v1.Image, error) {
+func (r imageSpec) image(arch string) (v1.Image, error) {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: arch, Config: r.config, RootFS: v1.RootFS{Type: "layers"}})
 	for _, entries := range r.layers {
 		var l *layer
@@ -68,7 +70,7 @@ func (r recipe) image(arch string) (v1.Image, error) {
 }
 
 // pack writes the image as docker save would, unless the file already holds it.
-func (r recipe) pack(dir, arch string) (reference, error) {
+func (r imageSpec) pack(dir, arch string) (reference, error) {
 	image, err := r.image(arch)
 	if err != nil {
 		return reference{}, err
@@ -96,7 +98,7 @@ func packAll(arch string) error {
 		return err
 	}
 	packed := references{}
-	for _, r := range recipes() {
+	for _, r := range imageSpecs() {
 		ref, err := r.pack(imageDir, arch)
 		if err != nil {
 			return fmt.Errorf("pack %s: %w", r.name, err)

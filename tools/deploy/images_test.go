@@ -29,7 +29,7 @@ func check(t *testing.T, errs ...error) {
 func TestAnImageIsTaggedByItsContentAndCanBePushed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	check(t, os.MkdirAll(imageDir, 0o755), os.MkdirAll("root/usr", 0o700), os.WriteFile("root/usr/tool", []byte("one"), 0o700), os.Symlink("usr", "root/bin"))
-	r := recipe{name: "sample", layers: [][]entry{{{"root", "."}}}}
+	r := imageSpec{name: "sample", layers: [][]entry{{{"root", "."}}}}
 	pack := func(arch string) reference {
 		ref, err := r.pack(imageDir, arch)
 		check(t, err)

@@ -1,5 +1,7 @@
 package main
 
+// This file makes a reproducible image layer from local files.
+
 import (
 	"archive/tar"
 	"bufio"

@@ -1,4 +1,5 @@
-// Command deploy does the parts of make deploy that need more than a shell. It runs at the top of the checkout.
+// Command deploy does the parts of `make deploy` that need more than a shell: it builds and pushes images, writes a
+// kustomize overlay, and creates Secrets. The Makefile runs it at the top of the checkout.
 package main
 
 import (

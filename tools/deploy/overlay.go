@@ -1,5 +1,7 @@
 package main
 
+// This file writes the kustomize overlay that applies the built images and the user's settings to the manifests.
+
 import (
 	"encoding/json"
 	"fmt"

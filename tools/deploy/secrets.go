@@ -1,5 +1,7 @@
 package main
 
+// This file creates the deployment's Kubernetes Secrets.
+
 import (
 	"cmp"
 	"context"

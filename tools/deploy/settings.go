@@ -1,5 +1,7 @@
 package main
 
+// This file reads the settings to deploy, and selects those that every pod may see.
+
 import (
 	"cmp"
 	"maps"
@@ -10,8 +12,8 @@ import (
 	"sandchain/internal/encoding/textfile"
 )
 
-// withheld lists the variables that mean something only on this machine, or that only some roles may see.
-var withheld = []string{
+// excludedVariables lists the variables that mean something only on this machine, or that only some roles may see.
+var excludedVariables = []string{
 	"PORT", "K_SINK", "SANDCHAIN_ADDR", "SANDCHAIN_INTERNAL_ADDR", "SANDCHAIN_ROLE", "SANDCHAIN_DATA_DIR", "SANDCHAIN_RUNTIME_DIR",
 	"SANDCHAIN_CACHE_DIR", "SANDCHAIN_IMAGE", "SANDCHAIN_LOCAL_MODEL", "HF_ENDPOINT", "HF_TOKEN", "SANDCHAIN_SERVER", "SANDCHAIN_API_KEY",
 	"SANDCHAIN_SIGNING_KEY", "SANDCHAIN_BOOTSTRAP_KEY", "SANDCHAIN_LOCAL_EMBEDDING_MODEL",
@@ -38,7 +40,7 @@ func readSettings(dotenv string, getenv func(string) string) (s settings, err er
 	if s.Settings, err = app.Load(func(name string) string { return s.env[name] }); err != nil {
 		return s, err
 	}
-	for _, name := range withheld {
+	for _, name := range excludedVariables {
 		delete(s.env, name)
 	}
 	if s.Specialists == "" {

@@ -1,5 +1,7 @@
 package main
 
+// This file resolves and installs the sandbox's conda packages, with micromamba. A pin is one exact package file.
+
 import (
 	"context"
 	"encoding/json"
@@ -56,7 +58,7 @@ func readList(path string) ([]string, error) {
 	return lines, err
 }
 
-// installConda unpacks the pins at prefix, as if prefix were /usr. Naming each file spares the download and
+// installConda unpacks the pins at prefix, as if prefix were /usr. Naming each file avoids the download and
 // solving of the channel's index. None of the packages' own scripts run.
 func installConda(ctx context.Context, pins []condaPin, prefix, scratch string) error {
 	base, err := channelURL(ctx)

@@ -1,5 +1,7 @@
 package main
 
+// This file builds runsc, gVisor's sandbox runtime, from source.
+
 import (
 	"context"
 	"fmt"
@@ -13,8 +15,8 @@ import (
 	"sandchain/internal/sandbox/runtimedir"
 )
 
-// gvisorRecipe must change whenever this file would build something different.
-const gvisorRecipe = "1"
+// gvisorBuildVersion must change whenever this file would build something different.
+const gvisorBuildVersion = "1"
 
 // cHelpers maps each freestanding helper that runsc looks for to its source in gVisor's module.
 var cHelpers = map[string]string{
@@ -25,7 +27,7 @@ var cHelpers = map[string]string{
 
 func (b Builder) gvisor() (part, error) {
 	module := filepath.Join(b.Source, "gvisor")
-	key, err := keyOf(gvisorRecipe, filepath.Join(module, "go.mod"), filepath.Join(module, "go.sum"))
+	key, err := cacheKey(gvisorBuildVersion, filepath.Join(module, "go.mod"), filepath.Join(module, "go.sum"))
 	return part{
 		name:    "gvisor",
 		notice:  "Building gVisor (once; about 3 minutes on two cores)",

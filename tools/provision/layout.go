@@ -1,5 +1,7 @@
 package main
 
+// This file adds the folders, links and configuration files that make installed packages a usable root file system.
+
 import (
 	"errors"
 	"fmt"
@@ -55,7 +57,7 @@ func layOut(root string) error {
 		}
 	}
 	for name, text := range rootFiles {
-		if err := place(root, name, func(p string) error { return os.WriteFile(p, []byte(text), 0o644) }); err != nil {
+		if err := createPath(root, name, func(p string) error { return os.WriteFile(p, []byte(text), 0o644) }); err != nil {
 			return err
 		}
 	}
@@ -81,7 +83,7 @@ func placeLibc(root string) error {
 		{"usr/lib64/locale/C.utf8", "usr/lib/locale/C.utf8"},
 	} {
 		from := filepath.Join(root, found[0], move[0])
-		if err := place(root, move[1], func(to string) error { return os.Rename(from, to) }); err != nil {
+		if err := createPath(root, move[1], func(to string) error { return os.Rename(from, to) }); err != nil {
 			return err
 		}
 	}
@@ -100,14 +102,14 @@ func placeLibc(root string) error {
 
 // link makes a symbolic link, unless a package has already put something there.
 func link(root, name, target string) error {
-	err := place(root, name, func(p string) error { return os.Symlink(target, p) })
+	err := createPath(root, name, func(p string) error { return os.Symlink(target, p) })
 	if errors.Is(err, os.ErrExist) {
 		return nil
 	}
 	return err
 }
 
-func place(root, name string, create func(path string) error) error {
+func createPath(root, name string, create func(path string) error) error {
 	path := filepath.Join(root, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

@@ -1,5 +1,7 @@
 package main
 
+// This file regenerates the lock files, which fix the version and hash of every package in the sandbox.
+
 import (
 	"context"
 	"os"
@@ -28,7 +30,7 @@ func (b Builder) Lock(ctx context.Context) error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	b.say("Solving conda.in")
+	b.logf("Solving conda.in")
 	pins, err := solveConda(ctx, append(specs, "sysroot_"+platform()), scratch)
 	if err != nil {
 		return err
@@ -39,7 +41,7 @@ func (b Builder) Lock(ctx context.Context) error {
 	}
 	slices.Sort(packages)
 
-	b.say("Solving python.in")
+	b.logf("Solving python.in")
 	root := filepath.Join(scratch, runtimedir.Root)
 	if err := installConda(ctx, pins, filepath.Join(root, "usr"), scratch); err != nil {
 		return err
@@ -59,6 +61,6 @@ func (b Builder) writeLock(name string, lines []string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	b.say("Locked %d packages in %s", len(lines), path)
+	b.logf("Locked %d packages in %s", len(lines), path)
 	return os.WriteFile(path, []byte("# Written by make lock from ../"+name+".in.\n"+strings.Join(lines, "\n")+"\n"), 0o644)
 }

@@ -1,7 +1,8 @@
-// Command provision builds bin/runtime from the locks in runtime/, or renews those locks. The Makefile runs it.
+// Command provision builds bin/runtime, which holds gVisor and the sandbox's root file system, from the lock files in
+// runtime/. It can also regenerate those lock files. The Makefile runs it.
 //
-// Each part is built in a scratch folder, moved into place, and only then stamped with a digest of its
-// inputs. So an interrupted build is never taken for a finished one, and a changed lock is built again.
+// Each part is built in a scratch folder and moved into place. Only then is a digest of its inputs saved, in a stamp
+// file. So an interrupted build is never taken for a finished one, and a changed lock file causes a rebuild.
 package main
 
 import (

@@ -1,5 +1,8 @@
 package main
 
+// This file resolves and installs the sandbox's Python packages, with pip. "The root" is the sandbox's root file
+// system.
+
 import (
 	"context"
 	"encoding/json"

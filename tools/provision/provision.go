@@ -1,5 +1,7 @@
 package main
 
+// This file decides which parts of the sandbox runtime are out of date, and installs each one once it is built.
+
 import (
 	"context"
 	"crypto/sha256"
@@ -64,7 +66,7 @@ func (b Builder) ensure(ctx context.Context, parts ...part) error {
 			return fmt.Errorf("locking %s: %w", b.Dir, err)
 		}
 		if !waited {
-			b.say("Waiting for another build of %s", b.Dir)
+			b.logf("Waiting for another build of %s", b.Dir)
 		}
 		select {
 		case <-ctx.Done():
@@ -84,12 +86,12 @@ func (b Builder) ensure(ctx context.Context, parts ...part) error {
 		return err
 	}
 	for _, p := range stale {
-		b.say("%s", p.notice)
+		b.logf("%s", p.notice)
 		start := time.Now()
 		if err := b.install(ctx, p); err != nil {
 			return fmt.Errorf("building %s: %w", p.name, err)
 		}
-		b.say("Built %s in %s", p.name, time.Since(start).Round(time.Second))
+		b.logf("Built %s in %s", p.name, time.Since(start).Round(time.Second))
 	}
 	return nil
 }
@@ -133,11 +135,11 @@ func (b Builder) install(ctx context.Context, p part) error {
 	return os.WriteFile(b.stamp(p), []byte(p.key), 0o644)
 }
 
-func (b Builder) say(format string, args ...any) {
+func (b Builder) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(b.Progress, format+"\n", args...)
 }
 
-// output runs cmd and returns what it printed. If it fails, the error ends with its last words.
+// output runs cmd and returns what it printed. If it fails, the error includes the end of its output.
 func output(cmd *exec.Cmd) (string, error) {
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -153,8 +155,8 @@ func run(cmd *exec.Cmd) error {
 	return err
 }
 
-// keyOf digests a recipe's version and the files that it reads.
-func keyOf(recipe string, paths ...string) (string, error) {
+// cacheKey digests a build procedure's version and the files that it reads.
+func cacheKey(recipe string, paths ...string) (string, error) {
 	h := sha256.New()
 	h.Write([]byte(recipe))
 	for _, path := range paths {

@@ -1,5 +1,7 @@
 package main
 
+// This file builds the sandbox's root file system: Python, its packages and fonts.
+
 import (
 	"context"
 	_ "embed"
@@ -11,8 +13,8 @@ import (
 	"sandchain/internal/sandbox/runtimedir"
 )
 
-// rootRecipe must change whenever this package would build a different root from the same locks.
-const rootRecipe = "1"
+// rootBuildVersion must change whenever this package would build a different root from the same locks.
+const rootBuildVersion = "1"
 
 var (
 	//go:embed files/matplotlibrc
@@ -22,7 +24,7 @@ var (
 )
 
 func (b Builder) root() (part, error) {
-	key, err := keyOf(rootRecipe+matplotlibrc+fontsScript, b.lockPath("conda.lock"), b.lockPath("python.lock"))
+	key, err := cacheKey(rootBuildVersion+matplotlibrc+fontsScript, b.lockPath("conda.lock"), b.lockPath("python.lock"))
 	if errors.Is(err, os.ErrNotExist) {
 		err = fmt.Errorf("no packages are locked for %s: run make lock (%w)", platform(), err)
 	}
@@ -49,7 +51,7 @@ func (b Builder) buildRoot(ctx context.Context, scratch string) error {
 		{"Python, a shell and the C library", func() error { return installConda(ctx, pins, filepath.Join(root, "usr"), scratch) }},
 		{"Python packages", func() error { return installWheels(ctx, b.lockPath("python.lock"), root, scratch) }},
 		{"byte code", func() error {
-			// Unchecked hashes spare each import a look at its source, and keep times out of the digest.
+			// With unchecked hashes, an import does not read the source file, and the compiled files hold no timestamps.
 			return run(python(ctx, root, "-W", "ignore", "-m", "compileall", "-q", "-f", "-j", "0", "-x", `/site-packages/.*/tests/`,
 				"--invalidation-mode", "unchecked-hash", "-s", root, "-p", "/", filepath.Join(root, "usr/lib")))
 		}},
@@ -64,7 +66,7 @@ func (b Builder) buildRoot(ctx context.Context, scratch string) error {
 		}},
 	}
 	for i, step := range steps {
-		b.say("  %d/%d %s", i+1, len(steps), step.name)
+		b.logf("  %d/%d %s", i+1, len(steps), step.name)
 		if err := step.do(); err != nil {
 			return fmt.Errorf("%s: %w", step.name, err)
 		}

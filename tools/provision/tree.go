@@ -1,5 +1,7 @@
 package main
 
+// This file hashes a folder tree, and deletes files from one.
+
 import (
 	"crypto/sha256"
 	"fmt"

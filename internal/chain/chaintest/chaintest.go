@@ -1,4 +1,5 @@
-// Package chaintest stands in for the neighbours of a role under test. None of it runs code.
+// Package chaintest provides fake roles, to pass to functiontest.New beside the one real role under test. None of
+// them runs code or calls a model.
 package chaintest
 
 import (

@@ -1,5 +1,7 @@
 package eval
 
+// This file decides whether a reply has the expected answer.
+
 import (
 	"math"
 	"regexp"
@@ -13,30 +15,30 @@ import (
 var (
 	plainNumber = regexp.MustCompile(`^-?\d+(?:\.(\d+))?$`)
 	// number takes a hyphen for a minus only where it does not join two words, as it does in 3-5.
-	number = regexp.MustCompile(`(?:(?:^|[^\pL\d])([-−]))?(\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+\b|\d+)(\.\d+)?`)
-	joiner = regexp.MustCompile(`[^\pL\d]+`)
+	number     = regexp.MustCompile(`(?:(?:^|[^\pL\d])([-−]))?(\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+\b|\d+)(\.\d+)?`)
+	separators = regexp.MustCompile(`[^\pL\d]+`)
 )
 
 // correct reports whether a reply holds every one of a question's answers.
 func (q Question) correct(reply string) bool {
 	return !slices.ContainsFunc(q.Answers, func(answer string) bool {
-		return !slices.ContainsFunc(strings.Split(answer, "|"), func(spelling string) bool { return holds(reply, strings.TrimSpace(spelling)) })
+		return !slices.ContainsFunc(strings.Split(answer, "|"), func(spelling string) bool { return containsAnswer(reply, strings.TrimSpace(spelling)) })
 	})
 }
 
-// holds compares words without case or punctuation, and numbers by value. A number with decimals may be given more
-// exactly than the answer.
-func holds(reply, answer string) bool {
+// containsAnswer reports whether a reply has the answer. It compares words without case or punctuation, and numbers
+// by value. A number may have more decimal places in the reply than in the answer.
+func containsAnswer(reply, answer string) bool {
 	m := plainNumber.FindStringSubmatch(answer)
 	if m == nil {
 		spaced := func(s string) string {
-			return " " + strings.TrimSpace(joiner.ReplaceAllString(strings.ToLower(s), " ")) + " "
+			return " " + strings.TrimSpace(separators.ReplaceAllString(strings.ToLower(s), " ")) + " "
 		}
 		return strings.Contains(spaced(reply), spaced(answer))
 	}
 	want, _ := strconv.ParseFloat(answer, 64)
 	for _, found := range number.FindAllStringSubmatch(reply, -1) {
-		whole := joiner.ReplaceAllString(found[2], "")
+		whole := separators.ReplaceAllString(found[2], "")
 		if found[1] != "" {
 			whole = "-" + whole
 		}
@@ -51,5 +53,5 @@ func holds(reply, answer string) bool {
 
 // rank returns the place of the passage among sources, from 1, or 0 if it is not there.
 func (p Passage) rank(sources []event.Source) int {
-	return 1 + slices.IndexFunc(sources, func(s event.Source) bool { return s.Document == p.Document && holds(s.Text, p.Holds) })
+	return 1 + slices.IndexFunc(sources, func(s event.Source) bool { return s.Document == p.Document && containsAnswer(s.Text, p.Holds) })
 }

@@ -1,4 +1,6 @@
-// Package eval scores the chain, and the bare model, on questions whose answers are known.
+// Package eval implements `sandchain eval`. It compares Sandchain's agents (the chain) with the same model asked
+// directly (the bare model), on questions whose answers are known. Read the questions with Load, try each with Chain,
+// Bare and Rank, and add the results to a Report.
 package eval
 
 import (
@@ -31,7 +33,7 @@ type Question struct {
 	contents [][]byte
 }
 
-// Passage says where a document holds the answer: in the passage that has the words of Holds.
+// Passage identifies the excerpt of a document that has the answer: the one that contains the text in Holds.
 type Passage struct {
 	Collection string `json:"collection"`
 	Document   string `json:"document"`
@@ -60,25 +62,25 @@ func Load(path string) ([]Question, error) {
 		questions = append(questions, q)
 	}
 	if len(questions) == 0 {
-		return nil, fmt.Errorf("%s holds no question: %s", path, shape)
+		return nil, fmt.Errorf("%s holds no question: %s", path, formatHint)
 	}
 	return questions, nil
 }
 
-const shape = `write each on one line, as in {"question": "What is 6 times 7?", "answers": ["42"]}`
+const formatHint = `write each on one line, as in {"question": "What is 6 times 7?", "answers": ["42"]}`
 
 func (q *Question) parse(line, dir string) error {
 	decoder := json.NewDecoder(strings.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(q); err != nil {
-		return fmt.Errorf("%w; %s", err, shape)
+		return fmt.Errorf("%w; %s", err, formatHint)
 	}
 	if strings.Trim(line[decoder.InputOffset():], " \t,") != "" {
-		return errors.New("more follows the question; " + shape)
+		return errors.New("more follows the question; " + formatHint)
 	}
 	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
 	if blank(q.Question) || len(q.Answers) == 0 || slices.ContainsFunc(strings.Split(strings.Join(q.Answers, "|"), "|"), blank) {
-		return errors.New(`it needs a "question" and "answers", none of them empty; ` + shape)
+		return errors.New(`it needs a "question" and "answers", none of them empty; ` + formatHint)
 	}
 	if p := q.Passage; p != nil && (blank(p.Collection) || blank(p.Document) || blank(p.Holds)) {
 		return errors.New(`its "passage" needs "collection", "document" and "holds"`)
@@ -96,4 +98,4 @@ func (q *Question) parse(line, dir string) error {
 	return nil
 }
 
-func (q Question) turns() []string { return append(slices.Clone(q.Earlier), q.Question) }
+func (q Question) messages() []string { return append(slices.Clone(q.Earlier), q.Question) }

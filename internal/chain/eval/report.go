@@ -1,5 +1,7 @@
 package eval
 
+// This file totals an evaluation's results, and prints them.
+
 import (
 	"fmt"
 	"io"
@@ -19,7 +21,7 @@ type Result struct {
 	Rank *int `json:"rank,omitempty"`
 }
 
-// Score sums one side's attempts.
+// Score sums the attempts of either the agents (the chain) or the model asked directly (the bare model).
 type Score struct {
 	Questions int `json:"questions"`
 	Correct   int `json:"correct"`
@@ -85,17 +87,17 @@ func (r *Report) Print(w io.Writer) {
 		fmt.Fprintf(w, "The bare model is %s.\n", r.BareModel)
 	}
 	if r.Passages > 0 {
-		fmt.Fprintf(w, "The passage was in the top 5 for %s, and first for %s.\n", share(r.Found, r.Passages), share(r.First, r.Passages))
+		fmt.Fprintf(w, "The passage was in the top 5 for %s, and first for %s.\n", formatRatio(r.Found, r.Passages), formatRatio(r.First, r.Passages))
 	}
 	if r.Passages > 0 && r.Chain.Questions > 0 {
-		fmt.Fprintf(w, "The answer cited it for %s.\n", share(r.Cited, r.Passages))
+		fmt.Fprintf(w, "The answer cited it for %s.\n", formatRatio(r.Cited, r.Passages))
 	}
 }
 
 func (r *Report) printSide(w io.Writer, side string, pick func(*Report) Score) {
 	row := func(side, kind string, s Score) {
 		if s.Questions > 0 {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%.0f s\n", side, kind, share(s.Correct, s.Questions), s.Calls, s.TotalTokens, s.Seconds)
+			fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%.0f s\n", side, kind, formatRatio(s.Correct, s.Questions), s.Calls, s.TotalTokens, s.Seconds)
 		}
 	}
 	row(side, "all", pick(r))
@@ -114,4 +116,6 @@ func (r *Report) printSide(w io.Writer, side string, pick func(*Report) Score) {
 	}
 }
 
-func share(n, of int) string { return fmt.Sprintf("%d/%d (%.0f%%)", n, of, 100*float64(n)/float64(of)) }
+func formatRatio(n, of int) string {
+	return fmt.Sprintf("%d/%d (%.0f%%)", n, of, 100*float64(n)/float64(of))
+}

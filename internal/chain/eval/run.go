@@ -1,5 +1,7 @@
 package eval
 
+// This file puts one question to a server's agents (the chain), to the model directly (the bare model), or to search.
+
 import (
 	"bytes"
 	"context"
@@ -19,7 +21,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Attempt is how one side did on one question. Its costs include the earlier questions.
+// Attempt is how the chain or the bare model did on one question. Its costs include the earlier questions.
 type Attempt struct {
 	Correct bool `json:"correct"`
 	// Reply is the text that was scored.
@@ -53,7 +55,7 @@ func Chain(ctx context.Context, server *client.Client, q Question) (a Attempt, e
 			return a, err
 		}
 	}
-	for _, message := range q.turns() {
+	for _, message := range q.messages() {
 		if id, err = server.Ask(ctx, event.ChatRequest{Message: message, Conversation: conversation}); err != nil {
 			return a, err
 		}
@@ -94,10 +96,10 @@ func Bare(ctx context.Context, model *llm.Client, q Question) (a Attempt, err er
 		}
 	}
 	began := time.Now()
-	for _, message := range q.turns() {
+	for _, message := range q.messages() {
 		messages = append(messages, llm.Message{From: llm.User, Text: message})
 		reply, err := model.Chat(ctx, llm.Request{Role: "bare", Messages: messages, MaxTokens: 1000})
-		// To count a model that cannot be reached as wrong would flatter the chain.
+		// An unreachable model is an error. Counting it as a wrong answer would bias the comparison towards the chain.
 		if err != nil && !errors.Is(err, llm.ErrEmpty) {
 			return a, err
 		}
@@ -110,7 +112,7 @@ func Bare(ctx context.Context, model *llm.Client, q Question) (a Attempt, err er
 
 // Rank returns the place of a question's passage in a search for the question, from 1, or 0 if it was not found.
 func Rank(ctx context.Context, server *client.Client, q Question) (rank int, warning string, err error) {
-	found, err := server.Search(ctx, q.Passage.Collection, strings.Join(q.turns(), " "))
+	found, err := server.Search(ctx, q.Passage.Collection, strings.Join(q.messages(), " "))
 	return q.Passage.rank(found.Passages), found.Warning, err
 }
 

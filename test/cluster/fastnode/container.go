@@ -2,6 +2,8 @@
 
 package main
 
+// This file runs one container with runc or runsc, and stops it.
+
 import (
 	"context"
 	"encoding/json"
@@ -67,18 +69,19 @@ func (c container) run(ctx context.Context, attempt int32) (int32, error) {
 	attendants.Go(func() { c.watchReadiness(alive) })
 	attendants.Go(func() { c.signalAfter(alive, c.stopping, "TERM", c.preStop) })
 	attendants.Go(func() { c.signalAfter(alive, c.killing, "KILL", func(context.Context) {}) })
-	_ = cmd.Wait() // the exit code says it all
+	_ = cmd.Wait() // the caller needs only the exit code
 	exited()
 	attendants.Wait()
 	return int32(cmd.ProcessState.ExitCode()), nil
 }
 
-// signalAfter signals the container once cue is done. It insists, since the runtime may not have made it yet.
-func (c container) signalAfter(alive, cue context.Context, signal string, first func(context.Context)) {
+// signalAfter signals the container once trigger is done. It retries, since the runtime may not have created the
+// container yet.
+func (c container) signalAfter(alive, trigger context.Context, signal string, first func(context.Context)) {
 	select {
 	case <-alive.Done():
 		return
-	case <-cue.Done():
+	case <-trigger.Done():
 	}
 	first(alive)
 	for alive.Err() == nil && c.runtime("kill", c.id(), signal).Run() != nil {

@@ -2,6 +2,8 @@
 
 package main
 
+// This file computes a container's environment variables from its pod's spec, Secrets and ConfigMaps.
+
 import (
 	"context"
 	"fmt"
@@ -95,7 +97,7 @@ func (c container) lookUp(ctx context.Context, env variables, name string, from 
 	return err
 }
 
-// fields is the downward API.
+// fields returns the pod's own fields that a container may refer to (Kubernetes' downward API).
 func (w *worker) fields() variables {
 	p := w.pod
 	fields := variables{

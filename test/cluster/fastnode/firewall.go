@@ -43,8 +43,8 @@ func newFirewall(watches informers.SharedInformerFactory, network *network, node
 	return f, errors.Join(err1, err2, err3)
 }
 
-// police runs the firewall alone, beside a kubelet. A pod's rules then come once it has an address.
-func police(ctx context.Context, api kubernetes.Interface, node string) error {
+// runFirewall runs the firewall alone, beside a kubelet. A pod's rules then come once it has an address.
+func runFirewall(ctx context.Context, api kubernetes.Interface, node string) error {
 	watches := informers.NewSharedInformerFactory(api, 0)
 	f, err := newFirewall(watches, &network{}, node)
 	if err == nil {
@@ -72,7 +72,7 @@ func (f *firewall) apply() error {
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return err
 	}
-	v := view{policies: policies, namespaces: map[string]labels.Set{}}
+	v := policySnapshot{policies: policies, namespaces: map[string]labels.Set{}}
 	for _, ns := range namespaces {
 		v.namespaces[ns.Name] = ns.Labels
 	}
@@ -88,7 +88,7 @@ func (f *firewall) apply() error {
 	if rules == f.applied {
 		return nil
 	}
-	if err := feed(rules, "nft", "-f", "-"); err != nil {
+	if err := runWithInput(rules, "nft", "-f", "-"); err != nil {
 		return err
 	}
 	f.applied = rules

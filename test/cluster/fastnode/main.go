@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// settings are what cluster.sh knows and the node does not.
+// settings holds the command-line flags, which the test cluster's scripts set.
 type settings struct {
 	name, address  string
 	pods           netip.Prefix
@@ -26,7 +26,7 @@ type settings struct {
 	images, layers string
 	pki            string
 	runsc          string
-	police         bool
+	firewallOnly   bool
 }
 
 func main() {
@@ -41,7 +41,7 @@ func main() {
 	flag.StringVar(&s.layers, "layers", "", "a folder for unpacked layers")
 	flag.StringVar(&s.pki, "pki", "", "the folder of kubeadm's certificates")
 	flag.StringVar(&s.runsc, "runsc", "runsc", "gVisor's program")
-	flag.BoolVar(&s.police, "police", false, "only enforce NetworkPolicies, for the pods of a kubelet")
+	flag.BoolVar(&s.firewallOnly, "police", false, "only enforce NetworkPolicies, for the pods of a kubelet")
 	flag.Parse()
 	log.Fatal(run(context.Background(), *kubeconfig, s))
 }
@@ -59,8 +59,8 @@ func run(ctx context.Context, kubeconfig string, s settings) error {
 	if err != nil {
 		return err
 	}
-	if s.police {
-		return police(ctx, api, s.name)
+	if s.firewallOnly {
+		return runFirewall(ctx, api, s.name)
 	}
 	n := &node{settings: s, api: api, network: newNetwork(s.pods), store: &imageStore{dir: s.images, layers: s.layers}}
 	return n.run(ctx)

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// network gives each pod a namespace and an address, routed through the node. Addresses come round again.
+// network gives each pod a namespace and an address, routed through the node. Freed addresses are reused.
 type network struct {
 	prefix netip.Prefix
 
@@ -41,7 +41,7 @@ link set eth0 up
 route add %[1]s/32 dev eth0
 route add default via %[1]s
 `, gateway, ip)
-	return ip.String(), errors.Join(feed(outside, "ip", "-batch", "-"), feed(inside, "ip", "-netns", name, "-batch", "-"))
+	return ip.String(), errors.Join(runWithInput(outside, "ip", "-batch", "-"), runWithInput(inside, "ip", "-netns", name, "-batch", "-"))
 }
 
 // reserve always finds an address: the node admits fewer pods than it has addresses.
@@ -60,7 +60,7 @@ func (n *network) reserve(pod types.UID) netip.Addr {
 }
 
 func (n *network) detach(pod types.UID) error {
-	err := feed(fmt.Sprintf("link delete %[1]s\nnetns delete %[1]s\n", linkName(pod)), "ip", "-batch", "-")
+	err := runWithInput(fmt.Sprintf("link delete %[1]s\nnetns delete %[1]s\n", linkName(pod)), "ip", "-batch", "-")
 	ip := n.addressOf(pod)
 	n.mu.Lock()
 	defer n.mu.Unlock()

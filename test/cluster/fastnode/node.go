@@ -2,6 +2,8 @@
 
 package main
 
+// This file registers the node with the API server, and watches for the pods that are scheduled to it.
+
 import (
 	"context"
 	"fmt"
@@ -121,8 +123,8 @@ func (n *node) heartbeat(ctx context.Context) error {
 	})
 }
 
-// feed runs a program on a script.
-func feed(script, program string, args ...string) error {
+// runWithInput runs a program with script as its standard input.
+func runWithInput(script, program string, args ...string) error {
 	cmd := exec.Command(program, args...)
 	cmd.Stdin = strings.NewReader(script)
 	if out, err := cmd.CombinedOutput(); err != nil {

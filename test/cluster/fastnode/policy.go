@@ -2,6 +2,8 @@
 
 package main
 
+// This file translates Kubernetes NetworkPolicies into nftables rules.
+
 import (
 	"cmp"
 	"fmt"
@@ -14,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// view is all that NetworkPolicies depend on, at one moment.
-type view struct {
+// policySnapshot is all that NetworkPolicies depend on, at one moment.
+type policySnapshot struct {
 	policies   []*netv1.NetworkPolicy
 	namespaces map[string]labels.Set
 	pods       []endpoint
@@ -24,11 +26,11 @@ type view struct {
 type endpoint struct {
 	*corev1.Pod
 	ip    string
-	local bool // only this node's pods are policed here
+	local bool // only this node's pods get rules here
 }
 
 // ruleset replaces the whole table at once. What the node itself sends, such as probes, passes no chain.
-func (v view) ruleset() string {
+func (v policySnapshot) ruleset() string {
 	return fmt.Sprintf(`table ip policies
 delete table ip policies
 table ip policies {
@@ -42,7 +44,7 @@ chain input { type filter hook input priority -10; ct state established,related 
 `, v.chain(netv1.PolicyTypeEgress, "saddr"), v.chain(netv1.PolicyTypeIngress, "daddr"))
 }
 
-func (v view) chain(direction netv1.PolicyType, own string) string {
+func (v policySnapshot) chain(direction netv1.PolicyType, own string) string {
 	var allowed, isolated []string
 	for _, policy := range v.policies {
 		if !slices.Contains(policy.Spec.PolicyTypes, direction) {
@@ -54,7 +56,7 @@ func (v view) chain(direction netv1.PolicyType, own string) string {
 			}
 			self := fmt.Sprintf("ip %s %s", own, pod.ip)
 			isolated = append(isolated, self+" drop\n")
-			for _, match := range v.allowances(policy, direction, pod) {
+			for _, match := range v.allowRules(policy, direction, pod) {
 				allowed = append(allowed, self+" "+match+" return\n")
 			}
 		}
@@ -64,8 +66,8 @@ func (v view) chain(direction netv1.PolicyType, own string) string {
 	return strings.Join(slices.Concat(allowed, isolated), "")
 }
 
-// allowances returns a match for each kind of packet that a policy lets a pod take or send.
-func (v view) allowances(policy *netv1.NetworkPolicy, direction netv1.PolicyType, pod endpoint) (matches []string) {
+// allowRules returns a match for each kind of packet that a policy lets a pod take or send.
+func (v policySnapshot) allowRules(policy *netv1.NetworkPolicy, direction netv1.PolicyType, pod endpoint) (matches []string) {
 	allow := func(side string, peers []netv1.NetworkPolicyPeer, ports []netv1.NetworkPolicyPort) {
 		for address, peer := range v.peers(policy.Namespace, side, peers) {
 			server := peer
@@ -93,7 +95,7 @@ func (v view) allowances(policy *netv1.NetworkPolicy, direction netv1.PolicyType
 }
 
 // peers maps a match on addresses to the pod that it stands for, which is empty for a block of addresses.
-func (v view) peers(namespace, side string, peers []netv1.NetworkPolicyPeer) map[string]*corev1.Pod {
+func (v policySnapshot) peers(namespace, side string, peers []netv1.NetworkPolicyPeer) map[string]*corev1.Pod {
 	found := map[string]*corev1.Pod{}
 	if len(peers) == 0 {
 		found[""] = &corev1.Pod{}

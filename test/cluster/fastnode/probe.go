@@ -2,6 +2,8 @@
 
 package main
 
+// This file runs a container's readiness probes and preStop hook.
+
 import (
 	"cmp"
 	"context"

@@ -2,6 +2,8 @@
 
 package main
 
+// This file serves the part of the kubelet's HTTP API that the tests use.
+
 import (
 	"context"
 	"crypto/tls"

@@ -2,6 +2,8 @@
 
 package main
 
+// This file translates a Kubernetes container into the OCI configuration that runc and runsc read.
+
 import (
 	"cmp"
 	"context"

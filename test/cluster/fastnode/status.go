@@ -2,6 +2,8 @@
 
 package main
 
+// This file reports the status of a pod and its containers to the API server.
+
 import (
 	"context"
 	"slices"
@@ -17,7 +19,7 @@ func (w *worker) report(ctx context.Context, c corev1.Container, change func(*co
 	defer w.mu.Unlock()
 	change(w.statusOf(c))
 	pods := w.api.CoreV1().Pods(w.pod.Namespace)
-	w.complain(retry.OnError(retry.DefaultBackoff, func(error) bool { return w.killing.Err() == nil }, func() error {
+	w.logError(retry.OnError(retry.DefaultBackoff, func(error) bool { return w.killing.Err() == nil }, func() error {
 		pod, err := pods.Get(ctx, w.pod.Name, metav1.GetOptions{})
 		if err != nil || pod.UID != w.pod.UID {
 			return err

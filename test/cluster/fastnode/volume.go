@@ -2,6 +2,8 @@
 
 package main
 
+// This file creates a pod's volumes on disk.
+
 import (
 	"context"
 	"errors"

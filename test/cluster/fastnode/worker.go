@@ -32,7 +32,7 @@ func startWorker(ctx context.Context, n *node, pod *corev1.Pod) *worker {
 	w := &worker{node: n, pod: pod.DeepCopy(), dir: filepath.Join(n.state, string(pod.UID)), status: map[string]*corev1.ContainerStatus{}}
 	w.stopping, w.stop = context.WithCancel(ctx)
 	w.killing, w.kill = context.WithCancel(ctx)
-	go w.live(ctx)
+	go w.runLifecycle(ctx)
 	return w
 }
 
@@ -41,7 +41,7 @@ func (w *worker) terminate(grace time.Duration) {
 	time.AfterFunc(grace, w.kill)
 }
 
-func (w *worker) live(ctx context.Context) {
+func (w *worker) runLifecycle(ctx context.Context) {
 	ip, err := w.network.attach(w.pod.UID)
 	w.pod.Status.PodIP, w.pod.Status.HostIP = ip, w.address
 	if err == nil {
@@ -53,13 +53,13 @@ func (w *worker) live(ctx context.Context) {
 	if err == nil {
 		w.runContainers(ctx)
 	}
-	w.complain(err)
+	w.logError(err)
 	<-w.stopping.Done()
 	// All the pod's files are on one mount, so nothing is ever deleted recursively.
-	w.complain(unix.Unmount(w.dir, unix.MNT_DETACH))
-	w.complain(os.Remove(w.dir))
-	w.complain(w.network.detach(w.pod.UID))
-	w.complain(w.api.CoreV1().Pods(w.pod.Namespace).Delete(ctx, w.pod.Name, metav1.DeleteOptions{
+	w.logError(unix.Unmount(w.dir, unix.MNT_DETACH))
+	w.logError(os.Remove(w.dir))
+	w.logError(w.network.detach(w.pod.UID))
+	w.logError(w.api.CoreV1().Pods(w.pod.Namespace).Delete(ctx, w.pod.Name, metav1.DeleteOptions{
 		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(w.pod.UID)),
 	}))
 }
@@ -73,25 +73,25 @@ func (w *worker) makeDir() error {
 
 func (w *worker) runContainers(ctx context.Context) {
 	for err := w.makeVolumes(ctx); err != nil; err = w.makeVolumes(ctx) {
-		if w.complain(err); !w.pause() {
+		if w.logError(err); !w.pause() {
 			return
 		}
 	}
 	for _, c := range w.pod.Spec.InitContainers {
-		w.keep(ctx, c, corev1.RestartPolicyOnFailure)
+		w.runWithRestarts(ctx, c, corev1.RestartPolicyOnFailure)
 	}
 	var running sync.WaitGroup
 	for _, c := range w.pod.Spec.Containers {
-		running.Go(func() { w.keep(ctx, c, w.pod.Spec.RestartPolicy) })
+		running.Go(func() { w.runWithRestarts(ctx, c, w.pod.Spec.RestartPolicy) })
 	}
 	running.Wait()
 }
 
-// keep runs a container, and again for as long as policy says.
-func (w *worker) keep(ctx context.Context, c corev1.Container, policy corev1.RestartPolicy) {
+// runWithRestarts runs a container, and again for as long as policy says.
+func (w *worker) runWithRestarts(ctx context.Context, c corev1.Container, policy corev1.RestartPolicy) {
 	for attempt := int32(0); w.stopping.Err() == nil; attempt++ {
 		code, err := container{w, c}.run(ctx, attempt)
-		w.complain(err)
+		w.logError(err)
 		ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, FinishedAt: metav1.Now()}}
 		last := w.stopping.Err() != nil || policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure && code == 0
 		w.report(ctx, c, func(s *corev1.ContainerStatus) {
@@ -117,7 +117,7 @@ func (w *worker) pause() bool {
 	}
 }
 
-func (w *worker) complain(err error) {
+func (w *worker) logError(err error) {
 	if err != nil {
 		log.Printf("%s/%s: %v", w.pod.Namespace, w.pod.Name, err)
 	}

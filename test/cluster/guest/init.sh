@@ -1,5 +1,6 @@
 #!/bin/bash
-# The guest's first process. Services are reached through the fast node, so it needs no kube-proxy.
+# The first process of the QEMU virtual machine that runs a real kubelet. Services are reached through the test
+# cluster's other node, so it needs no kube-proxy.
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin
 mount --types cgroup2 cgroup2 /sys/fs/cgroup
 mount --make-rshared /

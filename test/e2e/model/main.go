@@ -13,17 +13,17 @@ import (
 	"sandchain/internal/llm/llmtest"
 )
 
-// forever is a test that never ends, which keeps llmtest's server up.
-type forever struct{ testing.TB }
+// noCleanup is a testing.TB that never runs cleanups, so that llmtest's server stays up.
+type noCleanup struct{ testing.TB }
 
-func (forever) Cleanup(func()) {}
+func (noCleanup) Cleanup(func()) {}
 
 func main() {
 	script := llmtest.Chain{
 		Code:  "a, b = 0, 1\nfor _ in range(15):\n    a, b = b, a + b\nprint(a)",
 		Delay: 2 * time.Second, // long enough to delete a role's pod while it waits
 	}
-	server, err := url.Parse(llmtest.Start(forever{}, script.Model()).URL)
+	server, err := url.Parse(llmtest.Start(noCleanup{}, script.Model()).URL)
 	if err != nil {
 		log.Fatal(err)
 	}
