@@ -48,7 +48,7 @@ func checkURL(c *gin.Context) error {
 	if err != nil {
 		return service.Invalid.Errorf("the URL's query has a bad %% escape: write a percent sign as %%25")
 	}
-	if !service.IsPlain(c.Request.URL.Path) || !service.IsPlain(query) {
+	if !service.IsPrintable(c.Request.URL.Path) || !service.IsPrintable(query) {
 		return service.Invalid.Errorf("a name in the URL holds a NUL, another control character, or bytes that are not UTF-8: remove them")
 	}
 	return nil

@@ -89,9 +89,9 @@ func (c *call) adjustToReply(got *accumulator, sent Request) bool {
 		c.log.Warn("Ollama seems to have cut a prompt: set SANDCHAIN_CONTEXT_TOKENS to the size of its context")
 		c.contextKnown = true
 		c.adjust(adjustment{change: capabilities{contextTokens: ollamaDefaultContext}})
-	case got.finish == "length" && !c.caps.reasons && (got.reasoned || mostlyHidden(got, sent)):
+	case got.finish == "length" && !c.caps.isReasoningModel && (got.reasoned || mostlyHidden(got, sent)):
 		// Reasoning used up the token limit, so raise it. A model that just wrote too much keeps its limit.
-		c.adjust(newAdjustment(capabilities{reasons: true}, got.reasoned))
+		c.adjust(newAdjustment(capabilities{isReasoningModel: true}, got.reasoned))
 	default:
 		return false
 	}

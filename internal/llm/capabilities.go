@@ -36,8 +36,8 @@ type capabilities struct {
 	unsupported feature
 	// These limit a prompt and its reply together, a prompt, and a reply. Zero means no limit.
 	contextTokens, promptTokens, replyTokens int
-	// reasons is set for a model whose reasoning counts against the reply's limit.
-	reasons bool
+	// isReasoningModel is set for a model whose reasoning counts against the reply's limit.
+	isReasoningModel bool
 }
 
 func (c capabilities) supports(f feature) bool { return c.unsupported&f == 0 }
@@ -45,11 +45,11 @@ func (c capabilities) supports(f feature) bool { return c.unsupported&f == 0 }
 // merge returns capabilities with the restrictions of both c and other.
 func (c capabilities) merge(other capabilities) capabilities {
 	return capabilities{
-		unsupported:   c.unsupported | other.unsupported,
-		contextTokens: lowerLimit(c.contextTokens, other.contextTokens),
-		promptTokens:  lowerLimit(c.promptTokens, other.promptTokens),
-		replyTokens:   lowerLimit(c.replyTokens, other.replyTokens),
-		reasons:       c.reasons || other.reasons,
+		unsupported:      c.unsupported | other.unsupported,
+		contextTokens:    lowerLimit(c.contextTokens, other.contextTokens),
+		promptTokens:     lowerLimit(c.promptTokens, other.promptTokens),
+		replyTokens:      lowerLimit(c.replyTokens, other.replyTokens),
+		isReasoningModel: c.isReasoningModel || other.isReasoningModel,
 	}
 }
 
@@ -72,7 +72,7 @@ func (c capabilities) String() string {
 	limit("a context", c.contextTokens)
 	limit("prompts", c.promptTokens)
 	limit("replies", c.replyTokens)
-	if c.reasons {
+	if c.isReasoningModel {
 		parts = append(parts, "extra tokens for reasoning")
 	}
 	return strings.Join(parts, ", ")
@@ -82,7 +82,7 @@ func (c capabilities) String() string {
 // c.contextTokens must be set.
 func (c capabilities) prepare(req Request) (prepared Request, trimmed bool) {
 	req.MaxTokens = min(cmp.Or(req.MaxTokens, defaultReplyTokens), c.contextTokens/4)
-	if c.reasons {
+	if c.isReasoningModel {
 		req.MaxTokens = min(req.MaxTokens+reasoningTokens, c.contextTokens/2)
 	}
 	req.MaxTokens = lowerLimit(req.MaxTokens, c.replyTokens)

@@ -13,7 +13,7 @@ import (
 
 // adjustment is a change to a request that may get it past an error.
 type adjustment struct {
-	// change is applied to the rest of the call that failed.
+	// change is applied to the remaining attempts of the call that failed.
 	change capabilities
 	// stated is the restriction that the provider explicitly reported, which alone may be kept for later calls. It is
 	// zero if change is a guess.
@@ -83,8 +83,8 @@ var (
 	overRateLimit = regexp.MustCompile(`(?i)request too large`)
 	contextLimit  = regexp.MustCompile(`(?i)(?:context (?:length|size|window) (?:is only |is |of |\()|tokens > |tokens allowed \(|` +
 		`max_model_len=(?:max_total_tokens=)?|maximum model length of |\(TPM\): Limit )(\d[\d,]*)`)
-	replyLimit     = regexp.MustCompile(`(?i)\bmax_(?:completion_)?tokens\b.{0,60}?(?:supports at most |less than or equal to \W?|\d > )(\d+)`)
-	spentReasoning = regexp.MustCompile(`(?i)max_tokens or model output limit was reached`)
+	replyLimit           = regexp.MustCompile(`(?i)\bmax_(?:completion_)?tokens\b.{0,60}?(?:supports at most |less than or equal to \W?|\d > )(\d+)`)
+	reasoningUsedUpLimit = regexp.MustCompile(`(?i)max_tokens or model output limit was reached`)
 )
 
 // minTokens is the least to which a limit is lowered. No model's is lower, so an error that says so is misread.
@@ -116,8 +116,8 @@ func diagnose(e *APIError, sent Request, caps capabilities) (adjustment, bool) {
 	default:
 		return adjustment{}, false
 	}
-	if !caps.reasons && spentReasoning.MatchString(e.message) {
-		return newAdjustment(capabilities{reasons: true}, !mayBeEcho(spentReasoning, sent)), true
+	if !caps.isReasoningModel && reasoningUsedUpLimit.MatchString(e.message) {
+		return newAdjustment(capabilities{isReasoningModel: true}, !mayBeEcho(reasoningUsedUpLimit, sent)), true
 	}
 	if limit := findLimit(replyLimit, e.message); limit > 0 && limit < sent.MaxTokens {
 		return newAdjustment(capabilities{replyTokens: limit}, !mayBeEcho(replyLimit, sent)), true

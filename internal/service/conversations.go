@@ -79,7 +79,7 @@ func (c *Conversations) Rename(ctx context.Context, caller Caller, name, title s
 }
 
 func cleanTitle(title string) (string, error) {
-	if title = strings.TrimSpace(title); title == "" || !IsPlain(title) || utf8.RuneCountInString(title) > 200 {
+	if title = strings.TrimSpace(title); title == "" || !IsPrintable(title) || utf8.RuneCountInString(title) > 200 {
 		return "", Invalid.Errorf(TitleRule)
 	}
 	return title, nil

@@ -19,8 +19,8 @@ const (
 	MaxElements = 2000
 )
 
-// IsPlain reports whether text is UTF-8 with no control characters, and so fit for a name, a header or a query.
-func IsPlain(text string) bool {
+// IsPrintable reports whether text is UTF-8 with no control characters, and so fit for a name, a header or a query.
+func IsPrintable(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
@@ -29,7 +29,7 @@ func CheckName(field, name string) error {
 	if utf8.RuneCountInString(name) > maxNameLength {
 		return Invalid.Errorf("%q is longer than %d characters: shorten it", field, maxNameLength)
 	}
-	if name == "" || name == "." || name == ".." || !IsPlain(name) || strings.Contains(name, "/") {
+	if name == "" || name == "." || name == ".." || !IsPrintable(name) || strings.Contains(name, "/") {
 		return Invalid.Errorf(`%q must be a name with no slash or control character, and not "", "." or ".."`, field)
 	}
 	return nil

@@ -24,23 +24,25 @@ type Submission struct {
 	Type string
 	// Data is the JSON of an event.ChatRequest or an event.CodeRequest.
 	Data []byte
-	// Undecoded lists the identities under which a release that did not decode Ce- headers may have stored the event.
+	// Undecoded lists other identities to look for. Sandchain's first release stored an event's id and source as they stood in
+	// its HTTP headers, still percent-encoded, and a retry of such an event must find its run.
 	Undecoded []Identity
-	// Refusal, if set, is the answer unless the event was accepted before.
+	// Refusal, if set, is a reason already found to refuse the event, such as a quota. It is returned only if the event is new:
+	// a retry of one that was accepted still finds its run.
 	Refusal error
 }
 
 // CheckIdentity holds an event's source and id to what can be stored, and sent back in a header.
 func CheckIdentity(identity Identity) error {
 	for _, attribute := range [][2]string{{"id", identity.ID}, {"source", identity.Source}} {
-		if name, value := attribute[0], attribute[1]; len(value) > maxAttributeBytes || !IsPlain(value) {
+		if name, value := attribute[0], attribute[1]; len(value) > maxAttributeBytes || !IsPrintable(value) {
 			return Invalid.Errorf("the event's %q must be UTF-8 of at most %d bytes, with no control characters", name, maxAttributeBytes)
 		}
 	}
 	return nil
 }
 
-// request checks a submission, and returns what to store for it.
+// request checks a submission, and returns what to store for it, with the limit on its tenant's unfinished runs.
 func (l Limits) request(caller Caller, s Submission) (store.Request, error) {
 	r := store.Request{
 		Tenant: caller.Tenant, KeyID: caller.KeyID, Source: s.Source, ID: s.ID, Timeout: l.RunTimeout, MaxOpen: l.OpenRuns,

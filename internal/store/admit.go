@@ -22,7 +22,8 @@ var (
 type Request struct {
 	Tenant, KeyID string
 	Source, ID    string
-	// Undecoded lists the identities under which a release that did not decode Ce- headers may have stored the event.
+	// Undecoded lists other identities to look for. Sandchain's first release stored an event's id and source as they stood in
+	// its HTTP headers, still percent-encoded, and a retry of such an event must find its run.
 	Undecoded []Identity
 	// Digest covers the type and the data as they were sent.
 	Digest string
@@ -34,7 +35,8 @@ type Request struct {
 	Timeout   time.Duration
 	// MaxOpen is how many unfinished runs the tenant may have.
 	MaxOpen int
-	// Refusal, if set, is the answer unless the event was accepted before.
+	// Refusal, if set, is a reason already found to refuse the event, such as a quota. It is returned only if the event is new:
+	// a retry of one that was accepted still finds its run.
 	Refusal error
 }
 

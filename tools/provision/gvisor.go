@@ -32,7 +32,7 @@ func (b Builder) gvisor() (part, error) {
 		name:    "gvisor",
 		notice:  "Building gVisor (once; about 3 minutes on two cores)",
 		key:     key,
-		outputs: []string{runtimedir.Runsc, runtimedir.Sidecars},
+		outputs: []string{runtimedir.Runsc, runtimedir.GVisorHelpers},
 		needs:   []runtimedir.Tool{runtimedir.Go, runtimedir.GCC},
 		build:   func(ctx context.Context, out string) error { return buildGVisor(ctx, module, out) },
 	}, err
@@ -61,7 +61,7 @@ func buildGVisor(ctx context.Context, module, out string) error {
 	if err := run(goCmd("build", "-trimpath", "-buildvcs=false", "-o", out+"/", gvisor+"/runsc", gvisor+"/runsc/cmd/sentry")); err != nil {
 		return err
 	}
-	sidecars := filepath.Join(out, runtimedir.Sidecars)
+	sidecars := filepath.Join(out, runtimedir.GVisorHelpers)
 	if err := os.Mkdir(sidecars, 0o755); err != nil {
 		return err
 	}

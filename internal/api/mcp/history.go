@@ -21,7 +21,7 @@ type historyArguments struct {
 }
 
 func (call toolCall) listExecutions(in historyArguments) (*mcp.CallToolResult, error) {
-	if !service.IsPlain(in.Workspace + in.Cursor) {
+	if !service.IsPrintable(in.Workspace + in.Cursor) {
 		return nil, service.Invalid.Errorf(`"workspace" and "cursor" cannot hold control characters: remove them`)
 	}
 	page, err := call.Executions.List(call.ctx, call.caller, service.Filter{Workspace: in.Workspace, Status: in.Status}, service.Page{Cursor: in.Cursor, Limit: 20})

@@ -89,7 +89,7 @@ func undecodedIdentities(e cloudevents.Event, sent ...service.Identity) (identit
 			continue
 		}
 		identity.Source = source.String() // The SDK normalises a source in this way.
-		if identity != own && service.IsPlain(identity.Source+identity.ID) && !slices.Contains(identities, identity) {
+		if identity != own && service.IsPrintable(identity.Source+identity.ID) && !slices.Contains(identities, identity) {
 			identities = append(identities, identity)
 		}
 	}

@@ -51,7 +51,7 @@ func FuzzEvent(f *testing.F) {
 		}
 		stored, err := st.Events.Request(t.Context(), run)
 		conversation, _ := st.Conversations.Get(t.Context(), "", run.Workspace)
-		if err != nil || run.RequestID == "" || stored.Role == "" || !service.IsPlain(run.RequestID+run.RequestSource+run.Workspace+conversation.Title) ||
+		if err != nil || run.RequestID == "" || stored.Role == "" || !service.IsPrintable(run.RequestID+run.RequestSource+run.Workspace+conversation.Title) ||
 			!json.Valid(stored.Data) || !utf8.Valid(stored.Data) {
 			t.Errorf("accepted %+v as %+v: %v", run, stored, err)
 		}

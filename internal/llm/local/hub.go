@@ -19,6 +19,7 @@ const (
 )
 
 // errRefused marks a permanent failure, such as 403 or 404, which is not retried.
+// errRefused means that the model hub does not have a file, or denies access to it.
 var errRefused = errors.New("the hub refused")
 
 // hub is a client of the Hugging Face hub, or of a mirror. Its token goes to no other host.

@@ -45,7 +45,7 @@ func checkpointKey(cfg Config, root rootFS, runner string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	gvisor := fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.Sidecars))
+	gvisor := fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.GVisorHelpers))
 	key, err := json.Marshal([]any{
 		gvisor, flags, root.digest, rootInfo.ModTime().UnixNano(), runnerSum, newSpec(root, "", cfg.Limits), cfg.Limits.CPUs,
 		cpuModel(string(cpuinfo)), runtime.NumCPU(), os.Geteuid(),

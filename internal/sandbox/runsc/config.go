@@ -19,13 +19,13 @@ import (
 
 // Config is what Open needs.
 type Config struct {
-	// RuntimeDir holds gVisor, the root and the runner, as make build leaves them. See FindRuntime.
+	// RuntimeDir holds gVisor, the sandbox's root file system and the runner, as make build leaves them. See FindRuntime.
 	RuntimeDir string
 	// StateDir belongs to one Backend at a time.
 	StateDir string
 	// CacheDir keeps checkpoints and images between starts, and may be shared. The default is inside StateDir.
 	CacheDir string
-	// Image, if set, replaces the root: an OCI image reference, or the path of a tar file of an image.
+	// Image, if set, replaces that root file system: an OCI image reference, or the path of a tar file of an image.
 	Image  string
 	Limits sandbox.Limits
 	// PoolSize is how many sandboxes are kept warm when idle. With 0 none ever is: each claim starts its own.
@@ -81,7 +81,7 @@ func FindRuntime() (string, error) {
 
 // CheckRuntime names the first part that dir lacks. An image makes the root needless.
 func CheckRuntime(dir string, needRoot bool) error {
-	parts := []string{runtimedir.Runsc, runtimedir.Sidecars, runtimedir.Runner}
+	parts := []string{runtimedir.Runsc, runtimedir.GVisorHelpers, runtimedir.Runner}
 	if needRoot {
 		parts = append(parts, runtimedir.Root, runtimedir.RootDigest)
 	}

@@ -13,11 +13,11 @@ import (
 
 // The parts of a runtime folder.
 const (
-	Runsc      = "runsc"
-	Sidecars   = "gvisor-bin"
-	Root       = "root"
-	RootDigest = "root.digest"
-	Runner     = "sandchain-runner"
+	Runsc         = "runsc"
+	GVisorHelpers = "gvisor-bin"
+	Root          = "root"
+	RootDigest    = "root.digest"
+	Runner        = "sandchain-runner"
 )
 
 // RunnerPath is where a sandbox finds the runner.

@@ -12,9 +12,10 @@ import (
 	"sandchain/internal/sandbox"
 )
 
-var folder = []step{
+// fileSteps moves files in and out of one sandbox. Its folder history holds copies of past code and results.
+var fileSteps = []step{
 	{
-		name: "in and out, in any script", put: map[string]string{"年 報/été.txt": "ete", "empty": ""},
+		name: "in and out, with names in any alphabet", put: map[string]string{"年 報/été.txt": "ete", "empty": ""},
 		code:    "import mmap, os, pathlib\nP = pathlib.Path\nP('año ü.txt').write_text(P('年 報/été.txt').read_text() + P('empty').read_text())",
 		changed: []string{"año ü.txt"}, out: "3\n",
 	},

@@ -33,7 +33,7 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 		{"crashes", script(crashes)},
 		{"stopping", script(stopping)},
 		{"streaming and cancel", testStreamingAndCancel},
-		{"folder", script(folder)},
+		{"folder", script(fileSteps)},
 		{"transfers", testTransfers},
 		{"history", testHistory},
 		{"network off", script(networkOff)},

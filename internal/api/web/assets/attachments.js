@@ -2,7 +2,7 @@
 // box.
 
 import { call, ignoreNotFound, session, upload } from "./api.js";
-import { announce, byId, el, fill, icon, iconButton, reconcile, restoreFocus, sentence, showError } from "./dom.js";
+import { announce, byId, el, fill, icon, iconButton, reconcile, restoreFocus, toSentence, showError } from "./dom.js";
 import { quoted, size } from "./format.js";
 import { tabStorage } from "./storage.js";
 
@@ -121,7 +121,7 @@ export class Attachments {
       attachment.stored = this.#upload(thread, attachment, file, signal).then(() => true, (error) => {
         if (signal.aborted) return true;
         this.#forget([attachment]);
-        failures.push(`${quoted(file.name)} was not attached. ${sentence(error)}`);
+        failures.push(`${quoted(file.name)} was not attached. ${toSentence(error)}`);
         showError(failures.join(" "));
         return false;
       });
@@ -175,7 +175,7 @@ export class Attachments {
       if (file) await call(file.url, "DELETE").catch(ignoreNotFound);
       await thread.loadFiles();
     } catch (error) {
-      showError(`${quoted(attachment.file.name)} may still be under Files. ${sentence(error)}`);
+      showError(`${quoted(attachment.file.name)} may still be under Files. ${toSentence(error)}`);
     }
     this.#forget([attachment]);
   }

@@ -2,8 +2,8 @@
 // code that the user ran.
 
 import { call, ignoreNotFound, post } from "./api.js";
-import { el, restoreFocus, sentence, showError } from "./dom.js";
-import { hasEdit } from "./editor.js";
+import { el, restoreFocus, toSentence, showError } from "./dom.js";
+import { hasUnsentEdit } from "./editor.js";
 import { browserStorage, tabStorage } from "./storage.js";
 import { Turn } from "./turn.js";
 
@@ -58,7 +58,7 @@ export class Thread {
   load() {
     this.state = "loading";
     this.#loaded = this.#read().catch((error) => {
-      [this.state, this.problem] = ["failed", `This conversation could not be loaded. ${sentence(error)}`];
+      [this.state, this.problem] = ["failed", `This conversation could not be loaded. ${toSentence(error)}`];
     }).then(() => this.changed("turns"));
   }
 
@@ -74,10 +74,12 @@ export class Thread {
     const [{ executions }] = await Promise.all([call(`/v1/executions?${query}`), this.loadFiles()]);
     /** @type {Map<string, Entry>} */
     const entries = new Map(unfinished.map((run) => [run, { run, running: true, at: Number.MAX_VALUE }]));
+    // There is one entry for each run. Executions give those that only ran code, unless retention has deleted (pruned) them.
+    // Exchanges, the server's pairs of question and answer, give the rest.
     for (const x of executions.filter((x) => !x.pruned)) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
     for (const x of stored.exchanges ?? []) entries.set(x.run, { run: x.run, message: x.message, running: x.status === "running", at: Date.parse(x.asked_at) });
     const sorted = [...entries.values()].sort((a, b) => a.at - b.at);
-    const firstActive = sorted.findIndex((entry) => entry.running || hasEdit(entry.run));
+    const firstActive = sorted.findIndex((entry) => entry.running || hasUnsentEdit(entry.run));
     this.state = "ready";
     this.#showEarlier(sorted, Math.max(turnsPerPage, firstActive < 0 ? 0 : sorted.length - firstActive));
   }

@@ -154,7 +154,7 @@ export function announce(text) {
  * @param {unknown} error
  * @returns {string} its message, as a sentence
  */
-export function sentence(error) {
+export function toSentence(error) {
   const text = error instanceof Error ? error.message : String(error);
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
 }
@@ -171,5 +171,5 @@ export const withCommands = (text) => el("span", {}, ...text.split(/`([^`]+)`/).
  */
 export function showError(error) {
   const notice = document.querySelector("dialog[open] .problem") ?? byId("problem");
-  fill(notice, error !== undefined && withCommands(sentence(error)));
+  fill(notice, error !== undefined && withCommands(toSentence(error)));
 }

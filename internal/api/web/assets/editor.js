@@ -9,7 +9,7 @@ import { tabStorage } from "./storage.js";
  * @param {string} prefix
  * @returns {boolean} whether an editor whose id starts with it was left open
  */
-export const hasEdit = (prefix) => tabStorage.names(`edit ${prefix}`).length > 0;
+export const hasUnsentEdit = (prefix) => tabStorage.names(`edit ${prefix}`).length > 0;
 
 /**
  * Puts an editor in the place of a listing. What is written is saved until it is run or cancelled.

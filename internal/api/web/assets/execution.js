@@ -1,7 +1,7 @@
 // The card that shows one execution of Python: its code, status, output and files.
 
-import { copyButton, el, fill, icon, sentence, singleClick, spinner } from "./dom.js";
-import { hasEdit, openEditor } from "./editor.js";
+import { copyButton, el, fill, icon, toSentence, singleClick, spinner } from "./dom.js";
+import { hasUnsentEdit, openEditor } from "./editor.js";
 import { duration, plural, statuses } from "./format.js";
 import { Output } from "./output.js";
 import { fileLink, picture, RichText } from "./rich.js";
@@ -43,7 +43,7 @@ export class ExecutionCard {
         copyButton("Copy the code", () => code)));
     const fold = el("details", { open: true }, el("summary", {}, icon("chevron"), el("b", {}, "Python"), this.#state), listing);
     this.element = el("div", { class: "execution" }, el("div", { class: "card" }, fold, this.output.element), this.#made);
-    if (hasEdit(`${id}.`)) edit();
+    if (hasUnsentEdit(`${id}.`)) edit();
   }
 
   /** Marks code that has left the queue. */
@@ -66,7 +66,7 @@ export class ExecutionCard {
     const advice = statuses[result.status]?.[2];
     const notes = [
       result.state_reset && "The variables of earlier runs were gone before this one; the files remain. Run the earlier code again if you need them.",
-      result.reason && result.status !== "cancelled" && sentence(result.reason),
+      result.reason && result.status !== "cancelled" && toSentence(result.reason),
       advice,
       result.truncated && "The middle of the output is left out. Write long output to a file.",
     ].filter(Boolean);

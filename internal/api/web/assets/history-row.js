@@ -3,7 +3,7 @@
 import { call, ignoreNotFound, newID, request } from "./api.js";
 import { addressOf, Thread } from "./conversation.js";
 import { el, fill, icon, showError } from "./dom.js";
-import { hasEdit } from "./editor.js";
+import { hasUnsentEdit } from "./editor.js";
 import { badge, ExecutionCard } from "./execution.js";
 import { dateTime, quoted } from "./format.js";
 import { follow } from "./stream.js";
@@ -35,7 +35,7 @@ export class HistoryRow {
     if (!x.pruned) void codeSummary(x).then((text) => (start.textContent = text));
     this.element = el("li", {}, this.#opener, this.#status, this.#downloads, this.#detail);
     this.#draw();
-    if (hasEdit(`history ${this.id}`)) this.#toggle();
+    if (hasUnsentEdit(`history ${this.id}`)) this.#toggle();
   }
 
   /** @returns {boolean} */

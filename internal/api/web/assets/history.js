@@ -1,8 +1,8 @@
 // The History dialog: a paged list of past executions of code, and the result of verifying their signed audit record.
 
 import { call } from "./api.js";
-import { byId, el, fill, icon, reconcile, refreshWhileOpen, restoreFocus, sentence, showError, spinner, withCommands } from "./dom.js";
-import { hasEdit } from "./editor.js";
+import { byId, el, fill, icon, reconcile, refreshWhileOpen, restoreFocus, toSentence, showError, spinner, withCommands } from "./dom.js";
+import { hasUnsentEdit } from "./editor.js";
 import { dateTime, statuses } from "./format.js";
 import { HistoryRow } from "./history-row.js";
 import { tabStorage } from "./storage.js";
@@ -43,7 +43,7 @@ export class History {
   /** Opens the page of the history in which code was being edited before a reload. */
   restore() {
     const view = tabStorage.getJSON("history");
-    if (!view || !hasEdit("history ")) return;
+    if (!view || !hasUnsentEdit("history ")) return;
     for (const [i, id] of filterIDs.entries()) field(id).value = view.filters[i];
     this.#open(view.cursors);
   }
@@ -69,9 +69,9 @@ export class History {
       // This is a long poll: the server holds each request for a while, so the loop needs no delay.
       while (record.status === "checking" && this.#dialog.open) record = await call("/v1/record");
       if (record.status === "verified") show("good", icon("shield"), "The record verifies.", `Its signature, chain and contents were checked on ${dateTime(record.checked_at)}.`);
-      if (record.status === "broken") show("bad", icon("alert"), "The record does not verify.", sentence(record.detail));
+      if (record.status === "broken") show("bad", icon("alert"), "The record does not verify.", toSentence(record.detail));
     } catch (error) {
-      show("bad", icon("alert"), "The record could not be checked.", sentence(error));
+      show("bad", icon("alert"), "The record could not be checked.", toSentence(error));
     }
   }
 

@@ -1,7 +1,7 @@
 // Signs the user in with an API key, from a link, the browser's storage or a form, and keeps all tabs on the same key.
 
 import { APIError, call, session } from "./api.js";
-import { byId, sentence } from "./dom.js";
+import { byId, toSentence } from "./dom.js";
 import { browserStorage, tabStorage } from "./storage.js";
 
 /** @import {Caller} from "./types.js" */
@@ -27,7 +27,7 @@ async function tryKey(key) {
     return await call("/v1/me");
   } catch (error) {
     if (error instanceof APIError && error.status === 401) return key && refused;
-    return sentence(error);
+    return toSentence(error);
   }
 }
 

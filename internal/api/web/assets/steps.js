@@ -1,7 +1,7 @@
 // The progress list under a question. It follows the events of the agents that answer it: a planner makes tasks,
 // specialists do them, an answer is written, and a critic reviews it.
 
-import { el, fill, icon, sentence, spinner } from "./dom.js";
+import { el, fill, icon, toSentence, spinner } from "./dom.js";
 import { plural } from "./format.js";
 import { RichText } from "./rich.js";
 
@@ -105,7 +105,7 @@ export class Steps {
 
   /** @param {{completed?: string, passages?: Source[], error?: string}} outcome of a call */
   #found({ completed, passages = [], error }) {
-    if (error) this.#add(icon("alert"), "A tool failed", sentence(error));
+    if (error) this.#add(icon("alert"), "A tool failed", toSentence(error));
     else if (!completed) this.#add(icon("file"), `Found ${plural(passages.length, "passage")}`, [...new Set(passages.map((p) => p.document ?? p.title))].join(", "));
   }
 
@@ -114,7 +114,7 @@ export class Steps {
     const step = this.#tasks.get(taskKey(task));
     if (!step) return;
     fill(step.mark, icon(task.error ? "alert" : "check"));
-    if (task.error) step.body.append(el("p", { class: "stderr" }, sentence(task.error)));
+    if (task.error) step.body.append(el("p", { class: "stderr" }, toSentence(task.error)));
     if (!task.text) return;
     const finding = new RichText(el("div", { class: "prose" }), "markdown");
     step.body.append(el("details", { toggle: () => finding.show(task.text ?? "") }, el("summary", {}, icon("chevron"), "Findings"), finding.element));

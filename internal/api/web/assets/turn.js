@@ -1,6 +1,6 @@
 // One turn of a conversation: what the user sent, and all that came back. The server calls that a run.
 
-import { announce, copyButton, el, fill, icon, restoreFocus, sentence, singleClick, withCommands } from "./dom.js";
+import { announce, copyButton, el, fill, icon, restoreFocus, toSentence, singleClick, withCommands } from "./dom.js";
 import { ExecutionCard } from "./execution.js";
 import { plural, statuses } from "./format.js";
 import { RichText } from "./rich.js";
@@ -75,7 +75,7 @@ export class Turn {
       this.#sources.cite(this.#answer.element);
     } catch (error) {
       this.#steps.finish("failed");
-      fill(this.#ending, el("p", { class: "notice bad" }, `This run can no longer be read. ${sentence(error)}`));
+      fill(this.#ending, el("p", { class: "notice bad" }, `This run can no longer be read. ${toSentence(error)}`));
     }
     waiting?.stop();
     this.running = false;
@@ -136,7 +136,7 @@ export class Turn {
     const card = this.#direct ?? this.#cards.get(result.execution_id);
     this.#cards.delete(result.execution_id);
     if (card) card.finish(result);
-    else if (result.reason) this.#work.append(el("p", { class: "notice" }, `Code was not run. ${sentence(result.reason)}`));
+    else if (result.reason) this.#work.append(el("p", { class: "notice" }, `Code was not run. ${toSentence(result.reason)}`));
     if (this.#direct && this.running) announce(`The code ended: ${statuses[result.status]?.[0] ?? result.status}.`);
   }
 
@@ -174,7 +174,7 @@ export class Turn {
     for (const card of this.#cards.values()) card.abandon();
     this.#steps.finish(stopped ? "stopped" : "failed");
     const draft = this.#prose().trim() === "" ? "" : " The text above is a draft that the critic has not accepted.";
-    const text = stopped ? `You stopped this run.${draft}` : `${sentence(error)}${draft} Meanwhile, you can run code yourself: choose Python below.`;
+    const text = stopped ? `You stopped this run.${draft}` : `${toSentence(error)}${draft} Meanwhile, you can run code yourself: choose Python below.`;
     const askAgain = async () => {
       if (!(await this.actions.ask(this.message ?? ""))) return;
       button.remove();

@@ -49,21 +49,21 @@ func (r meteredReader) PeekLine() ([]byte, text.Segment) {
 	return line, segment
 }
 
-// meter is a goldmark inline parser and paragraph transformer that only charges the budget for goldmark's work inside a
+// workLimiter is a goldmark inline parser and paragraph transformer that only charges the budget for goldmark's work inside a
 // paragraph. It parses nothing.
-type meter struct{}
+type workLimiter struct{}
 
 // Trigger lists the characters from which a parser may search the whole paragraph.
-func (meter) Trigger() []byte { return []byte("[]*_~`<(") }
+func (workLimiter) Trigger() []byte { return []byte("[]*_~`<(") }
 
-func (meter) Parse(parent ast.Node, _ text.Reader, pc parser.Context) ast.Node {
+func (workLimiter) Parse(parent ast.Node, _ text.Reader, pc parser.Context) ast.Node {
 	lines := parent.Lines()
 	spend(pc, lines.At(lines.Len()-1).Stop-lines.At(0).Start)
 	return nil
 }
 
 // Transform charges for link definitions, each of which makes goldmark copy the paragraph's list of lines.
-func (meter) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
+func (workLimiter) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
 	if lines := paragraph.Lines(); lines.Len() > 0 {
 		if first := lines.At(0); bytes.HasPrefix(bytes.TrimSpace(first.Value(reader.Source())), []byte("[")) {
 			spend(pc, 8*lines.Len()*lines.Len())

@@ -26,6 +26,9 @@ const (
 	maxRendered = 2 << 20
 )
 
+// markdown is goldmark with four changes. A conditionalParser does not open a block on a line for which its function is
+// true, so that a line such as "- 4" in a sum (isTermOfSum) stays text; with nil, it only stays out of formulas. workLimiter
+// stops a parse that costs too much. Formulas are typeset. And inertRenderer shows raw HTML as text, and pictures as links.
 var markdown = goldmark.New(
 	goldmark.WithParser(parser.NewParser(
 		parser.WithBlockParsers(inOrder(
@@ -35,10 +38,10 @@ var markdown = goldmark.New(
 			conditionalParser{parser.NewBlockquoteParser(), isComparison}, parser.NewHTMLBlockParser(), parser.NewParagraphParser(),
 		)...),
 		parser.WithInlineParsers(inOrder(
-			meter{}, formulaParser{}, backslash{}, parser.NewCodeSpanParser(), parser.NewLinkParser(),
+			workLimiter{}, formulaParser{}, backslash{}, parser.NewCodeSpanParser(), parser.NewLinkParser(),
 			parser.NewAutoLinkParser(), parser.NewRawHTMLParser(), emphasis{},
 		)...),
-		parser.WithParagraphTransformers(inOrder(meter{}, parser.LinkReferenceParagraphTransformer, tableTransformer{})...),
+		parser.WithParagraphTransformers(inOrder(workLimiter{}, parser.LinkReferenceParagraphTransformer, tableTransformer{})...),
 		parser.WithASTTransformers(inOrder(extension.NewTableASTTransformer())...),
 	)),
 	goldmark.WithExtensions(extension.Linkify),
