@@ -42,8 +42,8 @@ type capabilities struct {
 	unsupported feature
 	// These limit a prompt and its reply together, a prompt, and a reply. Zero means no limit.
 	contextTokens, promptTokens, replyTokens int
-	// reasons is set for a model whose reasoning counts against the reply's limit.
-	reasons bool
+	// isReasoningModel is set for a model whose reasoning counts against the reply's limit.
+	isReasoningModel bool
 	// needsLimit is set for a provider that refuses a request with no limit on the reply.
 	needsLimit bool
 }
@@ -53,12 +53,12 @@ func (c capabilities) supports(f feature) bool { return c.unsupported&f == 0 }
 // merge returns capabilities with the restrictions of both c and other.
 func (c capabilities) merge(other capabilities) capabilities {
 	return capabilities{
-		unsupported:   c.unsupported | other.unsupported,
-		contextTokens: lowerLimit(c.contextTokens, other.contextTokens),
-		promptTokens:  lowerLimit(c.promptTokens, other.promptTokens),
-		replyTokens:   lowerLimit(c.replyTokens, other.replyTokens),
-		reasons:       c.reasons || other.reasons,
-		needsLimit:    c.needsLimit || other.needsLimit,
+		unsupported:      c.unsupported | other.unsupported,
+		contextTokens:    lowerLimit(c.contextTokens, other.contextTokens),
+		promptTokens:     lowerLimit(c.promptTokens, other.promptTokens),
+		replyTokens:      lowerLimit(c.replyTokens, other.replyTokens),
+		isReasoningModel: c.isReasoningModel || other.isReasoningModel,
+		needsLimit:       c.needsLimit || other.needsLimit,
 	}
 }
 
@@ -87,7 +87,7 @@ func (c capabilities) String() string {
 	limit("a context", c.contextTokens)
 	limit("prompts", c.promptTokens)
 	limit("replies", c.replyTokens)
-	if c.reasons {
+	if c.isReasoningModel {
 		parts = append(parts, "extra tokens for reasoning")
 	}
 	return strings.Join(parts, ", ")
@@ -99,7 +99,7 @@ func (c capabilities) replyBudget(asked int) int {
 		asked = reservedReplyTokens
 	}
 	budget := min(cmp.Or(asked, defaultReplyTokens), c.contextTokens/4)
-	if c.reasons {
+	if c.isReasoningModel {
 		budget = min(budget+reasoningTokens, c.contextTokens/2)
 	}
 	return lowerLimit(budget, c.replyTokens)
