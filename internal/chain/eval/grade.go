@@ -15,12 +15,30 @@ import (
 var (
 	plainNumber = regexp.MustCompile(`^-?\d+(?:\.(\d+))?$`)
 	// number takes a hyphen for a minus only where it does not join two words, as it does in 3-5.
-	number     = regexp.MustCompile(`(?:(?:^|[^\pL\d])([-−]))?(\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+\b|\d+)(\.\d+)?`)
-	separators = regexp.MustCompile(`[^\pL\d]+`)
+	number       = regexp.MustCompile(`(?:(?:^|[^\pL\d])([-−]))?(\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+\b|\d+)(\.\d+)?`)
+	separators   = regexp.MustCompile(`[^\pL\d]+`)
+	answerMarker = regexp.MustCompile(`(?i)answer\**:|####|\\boxed\{`)
+	// latexCommas rewrites LaTeX's thousands separators.
+	latexCommas = strings.NewReplacer("{,}", ",", `\,`, ",", `,\!`, ",")
 )
+
+// finalNumber returns the first number after a reply's last answer marker, or else its last number, or else "".
+func finalNumber(reply string) string {
+	parts := answerMarker.Split(latexCommas.Replace(reply), -1)
+	if marked := number.FindString(parts[len(parts)-1]); len(parts) > 1 && marked != "" {
+		return marked
+	}
+	if all := number.FindAllString(strings.Join(parts, " "), -1); len(all) > 0 {
+		return all[len(all)-1]
+	}
+	return ""
+}
 
 // correct reports whether a reply holds every one of a question's answers.
 func (q Question) correct(reply string) bool {
+	if q.Final {
+		reply = finalNumber(reply)
+	}
 	return !slices.ContainsFunc(q.Answers, func(answer string) bool {
 		return !slices.ContainsFunc(strings.Split(answer, "|"), func(spelling string) bool { return containsAnswer(reply, strings.TrimSpace(spelling)) })
 	})

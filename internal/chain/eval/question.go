@@ -1,6 +1,6 @@
-// Package eval implements `sandchain eval`. It compares Sandchain's agents (the chain) with the same model asked
-// directly (the bare model), on questions whose answers are known. Read the questions with Load, try each with Chain,
-// Bare and Rank, and add the results to a Report.
+// Package eval implements `sandchain eval`. On questions whose answers are known, it compares Sandchain's agents (the
+// chain) with the same model calling the same tools in a plain loop, and with that model alone (the bare model). Read
+// the questions with Load, try each with Chain, Loop, Bare and Rank, and add the results to a Report.
 package eval
 
 import (
@@ -28,6 +28,8 @@ type Question struct {
 	Files []string `json:"files,omitempty"`
 	// Answers must all be in the reply. Each may list other spellings, with | between.
 	Answers []string `json:"answers"`
+	// Final scores only the number that the reply gives as its result, and none from its working.
+	Final   bool     `json:"final,omitempty"`
 	Passage *Passage `json:"passage,omitempty"`
 
 	contents [][]byte
@@ -81,6 +83,9 @@ func (q *Question) parse(line, dir string) error {
 	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
 	if blank(q.Question) || len(q.Answers) == 0 || slices.ContainsFunc(strings.Split(strings.Join(q.Answers, "|"), "|"), blank) {
 		return errors.New(`it needs a "question" and "answers", none of them empty; ` + formatHint)
+	}
+	if q.Final && (len(q.Answers) > 1 || !plainNumber.MatchString(q.Answers[0])) {
+		return errors.New(`with "final", "answers" must be one number, such as ["1200"] or ["-0.5"]`)
 	}
 	if p := q.Passage; p != nil && (blank(p.Collection) || blank(p.Document) || blank(p.Holds)) {
 		return errors.New(`its "passage" needs "collection", "document" and "holds"`)

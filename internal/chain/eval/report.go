@@ -5,6 +5,7 @@ package eval
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"text/tabwriter"
 
@@ -16,17 +17,22 @@ type Result struct {
 	ID    string   `json:"id"`
 	Kind  string   `json:"kind,omitempty"`
 	Chain *Attempt `json:"chain,omitempty"`
+	Loop  *Attempt `json:"loop,omitempty"`
 	Bare  *Attempt `json:"bare,omitempty"`
 	// Rank is set if the question names a passage. It is 0 if a search did not return that.
 	Rank *int `json:"rank,omitempty"`
 }
 
-// Score sums the attempts of either the agents (the chain) or the model asked directly (the bare model).
+// Score sums the attempts of one way to answer: the agents (the chain), a plain tool loop, or the model alone.
 type Score struct {
 	Questions int `json:"questions"`
 	Correct   int `json:"correct"`
+	// Interval is the 95% confidence interval of the share of right answers.
+	Interval [2]float64 `json:"interval,omitzero"`
 	event.Tokens
-	Seconds float64 `json:"seconds"`
+	// Seconds adds up the attempts' times. ElapsedSeconds is the time on the clock, which is less if they overlapped.
+	Seconds        float64 `json:"seconds"`
+	ElapsedSeconds float64 `json:"elapsed_seconds"`
 }
 
 func (s *Score) add(a *Attempt) {
@@ -37,11 +43,21 @@ func (s *Score) add(a *Attempt) {
 	if a.Correct {
 		s.Correct++
 	}
+	s.Interval = wilsonInterval(s.Correct, s.Questions)
+}
+
+// wilsonInterval returns the bounds of the 95% Wilson score interval of a proportion.
+func wilsonInterval(successes, trials int) [2]float64 {
+	const z = 1.959964
+	k, n := float64(successes), float64(trials)
+	centre, radius := (k+z*z/2)/(n+z*z), z*math.Sqrt(k*(n-k)/n+z*z/4)/(n+z*z)
+	return [2]float64{max(0, centre-radius), min(1, centre+radius)}
 }
 
 // Report is the outcome of an evaluation.
 type Report struct {
 	Chain     Score  `json:"chain"`
+	Loop      Score  `json:"loop"`
 	Bare      Score  `json:"bare"`
 	BareModel string `json:"bare_model,omitempty"`
 	// Passages counts the questions that name one. Of those, Found had it among a search's results, First had it
@@ -57,6 +73,7 @@ type Report struct {
 func (r *Report) Add(result Result) {
 	r.Results = append(r.Results, result)
 	r.Chain.add(result.Chain)
+	r.Loop.add(result.Loop)
 	r.Bare.add(result.Bare)
 	if result.Bare != nil {
 		r.BareModel = result.Bare.Model
@@ -77,10 +94,11 @@ func (r *Report) Add(result Result) {
 // Print writes the report as tables.
 func (r *Report) Print(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if r.Chain.Questions+r.Bare.Questions > 0 {
-		fmt.Fprintln(table, "\tKIND\tACCURACY\tMODEL CALLS\tTOKENS\tTIME")
+	if r.Chain.Questions+r.Loop.Questions+r.Bare.Questions > 0 {
+		fmt.Fprintf(table, "\tKIND\tACCURACY\tMODEL CALLS\tTOKENS\tTIME\t95%% INTERVAL\tELAPSED\n")
 	}
 	r.printSide(table, "chain", func(of *Report) Score { return of.Chain })
+	r.printSide(table, "loop", func(of *Report) Score { return of.Loop })
 	r.printSide(table, "bare model", func(of *Report) Score { return of.Bare })
 	_ = table.Flush()
 	if r.BareModel != "" {
@@ -96,9 +114,14 @@ func (r *Report) Print(w io.Writer) {
 
 func (r *Report) printSide(w io.Writer, side string, pick func(*Report) Score) {
 	row := func(side, kind string, s Score) {
-		if s.Questions > 0 {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%.0f s\n", side, kind, formatRatio(s.Correct, s.Questions), s.Calls, s.TotalTokens, s.Seconds)
+		if s.Questions == 0 {
+			return
 		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%.0f s\t%.0f-%.0f%%\t", side, kind, formatRatio(s.Correct, s.Questions), s.Calls, s.TotalTokens, s.Seconds, 100*s.Interval[0], 100*s.Interval[1])
+		if side != "" {
+			fmt.Fprintf(w, "%.0f s", s.ElapsedSeconds)
+		}
+		fmt.Fprintln(w)
 	}
 	row(side, "all", pick(r))
 	var kinds []string

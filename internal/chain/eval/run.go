@@ -4,6 +4,7 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,7 +22,7 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Attempt is how the chain or the bare model did on one question. Its costs include the earlier questions.
+// Attempt is how the chain, the loop or the bare model did on one question. Its costs include the earlier questions.
 type Attempt struct {
 	Correct bool `json:"correct"`
 	// Reply is the text that was scored.
@@ -29,7 +30,7 @@ type Attempt struct {
 	Error string `json:"error,omitempty"`
 	event.Tokens
 	Seconds float64 `json:"seconds"`
-	// Model is set for the bare model. Specialists are those of the chain's first plan.
+	// Model is set for the loop and the bare model. Specialists are those of the chain's first plan.
 	Model       string   `json:"model,omitempty"`
 	Specialists []string `json:"specialists,omitempty"`
 	// Cited says that the chain's answer cites the question's passage.
@@ -50,10 +51,8 @@ func Chain(ctx context.Context, server *client.Client, q Question) (a Attempt, e
 		_ = server.DeleteConversation(ctx, conversation)
 	}()
 	began := time.Now()
-	for i, name := range q.Files {
-		if _, err := server.Upload(ctx, conversation, filepath.Base(name), bytes.NewReader(q.contents[i]), int64(len(q.contents[i]))); err != nil {
-			return a, err
-		}
+	if err := q.upload(ctx, server, conversation); err != nil {
+		return a, err
 	}
 	for _, message := range q.messages() {
 		if id, err = server.Ask(ctx, event.ChatRequest{Message: message, Conversation: conversation}); err != nil {
@@ -78,6 +77,15 @@ func Chain(ctx context.Context, server *client.Client, q Question) (a Attempt, e
 	return a, nil
 }
 
+func (q Question) upload(ctx context.Context, server *client.Client, workspace string) error {
+	for i, name := range q.Files {
+		if _, err := server.Upload(ctx, workspace, filepath.Base(name), bytes.NewReader(q.contents[i]), int64(len(q.contents[i]))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (a *Attempt) observe(e client.Event) {
 	var plan event.Plan
 	if e.Type == event.PlanMade && json.Unmarshal(e.Data, &plan) == nil && plan.Number == 1 {
@@ -87,8 +95,26 @@ func (a *Attempt) observe(e client.Event) {
 	}
 }
 
+// Model is the model that Loop and Bare call, with the limit on each of its replies.
+type Model struct {
+	Client    *llm.Client
+	MaxTokens int
+}
+
+// chat makes one call, and adds its cost to an attempt. An empty reply is merely a wrong answer, but an unreachable
+// model is an error: to count that as wrong would bias the comparison towards the chain.
+func (m Model) chat(ctx context.Context, request llm.Request, a *Attempt) (llm.Reply, error) {
+	request.MaxTokens = m.MaxTokens
+	reply, err := m.Client.Chat(ctx, request)
+	a.Tokens, a.Model = a.Plus(reply.Tokens), cmp.Or(reply.Model, a.Model)
+	if errors.Is(err, llm.ErrEmpty) {
+		err = nil
+	}
+	return reply, err
+}
+
 // Bare asks the model alone. It is shown a question's text files, but has no tools and no documents.
-func Bare(ctx context.Context, model *llm.Client, q Question) (a Attempt, err error) {
+func Bare(ctx context.Context, model Model, q Question) (a Attempt, err error) {
 	messages := []llm.Message{{From: llm.System, Text: "Answer the question. Be brief, and end with the answer."}}
 	for i, name := range q.Files {
 		if text, err := textfile.Decode(q.contents[i]); err == nil {
@@ -98,13 +124,12 @@ func Bare(ctx context.Context, model *llm.Client, q Question) (a Attempt, err er
 	began := time.Now()
 	for _, message := range q.messages() {
 		messages = append(messages, llm.Message{From: llm.User, Text: message})
-		reply, err := model.Chat(ctx, llm.Request{Role: "bare", Messages: messages, MaxTokens: 1000})
-		// An unreachable model is an error. Counting it as a wrong answer would bias the comparison towards the chain.
-		if err != nil && !errors.Is(err, llm.ErrEmpty) {
+		reply, err := model.chat(ctx, llm.Request{Role: "bare", Messages: messages}, &a)
+		if err != nil {
 			return a, err
 		}
 		messages = append(messages, llm.Message{From: llm.Assistant, Text: reply.Text})
-		a.Tokens, a.Reply, a.Model = a.Plus(reply.Tokens), reply.Text, reply.Model
+		a.Reply = reply.Text
 	}
 	a.Correct, a.Seconds = q.correct(a.Reply), time.Since(began).Seconds()
 	return a, nil
