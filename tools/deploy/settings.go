@@ -2,11 +2,16 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
 
 	"sandchain/internal/app"
 	"sandchain/internal/chain"
+	"sandchain/internal/chain/mcpclient"
 	"sandchain/internal/encoding/textfile"
 )
 
@@ -48,9 +53,37 @@ func readSettings(dotenv string, getenv func(string) string) (s settings, err er
 		return s, err
 	}
 	raw, err := os.ReadFile(s.Specialists)
-	if err == nil {
-		s.env["SANDCHAIN_SPECIALISTS"] = "/etc/sandchain/specialists.yaml"
-		s.files["specialists.yaml"], err = textfile.Decode(raw)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	table, err := textfile.Decode(raw)
+	if err != nil {
+		return s, err
+	}
+	s.env["SANDCHAIN_SPECIALISTS"], s.files["specialists.yaml"] = "/etc/sandchain/specialists.yaml", table
+	return s, addHeaderVariables(s.env, table, getenv)
+}
+
+// addHeaderVariables adds to env the variables that the headers of the table's MCP servers name. It fails if one is
+// unset, as the pods would.
+func addHeaderVariables(env map[string]string, table string, getenv func(string) string) error {
+	var file struct {
+		Servers []mcpclient.Server `yaml:"mcp_servers"`
+	}
+	if err := yaml.Unmarshal([]byte(table), &file); err != nil {
+		return err
+	}
+	var refused error
+	_, err := mcpclient.New(file.Servers, func(name string) string {
+		if slices.Contains(withheld, name) {
+			refused = fmt.Errorf("mcp_servers: a header names %s, which is not passed to a cluster; use a variable of another name", name)
+			return ""
+		}
+		// Sandchain's own settings are in env already, some with values that are meant for the cluster.
+		if !slices.Contains(app.Names(), name) {
+			env[name] = cmp.Or(getenv(name), env[name])
+		}
+		return env[name]
+	})
+	return cmp.Or(refused, err)
 }
