@@ -166,7 +166,7 @@ func dropFeature(e *APIError, sent Request, caps capabilities) (adjustment, bool
 				continue
 			}
 			stated := p.mention.MatchString(e.param) && saysUnsupported.MatchString(e.code+" "+e.message) ||
-				p.rejection.MatchString(e.message) && !mayBeEcho(p.mention, sent)
+				p.rejection.MatchString(e.message) && !p.mayBeEcho(sent)
 			// If no tools were offered, the error is about the earlier calls in this one conversation.
 			stated = stated && (p.feature != tools || hasTools(sent))
 			return newAdjustment(capabilities{unsupported: p.feature}, stated), true
@@ -205,10 +205,17 @@ func findLimit(pattern *regexp.Regexp, message string) int {
 }
 
 // mayBeEcho reports whether the conversation itself matches pattern. Errors often quote the request, so a match in
-// the error may then be a user's words and not the provider's. The system prompt is skipped: no user writes it.
+// the error may then be a user's words and not the provider's.
 func mayBeEcho(pattern *regexp.Regexp, sent Request) bool {
 	matches := func(text string) bool { return pattern.MatchString(strings.Join(strings.Fields(text), " ")) }
 	return slices.ContainsFunc(sent.Messages, func(m Message) bool {
-		return m.From != System && matches(m.Text) || slices.ContainsFunc(m.Calls, func(c Call) bool { return matches(c.Name + " " + c.Arguments) })
+		return matches(m.Text) || slices.ContainsFunc(m.Calls, func(c Call) bool { return matches(c.Name + " " + c.Arguments) })
 	})
+}
+
+// mayBeEcho reports whether an error about p's feature may be quoting sent. A system prompt names tools as a matter of
+// course, so there only a whole rejection counts, which a user's instructions could hold.
+func (p errorPattern) mayBeEcho(sent Request) bool {
+	conversation := slices.DeleteFunc(slices.Clone(sent.Messages), func(m Message) bool { return m.From == System })
+	return mayBeEcho(p.rejection, sent) || mayBeEcho(p.mention, Request{Messages: conversation})
 }

@@ -115,3 +115,14 @@ func TestDescribeReadsTheListOfModelsOnce(t *testing.T) {
 		t.Errorf("the list was read %d times", reads.Load())
 	}
 }
+
+func TestAnErrorThatQuotesTheSystemPromptChangesNoLaterCall(t *testing.T) {
+	const instructions = "this model does not support tools"
+	server, req := llmtest.Start(t, hello.After(llmtest.Error(400, "Cannot process: "+instructions))), request()
+	req.Messages[0].Text += " " + instructions
+	client := server.Client()
+	chat(t, client, req)
+	if chat(t, client, request()).NoTools {
+		t.Error("the next call lost its tools")
+	}
+}
