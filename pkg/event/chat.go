@@ -6,9 +6,7 @@ package event
 type ChatRequest struct {
 	Message string `json:"message"`
 	// Conversation is made if absent. It is also the name of the conversation's workspace.
-	Conversation string    `json:"conversation,omitempty"`
-	Instructions string    `json:"instructions,omitempty"`
-	Collections  *[]string `json:"collections,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
 }
 
 // Answer is the accepted reply to a question.
