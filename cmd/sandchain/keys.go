@@ -19,7 +19,7 @@ func keysCommand() *cobra.Command {
 	return withDataFlags(group("keys", "Make, list and revoke API keys",
 		createKeyCommand(),
 		&cobra.Command{Use: "list", Short: "List the keys, without their secrets", Args: cobra.NoArgs, RunE: onStore(listKeys)},
-		&cobra.Command{Use: "revoke ID|KEY", Short: "Stop a key from working, on open streams too", Args: cobra.ExactArgs(1), RunE: onStore(revokeKey)},
+		&cobra.Command{Use: "revoke ID|KEY", Short: "Stop a key from working, even for requests that are under way", Args: cobra.ExactArgs(1), RunE: onStore(revokeKey)},
 	))
 }
 

@@ -34,7 +34,7 @@ type Slot struct {
 	// Workspace is the id of the workspace that holds it, or empty for code that has none.
 	Workspace string
 	UsedAt    time.Time
-	// Unfinished counts the holder's executions that have not ended, and Running those of them that may use the sandbox now.
+	// Unfinished counts the holder's executions that have not ended, and Running those of them that have been granted the slot.
 	Unfinished, Running int
 }
 
@@ -103,7 +103,7 @@ func (s *State) chooseEviction(tenant string, held map[string]int) int {
 	overShare := func(slot Slot) bool {
 		return belowLimit && slot.Tenant != tenant && (held[tenant] == 0 || held[slot.Tenant] > held[tenant]+1)
 	}
-	// A tenant that is due another's slot waits for it, and keeps the variables of its own workspaces.
+	// If another tenant is over its share, this one waits for that tenant's code to end, and does not evict its own workspaces.
 	waitsForOther := slices.ContainsFunc(s.Slots, overShare)
 	best, bestPriority := -1, 0
 	for i, slot := range s.Slots {

@@ -24,6 +24,7 @@ const (
 )
 
 // The names of an execution's bodies. A file that it made is FilePrefix and the file's name.
+// PendingMeta is its metadata as recorded before the code ran, and Meta the same once it has ended.
 const (
 	Code        = "py"
 	PendingMeta = "pending.json"

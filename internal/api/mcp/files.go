@@ -53,7 +53,7 @@ func (call toolCall) readStart(f event.File, limit int64) ([]byte, error) {
 }
 
 type workspaceArguments struct {
-	Workspace string `json:"workspace" jsonschema:"the name of a workspace or conversation"`
+	Workspace string `json:"workspace" jsonschema:"the name of a workspace; a conversation has one with its own name"`
 }
 
 type fileArguments struct {
@@ -89,6 +89,7 @@ func (call toolCall) readFile(in fileArguments) (*mcp.CallToolResult, error) {
 	if err != nil {
 		return nil, service.WithRemedy(err, "list_files lists them")
 	}
+	// The signer makes a download link that works with no API key.
 	signer, err := call.Keys.Signer(call.ctx, call.caller)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,8 @@ func Open(address, key string) (*Index, error) {
 	return &Index{client, host + ":" + port}, err
 }
 
-// Name does not include the address, so that documents are still found after the server moves.
+// Name is stored with each document, to say which index holds its passages. It does not include the address, so that
+// documents are still found after the Qdrant server moves.
 func (*Index) Name() string { return "qdrant" }
 
 // Close ends the connection.

@@ -70,5 +70,6 @@ func withoutAccent(r rune) rune {
 
 // unspaced reports whether r belongs to a script whose text is indexed as pairs of characters, not as words.
 func unspaced(r rune) bool {
+	// Thai, at U+0E00, is the first of these scripts. Unicode assigns the Japanese long vowel mark, ー, to none of them.
 	return r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer))
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// remakeDelay is how long sandboxes boot, after restoring has proved unsupported, before it is tried again.
+// If restoring proves unsupported, sandboxes are booted instead. remakeDelay is how long that goes on before a new checkpoint is tried.
 const remakeDelay = 10 * time.Minute
 
 // checkpoint manages a snapshot of a booted sandbox, from which others start much faster than by booting. It verifies
@@ -21,7 +21,7 @@ type checkpoint struct {
 	dir    string
 	save   func(ctx context.Context, dir string) error
 	log    *slog.Logger
-	inUse  *os.File
+	inUse  *os.File // a shared lock on the checkpoint's folder, which keeps other servers from deleting it from the cache
 	ctx    context.Context
 	cancel context.CancelFunc
 	work   sync.WaitGroup
@@ -48,7 +48,8 @@ func openCheckpoint(ctx context.Context, dir string, save func(context.Context, 
 	return c, nil
 }
 
-// prepare returns the version of a verified checkpoint, making one unless there is one other than bad.
+// prepare returns the version of a verified checkpoint. It makes a new one if there is none, or if the one that is there has
+// the version bad, which has failed to restore.
 func (c *checkpoint) prepare(ctx context.Context, bad string) (string, error) {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return "", err

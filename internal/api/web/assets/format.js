@@ -51,7 +51,7 @@ export const statuses = {
   pending: ["Running", "busy"],
   ok: ["Succeeded", "good"],
   error: ["Error", "bad"],
-  timeout: ["Timed out", "bad", "Split the work into shorter runs."],
+  timeout: ["Timed out", "bad", "Split the work into shorter pieces of code."],
   out_of_memory: ["Out of memory", "bad", "Work on less data at a time."],
   cancelled: ["Stopped", "plain"],
   unknown: ["Unknown", "bad", "Check the conversation's files before you run it again."],
