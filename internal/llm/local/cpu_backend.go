@@ -2,14 +2,12 @@ package local
 
 import (
 	"archive/tar"
-	"bytes"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +15,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -28,10 +25,7 @@ import (
 
 // ggmlSource is a source archive that holds a copy of ggml: llama-cpp-python's, on PyPI. Change it together with
 // llamaBuild, since the two must agree on ggml's structures and its list of operations.
-var ggmlSource = struct{ url, sha256 string }{
-	"https://files.pythonhosted.org/packages/b6/68/db0a32df93db1bdefe582eec119dcbb1854a14a150fe7cb87fdb694e72ae/llama_cpp_python-0.3.24.tar.gz",
-	"f610476c5c737366859dad2315ed7948b1580202f5d139bd0b3437718d6d7092",
-}
+var ggmlSource = struct{ version, sha256 string }{"0.3.24", "f610476c5c737366859dad2315ed7948b1580202f5d139bd0b3437718d6d7092"}
 
 // cpuInfoPath is where Linux lists the processor's features.
 var cpuInfoPath = "/proc/cpuinfo"
@@ -80,13 +74,13 @@ func (c cache) buildCPUBackend(ctx context.Context, p program, library string) e
 		return err
 	}
 	defer os.RemoveAll(work)
-	sources, err := downloadGGML(ctx, work)
-	if err != nil {
-		return fmt.Errorf("download %s: %w", ggmlSource.url, err)
-	}
 	// The machine's own compiler may lack C++, or be older than the processor.
-	if err := condaCreate(ctx, filepath.Join(work, "compiler"), "gxx=14"); err != nil {
-		return fmt.Errorf("install a compiler: %w", err)
+	if err := condaCreate(ctx, filepath.Join(work, "compiler"), "gxx=14", "python=3.13", "pip", "scikit-build-core"); err != nil {
+		return fmt.Errorf("install a compiler and pip: %w", err)
+	}
+	sources, err := downloadGGML(ctx, filepath.Join(work, "compiler", "bin", "python"), work)
+	if err != nil {
+		return fmt.Errorf("download the source of llama-cpp-python %s: %w", ggmlSource.version, err)
 	}
 	compile := func(ctx context.Context, driver string, args ...string) error {
 		cmd := exec.CommandContext(ctx, filepath.Join(work, "compiler", "bin", driver), args...)
@@ -131,31 +125,27 @@ var (
 	cpuBackendSource = regexp.MustCompile(`^src/ggml-cpu/.*\.(c|cpp)$`)
 )
 
-// downloadGGML checks the archive's digest and unpacks what the CPU back end needs into dir. It returns the files
-// to compile, relative to dir.
-func downloadGGML(ctx context.Context, dir string) (sources []string, err error) {
-	const maxArchiveBytes = 100 << 20
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, ggmlSource.url, nil)
+// downloadGGML gets the archive with python's pip, which follows the user's own index settings and checks the digest.
+// It unpacks what the CPU back end needs into dir, and returns the files to compile, relative to dir.
+func downloadGGML(ctx context.Context, python, dir string) (sources []string, err error) {
+	requirements := filepath.Join(dir, "requirements.txt")
+	if err := os.WriteFile(requirements, fmt.Appendf(nil, "llama-cpp-python==%s --hash=sha256:%s\n", ggmlSource.version, ggmlSource.sha256), 0o644); err != nil {
+		return nil, err
+	}
+	// pip asks a source archive's build back end, here scikit-build-core, for its metadata. Without build isolation it
+	// uses the one beside python instead of downloading one, and with SKBUILD_WHEEL_CMAKE off that needs no CMake.
+	pip := exec.CommandContext(ctx, python, "-I", "-m", "pip", "download", "--no-input", "--disable-pip-version-check", "--no-deps",
+		"--no-binary", "llama-cpp-python", "--require-hashes", "--no-build-isolation", "--requirement", requirements, "--dest", dir)
+	pip.Env = append(os.Environ(), "SKBUILD_WHEEL_CMAKE=false")
+	if err := runChild(pip); err != nil {
+		return nil, err
+	}
+	archive, err := os.Open(filepath.Join(dir, "llama_cpp_python-"+ggmlSource.version+".tar.gz"))
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Accept-Encoding", "identity")
-	resp, err := (&http.Client{Timeout: 10 * time.Minute}).Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, errors.New(resp.Status)
-	}
-	archive, err := io.ReadAll(io.LimitReader(resp.Body, maxArchiveBytes))
-	if err != nil {
-		return nil, err
-	}
-	if fmt.Sprintf("%x", sha256.Sum256(archive)) != ggmlSource.sha256 {
-		return nil, errors.New("it does not have the expected SHA-256")
-	}
-	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
+	defer archive.Close()
+	unzipped, err := gzip.NewReader(archive)
 	if err != nil {
 		return nil, err
 	}

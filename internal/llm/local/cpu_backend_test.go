@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -37,8 +38,24 @@ func serveGGML(t *testing.T) *atomic.Int32 {
 	}))
 	original := ggmlSource
 	t.Cleanup(func() { server.Close(); ggmlSource, cpuInfoPath = original, os.DevNull })
-	ggmlSource.url, ggmlSource.sha256 = server.URL, fmt.Sprintf("%x", sha256.Sum256(archive.Bytes()))
+	t.Setenv("PIP_INDEX_URL", server.URL)
+	ggmlSource.sha256 = fmt.Sprintf("%x", sha256.Sum256(archive.Bytes()))
 	return &downloads
+}
+
+// fakePipDownload stands in for pip: it gets the archive from the user's mirror, and checks the pinned digest.
+func fakePipDownload(requirements, dest string) error {
+	resp, err := http.Get(os.Getenv("PIP_INDEX_URL"))
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	archive, _ := io.ReadAll(resp.Body) // a failed read fails the comparison below
+	pinned, _ := os.ReadFile(requirements)
+	if string(pinned) != fmt.Sprintf("llama-cpp-python==%s --hash=sha256:%x\n", ggmlSource.version, sha256.Sum256(archive)) {
+		return errors.New("the hashes do not match")
+	}
+	return os.WriteFile(filepath.Join(dest, "llama_cpp_python-"+ggmlSource.version+".tar.gz"), archive, 0o644)
 }
 
 // preloadedOn serves a model on a processor with the given features. It returns llama-server's LD_PRELOAD, and what
@@ -89,8 +106,8 @@ func TestCPUBackendIsCompiledOnceForEachProcessor(t *testing.T) {
 
 func TestFailedCompilationLeavesTheGenericLibrary(t *testing.T) {
 	for cause, fault := range map[string]func(t *testing.T){
-		"expected SHA-256": func(*testing.T) { ggmlSource.sha256 = "another" },
-		"undefined symbol": func(t *testing.T) { t.Setenv("FAKE_LOAD_ERROR", "undefined symbol") },
+		"hashes do not match": func(*testing.T) { ggmlSource.sha256 = "another" },
+		"undefined symbol":    func(t *testing.T) { t.Setenv("FAKE_LOAD_ERROR", "undefined symbol") },
 	} {
 		t.Run(cause, func(t *testing.T) {
 			onPath(t, "micromamba")
@@ -105,8 +122,9 @@ func TestFailedCompilationLeavesTheGenericLibrary(t *testing.T) {
 
 func TestOnlyTheX86BackendIsCompiled(t *testing.T) {
 	serveGGML(t)
+	onPath(t, "python")
 	dir := t.TempDir()
-	sources, err := downloadGGML(t.Context(), dir)
+	sources, err := downloadGGML(t.Context(), "python", dir)
 	if want := []string{"src/ggml-cpu/ops.cpp", "src/ggml-cpu/arch/x86/quants.c"}; !slices.Equal(sources, want) || !exists(filepath.Join(dir, "include", "ggml.h")) {
 		t.Errorf("got %q, %v", sources, err)
 	}

@@ -24,6 +24,11 @@ func TestMain(m *testing.M) {
 		if os.WriteFile(arg("-o"), nil, 0o644) != nil {
 			os.Exit(1)
 		}
+	case "python":
+		if err := fakePipDownload(arg("--requirement"), arg("--dest")); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
 	case "llama-server":
 		if slices.Contains(os.Args, "--version") {
 			if os.Getenv("FAKE_LOAD_ERROR") != "" {
@@ -47,7 +52,7 @@ func TestMain(m *testing.M) {
 	case "micromamba":
 		self, _ := os.Executable()
 		bin := filepath.Join(arg("--prefix"), "bin")
-		for _, name := range []string{"llama-server", "gcc", "g++"} {
+		for _, name := range []string{"llama-server", "gcc", "g++", "python"} {
 			if os.MkdirAll(bin, 0o755) != nil || os.Symlink(self, filepath.Join(bin, name)) != nil {
 				os.Exit(1)
 			}

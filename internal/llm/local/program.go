@@ -53,14 +53,14 @@ func (c cache) install(ctx context.Context, prefix string) error {
 	return nil
 }
 
-// condaCreate replaces the folder prefix with a conda environment that has the package spec from conda-forge.
-func condaCreate(ctx context.Context, prefix, spec string) error {
+// condaCreate replaces the folder prefix with a conda environment that has the given packages from conda-forge.
+func condaCreate(ctx context.Context, prefix string, specs ...string) error {
 	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
 	packages := prefix + ".packages"
-	if err := runChild(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--root-prefix", packages, "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", spec)); err != nil {
+	if err := runChild(exec.CommandContext(ctx, "micromamba", append([]string{"create", "--yes", "--quiet", "--root-prefix", packages, "--prefix", prefix,
+		"--override-channels", "--channel", "conda-forge"}, specs...)...)); err != nil {
 		return err
 	}
 	return os.RemoveAll(packages) // the environment has its own links to, or copies of, what it needs
