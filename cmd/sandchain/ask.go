@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,8 @@ type askOptions struct {
 	remote
 	files        transfer
 	conversation string
+	instructions string
+	collections  []string
 }
 
 func askCommand() *cobra.Command {
@@ -40,6 +43,8 @@ func askCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&o.conversation, "conversation", "c", "", "continue, or start, the conversation with this `NAME`")
+	cmd.Flags().StringVar(&o.instructions, "instructions", "", "`TEXT` that says how to answer, as a system prompt does")
+	cmd.Flags().StringArrayVar(&o.collections, "collection", nil, "search the documents in the collection with this `NAME`; repeat it for more, or give \"\" for none")
 	o.files.addFlags(cmd)
 	return o.attach(cmd, func(ctx context.Context, args []string) error {
 		question, err := readQuestion(ctx, args, cmd.InOrStdin())
@@ -69,7 +74,10 @@ func (o *askOptions) ask(ctx context.Context, question string) error {
 	if err := o.files.check(); err != nil {
 		return err
 	}
-	request := event.ChatRequest{Message: question, Conversation: o.conversation}
+	request := event.ChatRequest{Message: question, Conversation: o.conversation, Instructions: o.instructions}
+	if len(o.collections) > 0 {
+		request.Collections = new(slices.DeleteFunc(o.collections, func(name string) bool { return name == "" }))
+	}
 	if request.Conversation == "" && len(o.files.inputs) > 0 {
 		request.Conversation = newWorkspaceName("ask")
 	}

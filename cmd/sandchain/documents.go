@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandchain/internal/knowledge"
 	"sandchain/pkg/event"
 )
 
@@ -29,18 +28,50 @@ func documentsCommand() *cobra.Command {
 		return o.attach(cmd, run)
 	}
 	return group("documents", "List, search and remove ingested documents",
+		o.attach(&cobra.Command{Use: "collections", Short: "List the collections that have documents", Args: cobra.NoArgs}, o.listCollections),
 		command("list", "List the documents of one collection, or of all", cobra.NoArgs, o.list),
 		command("search QUERY --collection NAME", "Show the passages that a specialist would be given", cobra.MinimumNArgs(1), o.search),
 		command("remove NAME... --collection NAME", "Remove documents; a name that ends in / removes a folder's", cobra.MinimumNArgs(1), o.remove))
 }
 
-func (o *documentOptions) list(ctx context.Context, _ []string) error {
-	collections, all := knowledge.Collections, []event.Document{}
-	if o.collection != "" {
-		collections = []string{o.collection}
+const noDocuments = "There are no documents. Add some with `sandchain ingest`."
+
+func (o *documentOptions) listCollections(ctx context.Context, _ []string) error {
+	collections, err := o.Collections(ctx)
+	switch {
+	case err != nil:
+		return err
+	case o.json:
+		return printSafeJSON(o.stdout, map[string]any{"collections": collections})
+	case len(collections) == 0:
+		o.notef(noDocuments)
+		return nil
 	}
+	table := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "COLLECTION\tDOCUMENTS\tPASSAGES")
+	for _, c := range collections {
+		fmt.Fprintf(table, "%s\t%d\t%d\n", safeLine(c.Name), c.Documents, c.Passages)
+	}
+	return table.Flush()
+}
+
+// selected returns the collection that --collection names, or else all that have documents.
+func (o *documentOptions) selected(ctx context.Context) ([]event.Collection, error) {
+	if o.collection == "" {
+		return o.Collections(ctx)
+	}
+	name, err := needCollection(o.collection)
+	return []event.Collection{{Name: name}}, err
+}
+
+func (o *documentOptions) list(ctx context.Context, _ []string) error {
+	collections, err := o.selected(ctx)
+	if err != nil {
+		return err
+	}
+	all := []event.Document{}
 	for _, collection := range collections {
-		documents, err := o.Documents(ctx, collection)
+		documents, err := o.Documents(ctx, collection.Name)
 		if err != nil {
 			return err
 		}
@@ -50,7 +81,7 @@ func (o *documentOptions) list(ctx context.Context, _ []string) error {
 		return printSafeJSON(o.stdout, map[string]any{"documents": all})
 	}
 	if len(all) == 0 {
-		o.notef("There are no documents. Add some with `sandchain ingest`.")
+		o.notef(noDocuments)
 		return nil
 	}
 	table := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)

@@ -16,6 +16,7 @@ import (
 
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/samples"
+	"sandchain/internal/service"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
@@ -65,14 +66,14 @@ func ingestCommand() *cobra.Command {
 }
 
 func addCollectionFlag(cmd *cobra.Command, into *string) {
-	cmd.Flags().StringVarP(into, "collection", "c", "", fmt.Sprintf("the collection's `NAME`: one of %v", knowledge.Collections))
+	cmd.Flags().StringVarP(into, "collection", "c", "", "the collection's `NAME`, such as hr or legal_docs")
 }
 
 func needCollection(name string) (string, error) {
 	if name == "" {
-		return "", fmt.Errorf("add --collection, with one of %v", knowledge.Collections)
+		return "", errors.New("add --collection with a name, such as hr: `sandchain documents collections` shows those in use")
 	}
-	return knowledge.Collection(name)
+	return knowledge.CanonicalName(name), service.CheckName("--collection", name)
 }
 
 func (o *ingestOptions) ingest(ctx context.Context, paths []string) error {

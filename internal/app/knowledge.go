@@ -3,8 +3,12 @@ package app
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,22 +90,66 @@ func (p *process) openEmbedder(ctx context.Context) (knowledge.Embedder, error) 
 	return llm.New(cfg).Embed, nil
 }
 
-// searches returns the search tools.
+// collections lists a tenant's collections of documents, and makes their search tools.
+type collections struct{ p *process }
+
+// Names returns the stored names of the collections that have documents, sorted.
+func (c collections) Names(ctx context.Context, tenant string) ([]string, error) {
+	all, err := c.p.library.Collections(ctx, tenant)
+	names := make([]string, len(all))
+	for i, collection := range all {
+		names[i] = collection.Name
+	}
+	return names, err
+}
+
+// Tool returns the name of the tool that searches a collection, and the tool.
+func (c collections) Tool(collection string) (string, chain.Search) {
+	collection = knowledge.CanonicalName(collection)
+	subject, description := toolSubject(collection), fmt.Sprintf("Searches the user's documents in the collection %q.", collection)
+	search := c.p.library.SearchOrWarn
+	// Specialists search the built-in collections unasked, so an empty one is no cause for a note under the answer.
+	if slices.Contains(knowledge.BuiltIn, collection) {
+		subject, search = strings.TrimSuffix(collection, "_docs"), c.p.library.Search
+		description = "Searches the user's " + subject + " documents."
+	}
+	return subject + "_search", chain.Search{
+		Description: description, Documents: true,
+		Find: func(ctx context.Context, tenant, query string) (event.Found, error) {
+			found, err := search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.DefaultLimit)
+			if _, explained := errors.AsType[knowledge.Unavailable](err); err != nil && !explained {
+				c.p.logger.Error("a search failed", "collection", collection, "error", err)
+				err = errors.New("the database could not be read; the server's log has the cause")
+			}
+			return found, err
+		},
+	}
+}
+
+var (
+	notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+	endsInHash    = regexp.MustCompile(`_[0-9a-f]{12}$`)
+)
+
+// toolSubject returns the part of a tool's name before "_search". Providers allow a tool's name only 64 ASCII letters,
+// digits, hyphens and underscores. A collection's name that does not fit, or could be taken for another tool's, is
+// cut down and given a hash.
+func toolSubject(collection string) string {
+	const maxBytes = 64 - len("_search")
+	subject := notInToolName.ReplaceAllString(collection, "_")
+	if subject == collection && len(subject) <= maxBytes && subject != "web" && !endsInHash.MatchString(subject) {
+		return subject
+	}
+	hash := fmt.Sprintf("_%.6x", sha256.Sum256([]byte(collection)))
+	return subject[:min(len(subject), maxBytes-len(hash))] + hash
+}
+
+// searches returns the search tools of the built-in collections, and of the web.
 func (p *process) searches() (map[string]chain.Search, error) {
 	searches := map[string]chain.Search{}
-	for _, collection := range knowledge.Collections {
-		subject := strings.TrimSuffix(collection, "_docs")
-		searches[subject+"_search"] = chain.Search{
-			Description: "Searches the user's " + subject + " documents.", Documents: true,
-			Find: func(ctx context.Context, tenant, query string) (event.Found, error) {
-				found, err := p.library.Search(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, query, knowledge.DefaultLimit)
-				if _, explained := errors.AsType[knowledge.Unavailable](err); err != nil && !explained {
-					p.logger.Error("a search failed", "collection", collection, "error", err)
-					err = errors.New("the database could not be read; the server's log has the cause")
-				}
-				return found, err
-			},
-		}
+	for _, collection := range knowledge.BuiltIn {
+		name, search := collections{p}.Tool(collection)
+		searches[name] = search
 	}
 	engine, err := web.New(p.Knowledge.WebSearch)
 	if engine != nil {

@@ -20,7 +20,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"sandchain/internal/knowledge/ingest"
@@ -30,17 +29,6 @@ import (
 
 // ingestTimeout bounds one document. A version that has been staged for twice as long was left by a crash.
 const ingestTimeout = 3 * time.Hour
-
-// Collections lists the collections. Each has a search tool, such as legal_search for legal_docs.
-var Collections = []string{"research_docs", "finance_docs", "legal_docs"}
-
-// Collection returns the collection that name stands for: "legal" is taken for legal_docs.
-func Collection(name string) (string, error) {
-	if full := strings.TrimSuffix(strings.ToLower(name), "_docs") + "_docs"; slices.Contains(Collections, full) {
-		return full, nil
-	}
-	return "", fmt.Errorf("there is no collection %.100q: use one of %s", name, strings.Join(Collections, ", "))
-}
 
 // Unavailable is a failure of the embedding model or of the index's server. Its text is fit for a user.
 type Unavailable struct{ Err error }

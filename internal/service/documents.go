@@ -27,11 +27,12 @@ type CollectionID = store.CollectionID
 
 // Collection returns the caller's collection with a name.
 func (d *Documents) Collection(caller Caller, name string) (CollectionID, error) {
-	collection, err := knowledge.Collection(name)
-	if err != nil {
-		return CollectionID{}, NotFound.Errorf("%v", err)
-	}
-	return CollectionID{Tenant: caller.Tenant, Collection: collection}, nil
+	return CollectionID{Tenant: caller.Tenant, Collection: knowledge.CanonicalName(name)}, CheckName("collection", name)
+}
+
+// Collections returns the caller's collections that have documents, in order of name.
+func (d *Documents) Collections(ctx context.Context, caller Caller) ([]event.Collection, error) {
+	return d.library.Collections(ctx, caller.Tenant)
 }
 
 // MaxBytes is the size of the largest document that may be ingested.
@@ -82,7 +83,7 @@ func (d *Documents) Delete(ctx context.Context, collection CollectionID, name st
 
 // Search returns the passages that best match a query.
 func (d *Documents) Search(ctx context.Context, collection CollectionID, query string, limit int) (event.Found, error) {
-	found, err := d.library.Search(ctx, collection, query, limit)
+	found, err := d.library.SearchOrWarn(ctx, collection, query, limit)
 	return found, libraryError(err)
 }
 

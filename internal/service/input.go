@@ -24,7 +24,7 @@ func IsPlain(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
-// CheckName holds the name of a workspace or conversation to what fits in one part of a URL's path.
+// CheckName holds the name of a workspace, conversation or collection to what fits in one part of a URL's path.
 func CheckName(field, name string) error {
 	if utf8.RuneCountInString(name) > maxNameLength {
 		return Invalid.Errorf("%q is longer than %d characters: shorten it", field, maxNameLength)
@@ -63,7 +63,7 @@ func CheckElements(data []byte, limit int) error {
 	return nil
 }
 
-// DecodeFields reads a JSON object into the places that fields names, each a *string or a **float64.
+// DecodeFields reads a JSON object into the places that fields names, each a *string, a **[]string or a **float64.
 // Unlike a struct's decoding, it refuses an unknown name, and every error names the field.
 func DecodeFields(data []byte, fields map[string]any) error {
 	known := `"` + strings.Join(slices.Sorted(maps.Keys(fields)), `", "`) + `"`
@@ -89,6 +89,9 @@ func DecodeFields(data []byte, fields map[string]any) error {
 		if json.Unmarshal(object[name], into) != nil {
 			if _, text := into.(*string); text {
 				return Invalid.Errorf("the field %q must be a string", name)
+			}
+			if _, list := into.(**[]string); list {
+				return Invalid.Errorf("the field %q must be a list of strings", name)
 			}
 			return Invalid.Errorf("the field %q must be a number", name)
 		}

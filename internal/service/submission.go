@@ -1,12 +1,16 @@
 package service
 
 import (
+	"cmp"
 	"crypto/rand"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
 	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/function"
+	"sandchain/internal/knowledge"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
@@ -15,6 +19,7 @@ import (
 const (
 	titleLength       = 80
 	maxAttributeBytes = 1024
+	maxCollections    = 16
 )
 
 // Submission is an event from outside: a question, or code to run.
@@ -83,10 +88,15 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 
 func (l Limits) readChat(r *store.Request, raw []byte) error {
 	var data event.ChatRequest
-	if err := DecodeFields(raw, map[string]any{"message": &data.Message, "conversation": &data.Conversation}); err != nil {
+	if err := DecodeFields(raw, map[string]any{
+		"message": &data.Message, "conversation": &data.Conversation, "instructions": &data.Instructions, "collections": &data.Collections,
+	}); err != nil {
 		return err
 	}
 	if err := checkText("message", data.Message, l.MessageBytes, "the question"); err != nil {
+		return err
+	}
+	if err := cmp.Or(checkSize("instructions", data.Instructions, l.MessageBytes), canonicalizeCollections(data.Collections)); err != nil {
 		return err
 	}
 	if err := setData(r, data); err != nil {
@@ -104,6 +114,28 @@ func (l Limits) readChat(r *store.Request, raw []byte) error {
 	return err
 }
 
+// canonicalizeCollections checks a question's list of collections, if it has one, and replaces it with their stored
+// names, each once.
+func canonicalizeCollections(names *[]string) error {
+	if names == nil {
+		return nil
+	}
+	if len(*names) > maxCollections {
+		return Invalid.Errorf(`the field "collections" has %d names, and the limit is %d: name fewer`, len(*names), maxCollections)
+	}
+	stored := []string{}
+	for i, name := range *names {
+		if err := CheckName(fmt.Sprintf("collections[%d]", i), name); err != nil {
+			return err
+		}
+		if name = knowledge.CanonicalName(name); !slices.Contains(stored, name) {
+			stored = append(stored, name)
+		}
+	}
+	*names = stored
+	return nil
+}
+
 // setData digests the data as decoded, so that a copy with other spacing or order of fields is the same event.
 func setData(r *store.Request, data any) (err error) {
 	r.Event.Data, err = jsontext.Marshal(data)
@@ -115,6 +147,10 @@ func checkText(field, text string, limit int, meaning string) error {
 	if strings.TrimSpace(text) == "" {
 		return Invalid.Errorf("the field %q is missing or empty: put %s in it", field, meaning)
 	}
+	return checkSize(field, text, limit)
+}
+
+func checkSize(field, text string, limit int) error {
 	if len(text) > limit {
 		return TooLarge.Errorf("the field %q has %d bytes, and the limit is %d: upload data as a workspace's file instead", field, len(text), limit)
 	}

@@ -109,6 +109,15 @@ func (s *Documents) List(ctx context.Context, collection CollectionID, indexName
 		collection.Tenant, collection.Collection, indexName, after, limit)
 }
 
+// Collections counts the live documents of each of a tenant's collections that has any. They are in order of name,
+// whatever the database's collation.
+func (s *Documents) Collections(ctx context.Context, tenant, indexName string) ([]event.Collection, error) {
+	all, err := scanAll(ctx, s.db, func(c *event.Collection) []any { return []any{&c.Name, &c.Documents, &c.Passages} },
+		`SELECT collection, count(*), sum(passages) FROM documents WHERE tenant = $1 AND kept_in = $2 AND state = 'live' GROUP BY collection`, tenant, indexName)
+	slices.SortFunc(all, func(a, b event.Collection) int { return strings.Compare(a.Name, b.Name) })
+	return all, err
+}
+
 // Published returns those of the versions that a search may return.
 func (s *Documents) Published(ctx context.Context, versions []string) ([]Document, error) {
 	return scanIn(ctx, s.db, documentFields, selectDocument+`WHERE state = 'live' AND version`, versions)

@@ -44,6 +44,13 @@ func (c *Client) Ingest(ctx context.Context, collection, name string, r io.Reade
 	}
 }
 
+// Collections lists the collections that have documents, by name.
+func (c *Client) Collections(ctx context.Context) ([]event.Collection, error) {
+	var reply struct{ Collections []event.Collection }
+	err := c.call(ctx, http.MethodGet, "/v1/collections", &reply)
+	return reply.Collections, err
+}
+
 // Documents lists all of a collection's documents, by name.
 func (c *Client) Documents(ctx context.Context, collection string) ([]event.Document, error) {
 	all := []event.Document{}

@@ -36,6 +36,9 @@ type Run struct {
 
 // Ask sends a question and returns the id of its run.
 func (c *Client) Ask(ctx context.Context, question event.ChatRequest) (string, error) {
+	if question.Collections != nil && *question.Collections == nil {
+		question.Collections = &[]string{} // A nil slice would be sent as null, which means the usual collections.
+	}
 	return c.start(ctx, event.ChatRequested, question)
 }
 

@@ -7,6 +7,10 @@ type ChatRequest struct {
 	Message string `json:"message"`
 	// Conversation is made if absent. It is also the name of the conversation's workspace.
 	Conversation string `json:"conversation,omitempty"`
+	// Instructions is the caller's system prompt, for this question.
+	Instructions string `json:"instructions,omitempty"`
+	// Collections names up to 16 collections of documents to search. Nil means the usual ones, and an empty list none.
+	Collections *[]string `json:"collections,omitempty"`
 }
 
 // Answer is the accepted reply to a question.

@@ -5,6 +5,13 @@ package event
 
 import "time"
 
+// Collection is a named group of documents, with how many documents and passages can be searched in it.
+type Collection struct {
+	Name      string `json:"name"`
+	Documents int    `json:"documents"`
+	Passages  int    `json:"passages"`
+}
+
 // Document is a file that has been ingested into a collection.
 type Document struct {
 	Collection string `json:"collection"`
@@ -32,6 +39,6 @@ type Ingestion struct {
 // Found is the result of a search: its passages, best first.
 type Found struct {
 	Passages []Source `json:"passages"`
-	// Warning says why the search went by keywords alone, for some documents or for all.
+	// Warning says why the search went by keywords alone, for some documents or for all, or that the collection is empty.
 	Warning string `json:"warning,omitempty"`
 }

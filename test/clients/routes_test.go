@@ -80,6 +80,7 @@ var samples = map[string]sample{
 	"postEvent":          {body: `{"code": "import os; os.listdir(), open('a.txt').read()", "workspace": "w"}`, headers: append(servertest.EventHeaders(event.CodeRequested), servertest.Wait), makes: true},
 	"putFile":            {body: "other bytes", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
 	"putDocument":        {body: "other words", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
+	"listCollections":    {makes: true},
 	"listDocuments":      {makes: true},
 	"searchDocuments":    {makes: true},
 	"openConversation":   {body: `{"title": "Mine"}`, makes: true},

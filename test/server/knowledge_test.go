@@ -57,7 +57,13 @@ func TestAFolderIsIngestedAroundItsBadFiles(t *testing.T) {
 	if documents, err := s.Client.Documents(t.Context(), "legal_docs"); err != nil || len(documents) != 1 || documents[0].Name != "papers/z.md" {
 		t.Errorf("%+v, %v", documents, err)
 	}
-	wantOutput(t, s.Run("ingest", dir, "-c", "medical"), 1, "research_docs, finance_docs, legal_docs")
+	wantOutput(t, s.Run("ingest", dir, "-c", "a/b"), 1, "no slash")
+	const own = "Médical 50% #1?"
+	wantOutput(t, s.Run("ingest", filepath.Join(dir, "z.md"), "-c", own), 0, "Ingested 1 document")
+	wantOutput(t, s.Run("documents", "collections"), 0, own+"  1  ", "legal_docs")
+	wantOutput(t, s.Run("documents", "list"), 0, own+"  z.md", "papers/z.md")
+	wantOutput(t, s.Run("documents", "search", "-c", own, "herons"), 0, "(z.md)")
+	wantOutput(t, s.Run("documents", "search", "-c", "medical", "herons"), 0, "Nothing was found", own, "legal_docs")
 	wantOutput(t, s.Run("ingest", dir+"/gone.md", "-c", "legal"), 1, "gone.md: no such file")
 }
 

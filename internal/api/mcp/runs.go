@@ -50,8 +50,10 @@ func (call toolCall) runPython(in codeArguments) (*mcp.CallToolResult, error) {
 }
 
 type questionArguments struct {
-	Message      string `json:"message" jsonschema:"the question"`
-	Conversation string `json:"conversation,omitempty" jsonschema:"any name; questions with the same name share a memory, and the workspace of that name"`
+	Message      string    `json:"message" jsonschema:"the question"`
+	Conversation string    `json:"conversation,omitempty" jsonschema:"any name; questions with the same name share a memory, and the workspace of that name"`
+	Instructions string    `json:"instructions,omitempty" jsonschema:"how to answer, as in a system prompt"`
+	Collections  *[]string `json:"collections,omitempty" jsonschema:"up to 16 collections of documents to search; an empty list means none. Leave it out for the usual ones"`
 }
 
 func (call toolCall) ask(in questionArguments) (*mcp.CallToolResult, error) {

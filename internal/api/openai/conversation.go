@@ -115,13 +115,10 @@ func (h handler) submit(ctx context.Context, caller service.Caller, r completion
 			}
 		}
 	}
-	message := r.turns[last].question()
-	if instructions := strings.TrimSpace(strings.Join(r.instructions, "\n\n")); instructions != "" {
-		message += "\n\nStanding instructions:\n" + instructions
-	}
+	message, instructions := r.turns[last].question(), strings.TrimSpace(strings.Join(r.instructions, "\n\n"))
 	message += transcript(unseen[:len(unseen)-1], min(maxTranscriptBytes, h.Limits.MessageBytes-len(message)))
 	return h.Runs.Start(ctx, caller, service.Identity{Source: r.source(caller, r.turns), ID: rand.Text()},
-		event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation})
+		event.ChatRequested, event.ChatRequest{Message: message, Conversation: conversation, Instructions: instructions})
 }
 
 // transcript quotes as many of the latest turns as fit in maxBytes.

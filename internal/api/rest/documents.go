@@ -18,6 +18,7 @@ const jsonLines = "application/x-ndjson"
 type documents struct{ *service.Service }
 
 func (h documents) mount(v1 gin.IRoutes) {
+	v1.GET("/collections", api.Handle(h.listCollections))
 	v1.GET("/collections/:collection/documents", h.onCollection(h.list))
 	v1.PUT("/collections/:collection/documents/*name", h.onCollection(h.put))
 	v1.DELETE("/collections/:collection/documents/*name", h.onCollection(h.delete))
@@ -33,6 +34,14 @@ func (h documents) onCollection(handler func(*gin.Context, service.CollectionID)
 		}
 		return handler(c, collection)
 	})
+}
+
+func (h documents) listCollections(c *gin.Context) error {
+	found, err := h.Documents.Collections(c.Request.Context(), auth.Caller(c))
+	if err != nil {
+		return err
+	}
+	return api.WriteJSON(c, http.StatusOK, gin.H{"collections": append([]event.Collection{}, found...)})
 }
 
 func (h documents) list(c *gin.Context, collection service.CollectionID) error {

@@ -182,8 +182,34 @@ paths:
       summary: Remove a conversation and its workspace; its executions stay on record
       responses: *removed
 
+  /v1/collections:
+    get:
+      operationId: listCollections
+      summary: List the collections that have documents, by name
+      responses:
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [collections]
+                properties:
+                  collections:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, documents, passages]
+                      properties: {name: {type: string}, documents: {type: integer}, passages: {type: integer}}
+        default: *problem
   /v1/collections/{collection}/documents:
-    parameters: [&collection {name: collection, in: path, required: true, schema: {type: string, enum: [research_docs, finance_docs, legal_docs]}}]
+    parameters:
+      - &collection
+        name: collection
+        in: path
+        required: true
+        description: Any name with no slash or control character. legal means legal_docs; likewise research and finance
+        schema: {type: string, minLength: 1, maxLength: 128}
     get:
       operationId: listDocuments
       summary: List a collection's documents, by name
@@ -534,6 +560,12 @@ components:
       properties:
         message: {type: string}
         conversation: {type: string, description: Made if absent; also the name of its workspace}
+        instructions: {type: string, description: "The caller's system prompt, under the same size limit as the message"}
+        collections:
+          type: array
+          maxItems: 16
+          items: {type: string, minLength: 1, maxLength: 128}
+          description: The collections of documents to search. An empty list means none; if absent, the usual ones
     CodeRequest:
       type: object
       required: [code]

@@ -21,7 +21,7 @@ func Run(t *testing.T, st *store.Store, index knowledge.Index) {
 		"replace and remove": replaceAndRemove, "replace at once": replaceAtOnce, "a failure keeps the old version": failureKeepsTheOld,
 		"a crash is swept": crashIsSwept, "another model": anotherModel, "a long document": longDocument,
 		"search during ingestion": searchDuringIngestion, "search before a sweep": searchBeforeASweep,
-		"changes during a search": changesDuringASearch,
+		"changes during a search": changesDuringASearch, "any name": anyName,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, NewFixture(t, st, index)) })
 	}
@@ -69,6 +69,37 @@ func collectionsAreIsolated(t *testing.T, s Fixture) {
 		t.Errorf("another tenant's removal gave %v", err)
 	}
 	if err := finance.Remove(t.Context(), finance.CollectionID, "other.txt"); err != nil {
+		t.Error(err)
+	}
+}
+
+func anyName(t *testing.T, s Fixture) {
+	s.Embedder = animals
+	stranger := NewFixture(t, s.Store, s.Index)
+	stranger.Collection, stranger.Embedder = "hr", animals
+	stranger.Put("theirs.txt", "dog")
+	names := []string{"HR", "hr", "research_docs", "research_docs_4", "人事 'x'"}
+	for _, s.Collection = range names {
+		s.Put("a.txt", "dog")
+	}
+	s.Collection = "hrr"
+	found, err := s.SearchOrWarn(t.Context(), s.CollectionID, "dog", 5)
+	if err != nil || len(found.Passages) > 0 || !strings.HasSuffix(found.Warning, `"`+strings.Join(names, `", "`)+`"`) {
+		t.Errorf("a search of an empty collection gave %+v, %v", found, err)
+	}
+	for _, s.Collection = range names {
+		s.Want("hound", "a.txt")
+		s.wantStored("dog", 1)
+		if err := s.Remove(t.Context(), s.CollectionID, "a.txt"); err != nil {
+			t.Error(err)
+		}
+		s.wantStored("dog", 0)
+	}
+	if left, err := s.Collections(t.Context(), s.Tenant); err != nil || len(left) > 0 {
+		t.Errorf("left %v, %v", left, err)
+	}
+	stranger.Want("hound", "theirs.txt")
+	if err := stranger.Remove(t.Context(), stranger.CollectionID, "theirs.txt"); err != nil {
 		t.Error(err)
 	}
 }

@@ -23,6 +23,17 @@ import (
 // keywords names the sparse vector.
 const keywords = "keywords"
 
+// location returns the Qdrant collection that holds a collection's points, and the value of their "tenant" field. A
+// built-in collection has a Qdrant collection of its own name. All others share research_docs, and are told apart by
+// that field, so they need no collection, payload index or permission that the built-in ones do not. Neither a tenant's
+// name nor a collection's can hold a slash.
+func location(id store.CollectionID) (name, tenant string) {
+	if slices.Contains(knowledge.BuiltIn, id.Collection) {
+		return id.Collection, id.Tenant
+	}
+	return "research_docs", id.Tenant + "/" + id.Collection
+}
+
 func denseCollection(collection string, size int) string {
 	return fmt.Sprintf("%s_%d", collection, size)
 }
@@ -45,11 +56,12 @@ func sparse(weights map[string]float32) (indices []uint32, values []float32) {
 
 // Add stores passages, and makes the collections that they need.
 func (x *Index) Add(ctx context.Context, d store.Document, first int, entries []knowledge.Entry) error {
+	name, tenant := location(d.CollectionID())
 	var byWords, byMeaning []*api.PointStruct
 	for i, e := range entries {
 		id := api.NewID(uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s/%d", d.Version, first+i)).String())
 		payload, err := api.TryValueMap(map[string]any{
-			"tenant": d.Tenant, "version": d.Version, "model": d.EmbeddingModel, "document": d.Name, "number": first + i, "place": e.Place, "text": e.Text,
+			"tenant": tenant, "version": d.Version, "model": d.EmbeddingModel, "document": d.Name, "number": first + i, "place": e.Place, "text": e.Text,
 		})
 		if err != nil {
 			return err
@@ -63,12 +75,12 @@ func (x *Index) Add(ctx context.Context, d store.Document, first int, entries []
 		}
 	}
 	err := x.upsert(ctx, first == 0, byWords, &api.CreateCollection{
-		CollectionName:      d.Collection,
+		CollectionName:      name,
 		SparseVectorsConfig: api.NewSparseVectorsConfig(map[string]*api.SparseVectorParams{keywords: {Modifier: api.Modifier_Idf.Enum()}}),
 	})
 	if size := len(entries[0].Vector); err == nil && size > 0 {
 		err = x.upsert(ctx, first == 0, byMeaning, &api.CreateCollection{
-			CollectionName: denseCollection(d.Collection, size),
+			CollectionName: denseCollection(name, size),
 			VectorsConfig:  api.NewVectorsConfig(&api.VectorParams{Size: uint64(size), Distance: api.Distance_Cosine}),
 		})
 	}
@@ -111,13 +123,14 @@ func (x *Index) prepare(ctx context.Context, collection *api.CreateCollection) e
 // Drop deletes the points of one version of a document. It looks in the collections of every vector size, because an
 // unfinished ingestion has not recorded which it used.
 func (x *Index) Drop(ctx context.Context, d store.Document) error {
+	base, tenant := location(d.CollectionID())
 	return x.call(ctx, func(ctx context.Context) error {
 		names, err := x.client.ListCollections(ctx)
 		for _, name := range names {
-			size, sized := strings.CutPrefix(name, d.Collection+"_")
-			if err == nil && (name == d.Collection || sized && strings.Trim(size, "0123456789") == "") {
+			size, sized := strings.CutPrefix(name, base+"_")
+			if err == nil && (name == base || sized && strings.Trim(size, "0123456789") == "") {
 				_, err = x.client.Delete(ctx, &api.DeletePoints{
-					CollectionName: name, Wait: new(true), Points: api.NewPointsSelectorFilter(filter(d.Tenant, api.NewMatchKeyword("version", d.Version))),
+					CollectionName: name, Wait: new(true), Points: api.NewPointsSelectorFilter(filter(tenant, api.NewMatchKeyword("version", d.Version))),
 				})
 			}
 		}
@@ -135,16 +148,18 @@ func (x *Index) Match(ctx context.Context, collection store.CollectionID, terms,
 	for _, term := range terms {
 		weights[term] = 1
 	}
+	name, tenant := location(collection)
 	return x.query(ctx, exclude, limit, &api.QueryPoints{
-		CollectionName: collection.Collection, Query: api.NewQuerySparse(sparse(weights)), Using: new(keywords), Filter: filter(collection.Tenant),
+		CollectionName: name, Query: api.NewQuerySparse(sparse(weights)), Using: new(keywords), Filter: filter(tenant),
 	})
 }
 
 // Near searches the embeddings of one model.
 func (x *Index) Near(ctx context.Context, collection store.CollectionID, model string, vector []float32, exclude []string, limit int) ([]knowledge.Hit, error) {
+	name, tenant := location(collection)
 	return x.query(ctx, exclude, limit, &api.QueryPoints{
-		CollectionName: denseCollection(collection.Collection, len(vector)), Query: api.NewQueryDense(vector),
-		Filter: filter(collection.Tenant, api.NewMatchKeyword("model", model)),
+		CollectionName: denseCollection(name, len(vector)), Query: api.NewQueryDense(vector),
+		Filter: filter(tenant, api.NewMatchKeyword("model", model)),
 	})
 }
 

@@ -3,7 +3,8 @@
 //
 // All tenants share a Qdrant collection, and each request filters by tenant. A collection such as legal_docs holds the
 // passages with their keywords as sparse vectors. The embeddings are in a collection named after their size, such as
-// legal_docs_384, since a Qdrant collection's vector size is fixed when it is made.
+// legal_docs_384, since a Qdrant collection's vector size is fixed when it is made. A name that a user chose is a
+// filter within research_docs, and never a Qdrant collection.
 package qdrant
 
 import (

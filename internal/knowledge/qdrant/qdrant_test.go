@@ -55,3 +55,16 @@ func TestFailuresNameTheirRemedy(t *testing.T) {
 	collection.Put("a.txt", "herons")
 	collection.Want("herons", "a.txt")
 }
+
+func TestANewNameMakesNoQdrantCollection(t *testing.T) {
+	url, server := startServer(t)
+	collection := knowledgetest.NewFixture(t, storetest.SQLite(t).Store, open(t, url, serverKey))
+	for _, collection.Collection = range []string{"research_docs", "hr", "sales"} {
+		collection.Put("a.txt", "herons")
+	}
+	server.mu.Lock()
+	defer server.mu.Unlock()
+	if len(server.collections) != 1 || server.collections["research_docs"] == nil {
+		t.Errorf("Qdrant has %v", server.collections)
+	}
+}

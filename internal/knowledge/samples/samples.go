@@ -39,8 +39,12 @@ func All() []Sample {
 // Load ingests the samples, unless the tenant has a document of its own, which invented facts should not be mixed with.
 func Load(ctx context.Context, library *knowledge.Library, tenant string) error {
 	all := All()
-	for _, collection := range knowledge.Collections {
-		held, err := library.List(ctx, store.CollectionID{Tenant: tenant, Collection: collection}, "", len(all)+1)
+	collections, err := library.Collections(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	for _, collection := range collections {
+		held, err := library.List(ctx, store.CollectionID{Tenant: tenant, Collection: collection.Name}, "", len(all)+1)
 		if err != nil || slices.ContainsFunc(held, func(d event.Document) bool {
 			return !slices.ContainsFunc(all, func(s Sample) bool { return s.Name == d.Name })
 		}) {
