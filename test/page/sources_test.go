@@ -15,7 +15,7 @@ func TestACitationOpensItsPassage(t *testing.T) {
 	s, _ := servertest.StartWithModel(t, func(r llmtest.Request) llmtest.Reply {
 		switch {
 		case r.Role == "synthesizer", r.Last().Role == "tool":
-			return llmtest.Reply{Text: "The tenant may end the harbour lease with ninety days of notice [1]."}
+			return llmtest.Reply{Text: "The tenant may end the harbour lease with ninety days of notice [cite:1]."}
 		case r.Role == "specialist" && r.Last().Role != "tool":
 			return llmtest.Reply{Calls: []llmtest.Call{{Name: "legal_search", Arguments: `{"query": "harbour notice"}`}}}
 		}

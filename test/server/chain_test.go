@@ -65,7 +65,7 @@ func TestAQuestionIsAnswered(t *testing.T) {
 func TestAModelThatNeverWritesJSONAndMisquotes(t *testing.T) {
 	s, _ := startWith(t, func(r llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: "Sure!\n```python\n" + fibonacci + "\n```\nOutput:\n```\n987\n```"}
-	}, "SANDCHAIN_MODEL_PROFILE=small")
+	}, smallProfile)
 	if answer := s.Ask("", question); !strings.Contains(answer.Answer, "610") || strings.Contains(answer.Answer, "987") || len(answer.Executions) != 1 {
 		t.Errorf("%+v", answer)
 	}

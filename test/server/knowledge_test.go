@@ -112,7 +112,7 @@ func TestATenantIngestsTwoDocumentsAtATime(t *testing.T) {
 	}
 }
 
-var noticePassage = regexp.MustCompile(`(\[\d+\]) [^\n]*\n[^\n]*giving (\d+ days)`)
+var noticePassage = regexp.MustCompile(`(\[cite:\d+\]) [^\n]*\n[^\n]*giving (\d+ days)`)
 
 // clerk plans only the calculation. It reports what it is shown, and cites a passage that does not exist too.
 func clerk(r llmtest.Request) llmtest.Reply {
@@ -123,16 +123,18 @@ func clerk(r llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: strings.Join(regexp.MustCompile(`(?m)^The (notice|result) .*`).FindAllString(r.Prompt(), -1), " ")}
 	case r.Role == "specialist" && slices.Contains(r.ToolNames(), "legal_search"):
 		if m := noticePassage.FindStringSubmatch(r.Prompt()); m != nil {
-			return llmtest.Reply{Text: fmt.Sprintf("The notice is %s %s[77].", m[2], m[1])}
+			return llmtest.Reply{Text: fmt.Sprintf("The notice is %s %s[cite:77].", m[2], m[1])}
 		}
 	}
 	return llmtest.Chain{Code: "print(7391 * 864)"}.Model()(r)
 }
 
+const smallProfile = "SANDCHAIN_MODEL_PROFILE=small"
+
 const mixedQuestion = "How many days of notice end the Brindlewharf lease? Also, what is 7391 times 864?"
 
 func TestADocumentAndACalculationGoToTwoSpecialists(t *testing.T) {
-	s, provider := startWith(t, clerk)
+	s, provider := startWith(t, clerk, smallProfile)
 	for range 2 {
 		wantOutput(t, s.Run("ingest", "--samples"), 0, "Ingested 10 documents")
 	}
@@ -167,8 +169,8 @@ func TestWebSearchIsCitedOrSaidToHaveFailed(t *testing.T) {
 		switch _, query, asked := strings.Cut(r.Last().Content, "Question: "); {
 		case r.Role == "specialist" && asked:
 			return llmtest.Reply{Calls: []llmtest.Call{{Name: "web_search", Arguments: fmt.Sprintf(`{"query": %q}`, query)}}}
-		case r.Role == "synthesizer":
-			return llmtest.Reply{Text: "Twice [1]."}
+		case r.Role == "specialist":
+			return llmtest.Reply{Text: "Twice [cite:1]."}
 		}
 		return llmtest.Chain{}.Model()(r)
 	}, "SANDCHAIN_WEB_SEARCH=searxng", "SANDCHAIN_WEB_SEARCH_URL="+engine.URL)
@@ -189,18 +191,18 @@ func TestNothingIsCitedFromAnEmptyCollection(t *testing.T) {
 		switch r.Role {
 		case "planner":
 			return llmtest.Reply{Text: `{"tasks": [{"specialist": "legal", "instruction": "Find the notice."}]}`}
-		case "synthesizer":
-			return llmtest.Reply{Text: "It is 30 days [1], says [the lease](https://example.org/lease)."}
+		case "specialist":
+			return llmtest.Reply{Text: "It is 30 days [cite:1], says [the lease](https://example.org/lease) [2]."}
 		}
 		return llmtest.Chain{}.Model()(r)
-	})
+	}, smallProfile)
 	if answer := s.Ask("", "What is the notice?"); answer.Answer != "It is 30 days, says the lease." || len(answer.Sources) > 0 {
 		t.Errorf("%+v", answer)
 	}
 }
 
 func TestEvalScoresBothSides(t *testing.T) {
-	s, _ := startWith(t, clerk)
+	s, _ := startWith(t, clerk, smallProfile)
 	file := filepath.Join(folderOf(t, map[string]string{"a.csv": "n\n1\n", "q.jsonl": fmt.Sprintf(
 		`{"question": %q, "answers": ["120", "6385824"], "passage": {"collection": "legal_docs", "document": "samples/warehouse-lease.md", "holds": "written notice"}}
 		{"earlier": ["Hello"], "question": "Why?", "files": ["a.csv"], "answers": ["42"]}
@@ -208,7 +210,7 @@ func TestEvalScoresBothSides(t *testing.T) {
 	wantOutput(t, s.Run("eval", file), 1, "sandchain ingest --samples")
 	s.Run("ingest", "--samples")
 	report := servertest.As[eval.Report](t, s.Run("eval", file, "--json").Stdout)
-	if report.Chain.Correct != 1 || report.Chain.Calls != 6+10+5 || report.Bare.Correct != 1 || report.Bare.Calls != 4 || report.Found != 1 || report.Cited != 1 {
+	if report.Chain.Correct != 1 || report.Chain.Calls != 6+8+4 || report.Bare.Correct != 1 || report.Bare.Calls != 4 || report.Found != 1 || report.Cited != 1 {
 		t.Errorf("%+v", report)
 	}
 	wantOutput(t, s.Run("eval", file, "--only", "bare"), 0, "bare model  all   1/3 (33%)  4", llmtest.ModelName)

@@ -640,6 +640,7 @@ components:
       required: [answer, conversation, executions, sources, usage]
       properties:
         answer: {type: string, description: Markdown}
+        prose: {type: string, description: "The start of answer, before the code and output that are appended to it"}
         conversation: {type: string}
         executions: &results {type: array, items: *result}
         sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
