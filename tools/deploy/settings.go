@@ -77,7 +77,7 @@ func addHeaderVariables(env map[string]string, table string, getenv func(string)
 	}
 	var refused error
 	_, err := mcpclient.New(file.Servers, func(name string) string {
-		if slices.Contains(withheld, name) {
+		if slices.Contains(excludedVariables, name) {
 			refused = fmt.Errorf("mcp_servers: a header names %s, which is not passed to a cluster; use a variable of another name", name)
 			return ""
 		}
