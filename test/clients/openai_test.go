@@ -53,7 +53,8 @@ func TestAStreamHoldsOnlyTheAcceptedAnswer(t *testing.T) {
 		case r.Role == "critic" && drafts.Load() == 1:
 			return llmtest.Chain{Objection: "Too short."}.Model()(r)
 		}
-		return llmtest.Chain{}.Model()(r)
+		// Two tasks need a synthesizer, and their code gives the critic evidence to review.
+		return llmtest.Chain{Specialists: []string{"general", "finance"}, Code: "print(1)"}.Model()(r)
 	})
 	body := s.Do(http.MethodPost, "/v1/chat/completions", chat(true, "Write twice.")).Body
 	var text, finish string
@@ -63,7 +64,7 @@ func TestAStreamHoldsOnlyTheAcceptedAnswer(t *testing.T) {
 		text, finish = text+chunk.Get("choices.0.delta.content").Str, finish+chunk.Get("choices.0.finish_reason").Str
 		tokens += chunk.Get("usage.total_tokens").Int()
 	}
-	if text != accepted || drafts.Load() != 2 || finish != "stop" || tokens == 0 || !strings.HasSuffix(body, "data: [DONE]\n\n") {
+	if !strings.HasPrefix(text, accepted) || strings.Contains(text, "first draft") || drafts.Load() != 2 || finish != "stop" || tokens == 0 || !strings.HasSuffix(body, "data: [DONE]\n\n") {
 		t.Errorf("%d drafts gave:\n%s", drafts.Load(), body)
 	}
 }

@@ -106,14 +106,14 @@ func TestALoneSpecialistWritesBetweenItsExecutions(t *testing.T) {
 		t.Errorf("the answer is %q", answer)
 	}
 	b.count(".execution", 5)
-	if shown := b.text(".output"); shown != "output c|output d|output e" || strings.Contains(b.text(".work"), "shorter runs") {
+	if shown := b.text(".output"); shown != "output c|output d|output e" || strings.Contains(b.text(".work"), "shorter pieces") {
 		t.Errorf("the cards show %q", b.text(".work"))
 	}
 	b.look("folded")
 	b.press("Timed out")
 	b.see(".code", "run_b")
 	b.see(".output", "output b")
-	b.see(".made", "shorter runs")
+	b.see(".made", "shorter pieces")
 }
 
 func TestOwnToolsAndDependentTasksAreListed(t *testing.T) {

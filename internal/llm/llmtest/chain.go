@@ -8,7 +8,7 @@ import (
 )
 
 // Chain configures a fake model that gives a valid reply to each of the agents that answer a question: planner,
-// specialist, synthesizer and critic. A question takes five calls, or four with no code.
+// specialist, synthesizer and critic.
 type Chain struct {
 	// Code is what each specialist runs. With none, it answers directly.
 	Code string
