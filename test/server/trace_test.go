@@ -21,7 +21,7 @@ func checkTrace(t *testing.T, c *collector, run string) {
 		workflow + " > invoke_agent planner": 1, "invoke_agent planner > chat": 1,
 		workflow + " > invoke_agent specialist": 2, "invoke_agent specialist > chat": 2,
 		workflow + " > invoke_agent synthesizer": 1,
-		workflow + " > invoke_agent critic": 1, "invoke_agent critic > chat": 1,
+		workflow + " > invoke_agent critic":      1, "invoke_agent critic > chat": 1,
 	}
 	servertest.Eventually(t, "the spans come", func() bool { return len(c.Trace(run)) >= 12 })
 	names, got := map[string]string{}, map[string]int{}

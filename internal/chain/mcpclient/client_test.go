@@ -129,7 +129,7 @@ func TestWithTheGoSDK(t *testing.T) {
 	for _, name := range append(names, "forbidden") {
 		server.AddTool(&mcp.Tool{Name: name, Description: name, InputSchema: json.RawMessage(schema)}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			caps := req.Session.InitializeParams().Capabilities
-			if req.Extra.Header.Get("Authorization") != "Bearer "+secret || caps.Sampling != nil || caps.Elicitation != nil {
+			if req.Extra.Header.Get("Authorization") != "Bearer "+secret || caps.Sampling != nil || caps.Elicitation != nil { //nolint:staticcheck // Servers still ask for sampling, so the client must not offer it.
 				t.Errorf("the server got %v and %+v", req.Extra.Header, caps)
 			}
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: name + string(req.Params.Arguments)}}}, nil

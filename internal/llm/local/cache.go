@@ -38,7 +38,7 @@ func (c cache) ensure(ctx context.Context, path string, create func() error) err
 	defer lock.Close()
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
-		c.status.begin("waiting for another process to finish %s", filepath.Base(path))
+		c.status.begin("waiting for an installation that is under way (%s)", filepath.Base(path))
 		_, err = lock.TryLockContext(ctx, 200*time.Millisecond)
 	}
 	if err != nil || exists(path) {

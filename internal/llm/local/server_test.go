@@ -104,7 +104,7 @@ func TestInterruptedDownloadReportsAndResumes(t *testing.T) {
 	}
 
 	second := start(t, cfg)
-	await(second, func(now state) bool { return strings.Contains(now.activity, "another process") })
+	await(second, func(now state) bool { return strings.Contains(now.activity, "under way") })
 	first.Close()
 	if got := awaitReady(second); got.err != nil || !slices.Equal(hub.downloads(), []string{"", "bytes=50-"}) {
 		t.Errorf("%v; downloads %q", got.err, hub.downloads())
