@@ -103,7 +103,7 @@ func testBundle(t *testing.T, st storetest.Store) {
 		"head was changed":      swap("entries 8", "entries 7"),
 		`"py" is missing`:       instead(),
 		"twice":                 instead(member{code.name, "forged"}, code),
-		"does not vouch":        instead(code, member{"bodies/" + audit.Digest([]byte("code-1")), "forged"}),
+		"does not list":         instead(code, member{"bodies/" + audit.Digest([]byte("code-1")), "forged"}),
 	} {
 		if _, err := audit.VerifyBundle(repack(t, bundle.Bytes(), edit), st.Key.Public); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -63,7 +63,8 @@ func TestAFileThatWaitsForSpaceCanBeCancelled(t *testing.T) {
 	w := newCallCounter(t)
 	p, inside := serveOnSmallDisk(t, size, w.Env)
 	u, release := servertest.NewUser(t, p.URL, ""), w.hold()
-	run := u.Begin(event.CodeRequested, event.CodeRequest{Code: w.code("file", "import os; open('f', 'wb').write(os.urandom(90 << 20))"), TimeoutSeconds: 240})
+	code := w.code("file", "import os; open('f', 'wb').write(os.urandom(90 << 20))\n"+w.code("written", "pass"))
+	run := u.Begin(event.CodeRequested, event.CodeRequest{Code: code, TimeoutSeconds: 240})
 	servertest.Eventually(t, "it is running", func() bool { return w.holding() == 1 })
 	filler := filepath.Join(inside, "filler")
 	if err := os.WriteFile(filler, make([]byte, size), 0o600); !errors.Is(err, syscall.ENOSPC) {
@@ -74,6 +75,7 @@ func TestAFileThatWaitsForSpaceCanBeCancelled(t *testing.T) {
 		t.Fatal(err)
 	}
 	release()
+	servertest.Eventually(t, "the file is written", func() bool { return w.count("written") == 1 })
 	if reply := u.Do(http.MethodPost, "/v1/runs/"+run+"/cancel", ""); reply.Status != http.StatusAccepted {
 		t.Fatal(reply)
 	}
