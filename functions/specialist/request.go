@@ -99,7 +99,9 @@ func (w *taskState) openingMessages(ctx context.Context) ([]llm.Message, error) 
 	if !w.isWholeQuestion() {
 		paragraphs = append(paragraphs, "Your task, as part of that: "+w.task.Instruction)
 	}
-	if w.Small && !w.task.NeedsCode && slices.ContainsFunc(w.firstSearches, func(o chain.Outcome) bool { return len(o.Passages) > 0 }) {
+	if w.Small && w.task.NeedsCode {
+		paragraphs = append(paragraphs, small.CodeFirst)
+	} else if w.Small && slices.ContainsFunc(w.firstSearches, func(o chain.Outcome) bool { return len(o.Passages) > 0 }) {
 		paragraphs = append(paragraphs, small.AnswerFromPassages)
 	}
 	messages := w.Prompt(instructions.String(), chain.RememberedExchanges, paragraphs...)

@@ -1,7 +1,11 @@
 package llm_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -203,5 +207,29 @@ func TestAzure(t *testing.T) {
 	_, err = client.Chat(t.Context(), req)
 	if wantError(t, err, "content filter"); shown != "" {
 		t.Errorf("%q is still shown", shown)
+	}
+}
+
+func TestLlamaCppMayPauseAReplyToReadAnotherPrompt(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			http.NotFound(w, r)
+			return
+		}
+		requests.Add(1)
+		w.Header().Set("Server", "llama.cpp")
+		fmt.Fprint(w, `data: {"choices": [{"delta": {"content": "Hel"}}]}`+"\n\n")
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(5 * time.Second) // Another server's stream is given up after a quarter of the timeout.
+		fmt.Fprint(w, `data: {"choices": [{"delta": {"content": "lo"}, "finish_reason": "stop"}]}`+"\n\ndata: [DONE]\n\n")
+	}))
+	defer server.Close()
+	client := llm.New(llm.Config{BaseURL: server.URL, Model: llmtest.ModelName, Timeout: 16 * time.Second})
+	req := request()
+	req.Tools = nil
+	if reply := chat(t, client, req); reply.Text != "Hello" || requests.Load() != 1 {
+		t.Errorf("after %d requests, reply = %+v", requests.Load(), reply)
 	}
 }

@@ -46,6 +46,10 @@ func (c *call) send(ctx context.Context, sent Request, got *accumulator) error {
 	err := c.client.api(c.at).Post(ctx, "chat/completions", c.caps.params(c.at.model, sent), &res, option.WithHeader(RoleHeader, sent.Role))
 	if err == nil {
 		defer func() { _ = res.Body.Close() }()
+		if res.Header.Get("Server") == "llama.cpp" {
+			// It pauses every reply while it reads a new request's prompt, which on a processor can take minutes.
+			between = c.client.cfg.Timeout
+		}
 		err = read(res.Body, got, func() { watchdog.Reset(between) })
 	}
 	if err == nil && got.finish == "error" {

@@ -21,6 +21,10 @@ var CodeSchema = &llm.Schema{Name: "program", JSON: []byte(
 // ask for the passage's number: a small model then writes a number first, and copies whatever stands there.
 const AnswerFromPassages = "If a passage above answers this, state the answer in one or two sentences, with no code."
 
+// CodeFirst follows a question that needs code. Without it a small model guesses the answer first, and then writes a program
+// to fit its guess. Comments would double the time that it takes to write one.
+const CodeFirst = "First write only the Python program, in a ```python block: one line for each step, each with a named variable, no comments, and then print the result. You will word the answer later."
+
 // NextStep follows the result of a call that was written as text. x is the call's execution, if it has one.
 func NextStep(o chain.Outcome, x chain.Execution, ran bool) string {
 	switch {

@@ -53,7 +53,7 @@ func (c keywords) score(p event.Source) (int, relevance) {
 		return shared, titleMatch
 	case shared >= c.minShared && 3*shared >= len(c.terms), words.Shared(c.names, capitalTerms(whole)) > 0:
 		return shared, strongMatch
-	case shared >= c.minShared, words.Shared(c.terms, subject) > 0, words.Shared(c.terms, names(p.Text)) > 0:
+	case shared >= c.minShared && 4*shared >= len(c.terms), words.Shared(c.terms, subject) > 0, words.Shared(c.terms, names(p.Text)) > 0:
 		return shared, weakMatch
 	}
 	return shared, irrelevant

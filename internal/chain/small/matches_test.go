@@ -66,6 +66,8 @@ func TestANameTiesAQuestionToItsDocument(t *testing.T) {
 		{"Solve the two equations for X and print the roots.", "Project X", irrelevant},
 		{"How much vacation do people at Oxford get?", "Oxbury handbook", irrelevant},
 		{"How many days of leave?", "handbook", strongMatch},
+		{"do new trainees, cooks or drivers earn extra days of leave?", "handbook", weakMatch},
+		{"a snail climbs three metres up a wall, slips back two, and must leave the garden. after how many days does it reach the top?", "handbook", irrelevant},
 	} {
 		if _, got := newKeywords(c.question, false).score(event.Source{Title: c.title, Text: "Staff in Leeds have 28 days of leave."}); got != c.want {
 			t.Errorf("%q and %q: strength %d, want %d", c.question, c.title, got, c.want)
