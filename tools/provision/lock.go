@@ -31,7 +31,7 @@ func (b Builder) Lock(ctx context.Context) error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	b.logf("Solving conda.in")
-	pins, err := solveConda(ctx, append(specs, "sysroot_"+platform()), scratch)
+	pins, err := solveConda(ctx, specs, scratch)
 	if err != nil {
 		return err
 	}

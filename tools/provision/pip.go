@@ -25,6 +25,13 @@ func python(ctx context.Context, root string, args ...string) *exec.Cmd {
 // pipAsInstalled is pip, but the scripts that it writes start with the path that Python has in a sandbox.
 const pipAsInstalled = `import runpy, sys; sys.executable = "/usr/bin/python3"; runpy.run_module("pip", run_name="__main__")`
 
+// pipForSandbox is pip, but it takes no wheel that needs a newer C library than the sandbox's, whatever the host has.
+// PEP 600 defines the _manylinux module for this.
+const pipForSandbox = `import runpy, sys, types
+newest = tuple(map(int, "` + glibcVersion + `".split(".")))
+sys.modules["_manylinux"] = types.SimpleNamespace(manylinux_compatible=lambda major, minor, arch: (major, minor) <= newest)
+runpy.run_module("pip", run_name="__main__")`
+
 // installWheels fetches the locked packages, checking their hashes, and installs them with no further download.
 func installWheels(ctx context.Context, lock, root, scratch string) error {
 	wheels := filepath.Join(scratch, "wheels")
@@ -46,7 +53,7 @@ func installWheels(ctx context.Context, lock, root, scratch string) error {
 
 // solveWheels returns the lines of python.lock for the requirements in the file wanted.
 func solveWheels(ctx context.Context, wanted, root string) ([]string, error) {
-	out, err := output(python(ctx, root, "-m", "pip", "install", "--quiet", "--dry-run", "--ignore-installed",
+	out, err := output(python(ctx, root, "-c", pipForSandbox, "install", "--quiet", "--dry-run", "--ignore-installed",
 		"--no-build-isolation", "--prefer-binary", "--report", "-", "--requirement", wanted))
 	if err != nil {
 		return nil, err
