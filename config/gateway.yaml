@@ -16,6 +16,7 @@ spec:
     spec:
       serviceAccountName: gateway
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 45 # preStop, SANDCHAIN_DRAIN_TIMEOUT, and 10 s for the last replies
       containers:
         - name: gateway
           image: dev.local/sandchain:dev
@@ -36,6 +37,8 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             timeoutSeconds: 5
+          # Nodes go on sending it connections for a moment after it is told to stop.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
             # 1 GiB for the server, and 2 GiB for each of the three child processes that may be parsing documents.

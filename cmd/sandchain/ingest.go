@@ -25,6 +25,7 @@ type ingestOptions struct {
 	remote
 	collection string
 	samples    bool
+	retry      time.Duration
 }
 
 // ingestReport is what --json prints.
@@ -62,6 +63,7 @@ func ingestCommand() *cobra.Command {
 	}
 	addCollectionFlag(cmd, &o.collection)
 	cmd.Flags().BoolVar(&o.samples, "samples", false, "send the built-in set of invented documents")
+	cmd.Flags().DurationVar(&o.retry, "retry", 0, "while the server is down or unavailable, keep trying each file for this long, such as 10m")
 	return o.attach(cmd, o.ingest)
 }
 
@@ -90,7 +92,7 @@ func (o *ingestOptions) ingest(ctx context.Context, paths []string) error {
 	var fatal error
 	for i := 0; i < len(files) && fatal == nil; i++ {
 		label := fmt.Sprintf("[%d/%d] %s", i+1, len(files), safeLine(files[i].name))
-		switch d, err := o.send(ctx, files[i], label); {
+		switch d, err := o.sendWithRetries(ctx, files[i], label); {
 		case err == nil:
 			report.Documents = append(report.Documents, d)
 			if o.progressf("%s: %s", label, pluralize(d.Passages, "passage")); d.Warning != "" {

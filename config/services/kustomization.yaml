@@ -14,4 +14,6 @@ patches:
         value: {secretRef: {name: sandchain-signing-key}}
       - op: add
         path: /spec/template/spec/containers/0/env
-        value: [{name: SANDCHAIN_REVISION, value: unknown}]
+        value:
+          - {name: SANDCHAIN_REVISION, value: unknown}
+          - {name: SANDCHAIN_DRAIN_TIMEOUT, value: 9m} # a pod that is told to stop lets its code finish

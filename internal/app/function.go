@@ -42,7 +42,7 @@ func Function(ctx context.Context, s Settings, console io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.openRole(ctx); err != nil {
+	if err := p.openRole(ctx, listener); err != nil {
 		return err
 	}
 	if s.Role == function.Gateway {
@@ -51,8 +51,8 @@ func Function(ctx context.Context, s Settings, console io.Writer) (err error) {
 	return p.serveRole(ctx, listener)
 }
 
-// openRole opens what this process's role needs, and no more: a cold start waits for it.
-func (p *process) openRole(ctx context.Context) error {
+// openRole opens what this process's role needs, and no more: a cold start waits for it. listener may be nil.
+func (p *process) openRole(ctx context.Context, listener net.Listener) error {
 	signs := p.Role == function.Gateway || p.Role == function.Interpreter
 	if signs && p.DatabaseURL != "" && p.SigningKey == "" {
 		return errors.New("with a shared database, the gateway and the interpreter need one key for the record: " +
@@ -61,7 +61,7 @@ func (p *process) openRole(ctx context.Context) error {
 	if p.Sink == "" && p.Role != function.Gateway {
 		return errors.New("K_SINK is not set: give the URL of a Broker, or of /broker on the gateway's SANDCHAIN_INTERNAL_ADDR")
 	}
-	if err := p.openStore(ctx); err != nil {
+	if err := p.waitForStore(ctx, listener); err != nil {
 		return err
 	}
 	if p.Sink != "" {

@@ -49,9 +49,14 @@ func (p *process) serveGateway(ctx context.Context, listener net.Listener) error
 		}
 		p.serve(internal, mux, failed)
 	}
-	p.serve(listener, gateway.New(svc, p.guard(svc.Keys, listener), p.metrics), failed)
+	requests := &activeRequests{handler: gateway.New(svc, p.guard(svc.Keys, listener), p.metrics)}
+	server := p.serve(listener, requests, failed)
 	p.logger.Info("serving", "role", p.Role, "address", listener.Addr().String())
-	return p.runUntil(ctx, failed, sink.Drain)
+	return p.runUntil(ctx, failed, func(draining context.Context) {
+		server.SetKeepAlivesEnabled(false) // A client's next connection goes to another gateway.
+		requests.wait(draining)
+		sink.Drain(draining)
+	})
 }
 
 func (s Settings) roleURL(role string) string { return strings.ReplaceAll(s.RoleURL, "{role}", role) }

@@ -22,7 +22,7 @@ func OpenInstance(ctx context.Context, s Settings, console io.Writer) (*Instance
 		return nil, fmt.Errorf("SANDCHAIN_ROLE is %q; it must be one of %v", s.Role, roles)
 	}
 	p := newProcess(s, console)
-	if err := p.openRole(ctx); err != nil {
+	if err := p.openRole(ctx, nil); err != nil {
 		return nil, errors.Join(err, p.close())
 	}
 	handlers, err := p.handlers()

@@ -33,24 +33,31 @@ func (p *process) listen(addr, flag string) (net.Listener, error) {
 
 // serve answers on listener until the process closes. If it cannot go on, it says why on failed.
 func (p *process) serve(listener net.Listener, handler http.Handler, failed chan<- error) *http.Server {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
-	}
+	server := p.newServer(handler)
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			failed <- err
 		}
 	}()
-	p.onClose(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			return server.Close()
-		}
-		return nil
-	})
+	p.onClose(func() error { return shutDown(server, closeGrace) })
 	return server
+}
+
+func (p *process) newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// shutDown stops a server, and cuts off the replies that take longer than grace.
+func shutDown(server *http.Server, grace time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		return server.Close()
+	}
+	return nil
 }
 
 // runUntil waits for ctx to end or a listener to fail, and then calls drain with the time that it has.

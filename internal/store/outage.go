@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"io"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,6 +25,17 @@ func IsDatabaseError(err error) bool {
 	return errors.As(err, new(*sqlitedriver.Error)) || errors.As(err, new(*pgconn.PgError)) ||
 		errors.As(err, new(*pgconn.ConnectError)) || errors.As(err, new(connectionError)) ||
 		errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) || errors.Is(err, errClosed)
+}
+
+// IsUnreachable reports whether err means that PostgreSQL is not taking connections for now. A wrong password, or a
+// database that does not exist, is not that.
+func IsUnreachable(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// In order: starting or stopping, shut down by its operator, crashed, and out of connections.
+		return slices.Contains([]string{"57P03", "57P01", "57P02", "53300"}, refusal.Code)
+	}
+	return errors.As(err, new(*net.OpError)) || errors.As(err, new(*net.DNSError)) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn)
 }
 
 // IsOutage reports whether err came of a full disk or a lost database, and so says nothing of the work that met it.

@@ -9,14 +9,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 )
 
 const (
 	postgresNow = `SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint`
 	// postgresWriteTimeout bounds a write on both sides, so that a frozen process cannot keep a lock.
 	postgresWriteTimeout = 30 * time.Second
+	// listenStatement must stay as released: a later release finds this one's processes by it.
+	listenStatement = `LISTEN sandchain`
+	listenRetry     = time.Second
 )
 
 // postgres makes every write durable, and passes announcements between processes with NOTIFY.
@@ -43,31 +44,13 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	pool.SetConnMaxIdleTime(time.Minute)
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 120))
-	if err == nil {
-		err = migratePostgres(ctx, pool, locker)
-	}
-	if err != nil {
+	if err := migratePostgres(ctx, pool); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), pool.Close())
 	}
 	listenCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p := &postgres{pool: pool, watches: newWatchers(), stopListening: stop, listening: make(chan struct{})}
 	go p.listen(listenCtx, config)
 	return newStore(p, p.watches), nil
-}
-
-// migratePostgres holds the lock around all of goose's work, which includes making its own table.
-func migratePostgres(ctx context.Context, pool *sql.DB, locker lock.SessionLocker) error {
-	conn, err := pool.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	if err := locker.SessionLock(ctx, conn); err != nil {
-		return err
-	}
-	err = migrate(ctx, pool, goose.DialectPostgres, "postgres")
-	return errors.Join(err, locker.SessionUnlock(context.WithoutCancel(ctx), conn))
 }
 
 func (p *postgres) query(ctx context.Context, statement string, args ...any) (*sql.Rows, error) {
@@ -122,7 +105,7 @@ func (p *postgres) listen(ctx context.Context, config *pgx.ConnConfig) {
 	defer close(p.listening)
 	for ctx.Err() == nil {
 		if conn, err := pgx.ConnectConfig(ctx, config); err == nil {
-			for _, err = conn.Exec(ctx, `LISTEN sandchain`); err == nil; {
+			for _, err = conn.Exec(ctx, listenStatement); err == nil; {
 				notice, waitErr := conn.WaitForNotification(ctx)
 				if err = waitErr; err == nil {
 					p.watches.announce(notice.Payload)
@@ -132,7 +115,7 @@ func (p *postgres) listen(ctx context.Context, config *pgx.ConnConfig) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(time.Second):
+		case <-time.After(listenRetry):
 		}
 	}
 }

@@ -11,7 +11,7 @@ spec:
       containers:
         - name: ingest
           image: dev.local/sandchain:dev
-          args: [ingest, --samples, --server, "http://gateway.agentic-chain.svc.cluster.local"]
+          args: [ingest, --samples, --retry, 30m, --server, "http://gateway.agentic-chain.svc.cluster.local"]
           env:
             - name: SANDCHAIN_API_KEY
               valueFrom: {secretKeyRef: {name: sandchain-api-key, key: SANDCHAIN_BOOTSTRAP_KEY}}

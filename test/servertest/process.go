@@ -27,7 +27,7 @@ type Process struct {
 	log    bytes.Buffer
 }
 
-var listening = regexp.MustCompile(`(?:serving on http://|"msg":"serving".*"address":")([\d.]+:\d+)`)
+var listening = regexp.MustCompile(`(?:serving on http://|"msg":"(?:serving|answering 503 [^"]*)".*"address":")([\d.]+:\d+)`)
 
 // Launch starts cmd and waits until it listens. When the test ends it is interrupted, if it still runs.
 func Launch(t testing.TB, cmd *exec.Cmd) *Process {

@@ -53,9 +53,12 @@ func (c container) watchReadiness(alive context.Context) {
 	}
 }
 
-// preStop runs the hook with which Knative drains a pod.
+// preStop runs the hook that comes before SIGTERM.
 func (c container) preStop(ctx context.Context) {
 	if hooks := c.spec.Lifecycle; hooks != nil && hooks.PreStop != nil {
+		if sleep := hooks.PreStop.Sleep; sleep != nil {
+			time.Sleep(time.Duration(sleep.Seconds) * time.Second)
+		}
 		c.passes(ctx, corev1.ProbeHandler{HTTPGet: hooks.PreStop.HTTPGet, Exec: hooks.PreStop.Exec})
 	}
 }
