@@ -9,4 +9,5 @@ data:
   SANDCHAIN_ROLE_URL: http://{role}.agentic-chain.svc.cluster.local
   SANDBOX_BACKEND: agent-sandbox
   SANDBOX_CONNECTION_MODE: in-cluster
-  SANDBOX_POOL_SIZE: "4" # also the warm pool's size and the interpreter's largest scale
+  SANDBOX_POOL_SIZE: "4" # the warm pool's least size
+  SANDBOX_POOL_MAX: "8" # and its greatest

@@ -6,5 +6,6 @@ metadata: {name: code-interpreter}
 spec:
   template:
     metadata:
-      annotations: {autoscaling.knative.dev/target: "2", autoscaling.knative.dev/max-scale: "4"}
+      # make apply derives the largest scale from SANDCHAIN_MAX_SANDBOXES and containerConcurrency.
+      annotations: {autoscaling.knative.dev/target: "2", autoscaling.knative.dev/max-scale: "5"}
     spec: {serviceAccountName: code-interpreter, containerConcurrency: 4, timeoutSeconds: 600}

@@ -44,6 +44,7 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 	if p.backend != nil {
 		cfg.CanRunCode = p.backend.Ready
 		p.sweepSandboxes()
+		p.scaleClusterPools()
 	}
 	if p.Role == function.Gateway && p.RoleURL != "" {
 		cfg.OnQuestion = p.prestartRoles(ctx)

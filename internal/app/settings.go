@@ -51,6 +51,7 @@ type Settings struct {
 	Egress                      *egress.Policy
 
 	ConnectionMode, Namespace, WarmPool, RuntimeClasses, Revision string
+	PoolMax                                                       int
 
 	Role, Port, Sink, RoleURL, InternalAddr, BrokerTenant string
 }
@@ -122,6 +123,7 @@ func (s *Settings) table() []setting {
 		{"SANDBOX_CONNECTION_MODE", agentsandbox.Kubeconfig, oneOf(&s.ConnectionMode, agentsandbox.InCluster, agentsandbox.Kubeconfig)},
 		{"SANDBOX_NAMESPACE", agentsandbox.DefaultNamespace, text(&s.Namespace)},
 		{"SANDBOX_WARMPOOL", agentsandbox.DefaultWarmPool, text(&s.WarmPool)},
+		{"SANDBOX_POOL_MAX", "", count(&s.PoolMax, 1)},
 		{"SANDCHAIN_RUNTIME_CLASSES", "gvisor,kata", text(&s.RuntimeClasses)},
 		{"SANDCHAIN_REVISION", "", text(&s.Revision)},
 
@@ -174,5 +176,10 @@ func Load(getenv func(string) string) (Settings, error) {
 		s.Admission.MaxTimeout = max(s.Admission.MaxTimeout, s.ExecTimeout)
 	}
 	s.PoolSize, s.ExecTimeout = min(s.PoolSize, s.MaxSandboxes), min(s.ExecTimeout, s.Admission.MaxTimeout)
+	if s.PoolMax == 0 {
+		s.PoolMax = min(2*max(s.PoolSize, 1), s.MaxSandboxes)
+	} else if s.PoolMax < s.PoolSize {
+		return s, fmt.Errorf("SANDBOX_POOL_MAX: %d is below SANDBOX_POOL_SIZE, which is %d: raise the first, or lower the second", s.PoolMax, s.PoolSize)
+	}
 	return s, nil
 }

@@ -36,17 +36,20 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gateway}
 ---
-# The gateway releases idle sandboxes (by deleting their claims), and reports whether code can run.
+# The gateway releases idle sandboxes (by deleting their claims), scales the warm pools, and reports whether code can run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: gateway}
 rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxclaims]
-    verbs: [list, delete]
+    verbs: [list, watch, delete]
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxwarmpools]
-    verbs: [get]
+    verbs: [get, list, watch]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools/scale]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [sandbox-isolation]

@@ -1,7 +1,10 @@
 # The warm pool: sandbox pods that are started in advance. To claim one is to reserve it for a user's code.
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxWarmPool
-metadata: {name: python-sandbox-warmpool}
+metadata:
+  name: python-sandbox-warmpool
+  # The gateway moves spec.replicas between these, to follow demand.
+  annotations: {sandchain.dev/min-size: "4", sandchain.dev/max-size: "8"}
 spec:
   replicas: 4
   sandboxTemplateRef: {name: python-runtime-template}

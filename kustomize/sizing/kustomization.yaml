@@ -1,11 +1,13 @@
-# Makes SANDBOX_POOL_SIZE the size of the warm pool and the interpreter's largest scale.
-# An overlay that changes the setting must list this component again.
+# Makes SANDBOX_POOL_SIZE and SANDBOX_POOL_MAX the least and the greatest size of the warm pool.
+# An overlay that changes either setting must list this component again.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 replacements:
   - source: {kind: ConfigMap, name: sandchain, fieldPath: data.SANDBOX_POOL_SIZE}
     targets:
       - select: {kind: SandboxWarmPool}
-        fieldPaths: [spec.replicas]
-      - select: {group: serving.knative.dev, name: code-interpreter}
-        fieldPaths: ["spec.template.metadata.annotations.[autoscaling.knative.dev/max-scale]"]
+        fieldPaths: [spec.replicas, "metadata.annotations.[sandchain.dev/min-size]"]
+  - source: {kind: ConfigMap, name: sandchain, fieldPath: data.SANDBOX_POOL_MAX}
+    targets:
+      - select: {kind: SandboxWarmPool}
+        fieldPaths: ["metadata.annotations.[sandchain.dev/max-size]"]

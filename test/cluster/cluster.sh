@@ -17,7 +17,8 @@ stopped() { ! find_init; }
 
 enter() {
   find_init || die "The test cluster is not running. Start it with: make cluster-up"
-  KUBECONFIG=$state/admin.conf SANDCHAIN_SERVER=http://$address:30080 E2E_DATABASE=$address:5432 nsenter --target "$init" --net --mount --pid --uts --ipc --wdns="$PWD" "$@"
+  KUBECONFIG=$state/admin.conf SANDCHAIN_SERVER=http://$address:30080 E2E_DATABASE=$address:5432 E2E_AUDIT_LOG=$logs/audit.log \
+    nsenter --target "$init" --net --mount --pid --uts --ipc --wdns="$PWD" "$@"
 }
 
 case ${1:-} in

@@ -42,8 +42,17 @@ kubeadm init phase kubeconfig super-admin --config kubeadm.yaml --kubeconfig-dir
 mv super-admin.conf admin.conf
 export KUBECONFIG=$state/admin.conf
 
+# Tests count the requests that Sandchain's own accounts make.
+cat >audit.yaml <<END
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts:agentic-chain"]}]
+END
+
 start etcd --data-dir etcd
 start kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$address" \
+  --audit-policy-file audit.yaml --audit-log-path "$logs/audit.log" \
   --service-cluster-ip-range 10.96.0.0/16 --authorization-mode RBAC --enable-aggregator-routing \
   --enable-admission-plugins OwnerReferencesPermissionEnforcement --enable-priority-and-fairness=false \
   --client-ca-file "$pki/ca.crt" --tls-cert-file "$pki/apiserver.crt" --tls-private-key-file "$pki/apiserver.key" \

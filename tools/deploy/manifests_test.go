@@ -162,8 +162,8 @@ func TestSettingsReachTheManifests(t *testing.T) {
 		"existing-cluster", "serving-alone", "test/cluster/overlay")
 	m.checkRoles(t)
 	interpreter := m[roleKind][function.Interpreter]
-	if !strings.Contains(m["extensions.agents.x-k8s.io/SandboxWarmPool"]["python-sandbox-warmpool"], "replicas: 9\n") || !strings.Contains(interpreter, `max-scale: "9"`) {
-		t.Error("SANDBOX_POOL_SIZE does not size both the pool and the interpreter")
+	if !strings.Contains(m["extensions.agents.x-k8s.io/SandboxWarmPool"]["python-sandbox-warmpool"], "replicas: 9\n") {
+		t.Error("SANDBOX_POOL_SIZE does not size the pool")
 	}
 	if *m.sandboxPod(t).RuntimeClassName != "kata-vm" || !strings.Contains(interpreter, "image: example.com/team/sandchain:1234") {
 		t.Errorf("the runtime class or the image is not the operator's:\n%s", interpreter)

@@ -56,7 +56,7 @@ func (s settings) patches(images references) []object {
 	state, _ := json.Marshal([]any{s.env, s.files, images})
 	revision := audit.Digest(state)[:16]
 	stamp := object{"/spec/template/metadata/annotations/sandchain.dev~1revision": revision}
-	fixed := object{"/data/SANDBOX_POOL_SIZE": fmt.Sprint(max(s.PoolSize, 1))}
+	fixed := object{"/data/SANDBOX_POOL_SIZE": fmt.Sprint(max(s.PoolSize, 1)), "/data/SANDBOX_POOL_MAX": fmt.Sprint(s.PoolMax)}
 	if url := s.env["QDRANT_URL"]; url != "" {
 		fixed["/data/QDRANT_URL"] = url
 	}
@@ -73,10 +73,21 @@ func (s settings) patches(images references) []object {
 	return []object{
 		patch(object{"group": "serving.knative.dev"}, stamp),
 		patch(object{"kind": "Deployment", "name": "gateway"}, stamp),
-		patch(object{"group": "serving.knative.dev", "name": "code-interpreter"}, object{"/spec/template/spec/containers/0/env/0/value": revision}),
+		patch(object{"group": "serving.knative.dev", "name": "code-interpreter"}, object{
+			"/spec/template/spec/containers/0/env/0/value":                           revision,
+			"/spec/template/metadata/annotations/autoscaling.knative.dev~1max-scale": fmt.Sprint(interpreterMaxScale(s.MaxSandboxes)),
+		}),
 		patch(object{"kind": "ConfigMap", "name": "sandchain"}, fixed),
 		patch(object{"kind": "SandboxTemplate"}, template),
 	}
+}
+
+// interpreterConcurrency is containerConcurrency in config/services/code-interpreter.yaml.
+const interpreterConcurrency = 4
+
+// interpreterMaxScale returns enough pods to use every sandbox, and one more to put further code in the queue.
+func interpreterMaxScale(sandboxes int) int {
+	return (sandboxes+interpreterConcurrency-1)/interpreterConcurrency + 1
 }
 
 // patch replaces the value at each path.

@@ -4,6 +4,7 @@
 package agentsandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 
 const (
 	retryPause = 200 * time.Millisecond
+	// firstPodCheck is how long a claim may stay unready before its pod is read for a fault. Each later wait is twice as long.
+	firstPodCheck = 10 * time.Second
 	// unreachableTimeout is how long a running pod may fail to answer before it counts as dead.
 	unreachableTimeout = 20 * time.Second
 	// maxReplacements keeps a template whose pods die at once from using up one pod after another.
@@ -37,13 +40,16 @@ type acquisition struct {
 	// create is nil for an Attach.
 	create func(ctx context.Context, name string) (claim, error)
 
+	// watched, if set, is the claim as the informer had it after a wait. It saves the next try a request.
+	watched          *claim
+	podCheck         time.Duration
 	unreachableSince time.Time
 	replacements     int
 }
 
 // acquire looks at the claim and its pod afresh at each try, because addresses pass from one pod to another.
 func (b *Backend) acquire(ctx context.Context, name string, create func(context.Context, string) (claim, error)) (*connection, error) {
-	a := &acquisition{Backend: b, name: name, create: create}
+	a := &acquisition{Backend: b, name: name, create: create, podCheck: firstPodCheck}
 	why := errors.New("the cluster has not answered")
 	for {
 		s, err := a.try(ctx)
@@ -62,16 +68,7 @@ func (b *Backend) acquire(ctx context.Context, name string, create func(context.
 
 // try returns a pending error, after a fitting wait, if it is worth trying again.
 func (a *acquisition) try(ctx context.Context) (*connection, error) {
-	c, err := get[claim](ctx, a.api.claims, a.name)
-	if apierrors.IsNotFound(err) {
-		if a.create == nil {
-			return nil, sandbox.ErrGone
-		}
-		c, err = a.create(ctx, a.name)
-	}
-	if errors.Is(err, errAtCapacity) {
-		return nil, pause(ctx, err)
-	}
+	c, err := a.findOrCreate(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +77,46 @@ func (a *acquisition) try(ctx context.Context) (*connection, error) {
 		return nil, a.replace(ctx, c, err)
 	}
 	return s, err
+}
+
+// findOrCreate returns the claim. Its first look is at the API server and not the informer, which may still show a
+// claim that has been released, and whose pod is about to be killed.
+func (a *acquisition) findOrCreate(ctx context.Context) (claim, error) {
+	if c := a.watched; c != nil {
+		a.watched = nil
+		return *c, nil
+	}
+	c, err := get[claim](ctx, a.api.claims, a.name)
+	switch {
+	case !apierrors.IsNotFound(err):
+		return c, err
+	case a.create == nil:
+		return c, sandbox.ErrGone
+	}
+	return a.create(ctx, a.name)
+}
+
+// awaitReady waits until the claim is ready, has ended or is gone, or until it is time to check its pod.
+func (a *acquisition) awaitReady(ctx context.Context, c claim) error {
+	timed, cancel := context.WithTimeout(ctx, a.podCheck)
+	defer cancel()
+	seen := false
+	err := a.claims.waitUntil(timed, func(claims map[string]claim) bool {
+		latest := claims[c.Name]
+		if latest.UID != c.UID {
+			a.watched = nil
+			return seen // Otherwise the informer has yet to hear of it.
+		}
+		a.watched, seen = &latest, true
+		return latest.ResourceVersion != c.ResourceVersion && (latest.ready() || latest.ended(time.Now()))
+	})
+	if err != nil && timed.Err() == nil {
+		return err
+	}
+	if err != nil {
+		a.podCheck = min(2*a.podCheck, time.Minute)
+	}
+	return pending{errors.New(cmp.Or(a.watched, &c).state())}
 }
 
 // connectToClaim extends the claim's expiry and connects to its pod, if the pod is ready.
@@ -95,8 +132,7 @@ func (a *acquisition) connectToClaim(ctx context.Context, c claim) (*connection,
 		if a.create == nil {
 			return nil, sandbox.ErrGone
 		}
-		a.api.awaitChange(ctx, c, time.Second)
-		return nil, pending{errors.New(c.state())}
+		return nil, a.awaitReady(ctx, c)
 	}
 	if err := a.api.extend(ctx, c, time.Now().Add(a.cfg.Expiry)); err != nil {
 		return nil, fmt.Errorf("extend the sandbox claim: %w", err)

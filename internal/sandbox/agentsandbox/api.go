@@ -14,24 +14,34 @@ import (
 
 var extensions = schema.GroupVersion{Group: "extensions.agents.x-k8s.io", Version: "v1beta1"}
 
-// requestTimeout bounds each request to the API, watches included.
+// requestTimeout bounds each request to the API, but for a watch.
 const requestTimeout = 30 * time.Second
 
 // api is the part of one namespace that this package uses. agent-sandbox's own client needs a newer client-go
 // than Knative allows, so its objects go through the dynamic one.
 type api struct {
 	claims, pools, pods, policies, configMaps dynamic.ResourceInterface
+	// These two are for informers, and have no timeout.
+	watchedClaims, watchedPools dynamic.ResourceInterface
 }
 
 func newAPI(cluster *rest.Config, namespace string) (api, error) {
 	cluster = rest.CopyConfig(cluster)
 	cluster.QPS = -1 // The default of five a second would set the pace of executions. The server has its own limits.
-	cluster.Timeout = requestTimeout
 	cluster.UserAgent = "sandchain"
+	watcher, err := dynamic.NewForConfig(cluster)
+	if err != nil {
+		return api{}, err
+	}
+	cluster.Timeout = requestTimeout
 	client, err := dynamic.NewForConfig(cluster)
 	if err != nil {
 		return api{}, err
 	}
+	return apiOf(client, watcher, namespace), nil
+}
+
+func apiOf(client, watcher dynamic.Interface, namespace string) api {
 	in := func(group schema.GroupVersion, resource string) dynamic.ResourceInterface {
 		return client.Resource(group.WithResource(resource)).Namespace(namespace)
 	}
@@ -42,7 +52,10 @@ func newAPI(cluster *rest.Config, namespace string) (api, error) {
 		pods:       in(core, "pods"),
 		policies:   in(schema.GroupVersion{Group: "networking.k8s.io", Version: "v1"}, "networkpolicies"),
 		configMaps: in(core, "configmaps"),
-	}, nil
+
+		watchedClaims: watcher.Resource(extensions.WithResource("sandboxclaims")).Namespace(namespace),
+		watchedPools:  watcher.Resource(extensions.WithResource("sandboxwarmpools")).Namespace(namespace),
+	}
 }
 
 func decode[T any](object runtime.Unstructured) (T, error) {

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 )
 
 var claimLabels = labels.Set{
@@ -28,6 +27,9 @@ type claim struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
+		WarmPoolRef struct {
+			Name string `json:"name"`
+		} `json:"warmPoolRef"`
 		Lifecycle struct {
 			ShutdownTime metav1.Time `json:"shutdownTime"`
 		} `json:"lifecycle"`
@@ -60,15 +62,28 @@ func (c claim) state() string {
 	}
 }
 
-// held lists the claims that were made for code, and have not been released.
+// active reports whether the claim was made for code, and has not been released.
+func (c claim) active() bool {
+	return c.DeletionTimestamp == nil && !strings.HasPrefix(c.Name, probePrefix)
+}
+
+// activeNames returns the names of the active claims among those given.
+func activeNames(claims map[string]claim) (names []string) {
+	for name, c := range claims {
+		if c.active() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// activeClaims asks the API server for the active claims.
 func (a api) activeClaims(ctx context.Context) ([]claim, error) {
 	claims, err := list[claim](ctx, a.claims, claimLabels.String())
 	if err != nil {
 		return nil, fmt.Errorf("list the sandbox claims: %w", err)
 	}
-	return slices.DeleteFunc(claims, func(c claim) bool {
-		return c.DeletionTimestamp != nil || strings.HasPrefix(c.Name, probePrefix)
-	}), nil
+	return slices.DeleteFunc(claims, func(c claim) bool { return !c.active() }), nil
 }
 
 func (a api) create(ctx context.Context, name, pool string, expires time.Time) (claim, error) {
@@ -109,18 +124,4 @@ func (a api) remove(ctx context.Context, name string, uid types.UID) error {
 		return fmt.Errorf("delete the sandbox claim: %w", err)
 	}
 	return nil
-}
-
-// awaitChange returns when the claim changes, or after timeout, since its pod can change without it.
-func (a api) awaitChange(ctx context.Context, c claim, timeout time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	changes, err := a.claims.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + c.Name, ResourceVersion: c.ResourceVersion})
-	if err == nil {
-		defer changes.Stop()
-		if change, open := <-changes.ResultChan(); open && change.Type != watch.Error {
-			return
-		}
-	}
-	<-ctx.Done() // A watch that fails at once must not make its caller spin.
 }

@@ -42,14 +42,7 @@ func Inspect(ctx context.Context, cluster *rest.Config, namespace, pool string) 
 }
 
 func (a api) report(ctx context.Context, poolName string) (Report, error) {
-	pool, err := get[struct {
-		Spec struct {
-			Replicas int `json:"replicas"`
-		} `json:"spec"`
-		Status struct {
-			Ready int `json:"readyReplicas"`
-		} `json:"status"`
-	}](ctx, a.pools, poolName)
+	pool, err := get[warmPool](ctx, a.pools, poolName)
 	if err != nil {
 		return Report{}, fmt.Errorf("read the warm pool %s: %w", poolName, err)
 	}
