@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -97,8 +98,9 @@ func (c *cluster) until(what string, holds func(status.Status) bool) {
 
 func (c *cluster) waitUntilIdle() {
 	c.t.Helper()
-	c.until("all roles are at zero and the pool is full", func(s status.Status) bool {
-		return len(s.Services) == 6 && s.Pool.Ready == s.Pool.Size && !slices.ContainsFunc(s.Services, func(role status.Service) bool { return role.Replicas+role.Wanted > 0 })
+	least := c.field("sandboxwarmpool/"+agentsandbox.DefaultWarmPool, `.metadata.annotations.sandchain\.dev/min-size`)
+	c.until("all roles are at zero, and the pool is full at its least size", func(s status.Status) bool {
+		return len(s.Services) == 6 && strconv.Itoa(s.Pool.Size) == least && s.Pool.Ready == s.Pool.Size && !slices.ContainsFunc(s.Services, func(role status.Service) bool { return role.Replicas+role.Wanted > 0 })
 	})
 }
 

@@ -35,7 +35,7 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", 30*time.Second, "how long to send for")
 	flag.DurationVar(&o.wait, "wait", 2*time.Minute, "how long each event waits for its result")
 	flag.DurationVar(&o.after, "after", 10*time.Second, "how long to go on watching the pool and the replicas")
-	flag.BoolVar(&o.cluster, "cluster", false, "read the pool and the replicas from the cluster that KUBECONFIG names")
+	flag.BoolVar(&o.cluster, "cluster", false, "start from zero replicas, and read them, the pool and the first API key from the cluster that KUBECONFIG names")
 	flag.StringVar(&o.plot, "plot", "bin/load.svg", "the SVG `file` to draw in")
 	flag.Parse()
 	err := errors.New("-rate and -duration must be above 0")
@@ -63,6 +63,12 @@ func (o options) target(t *vegeta.Target) (err error) {
 func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	if o.cluster {
+		var err error
+		if o.key, err = prepareCluster(ctx, o.key); err != nil {
+			return err
+		}
+	}
 	if _, err := o.sampleServer(ctx); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type panel struct {
 
 const width, height, margin = 800.0, 130.0, 60.0
 
-var colours = []string{"#1f6feb", "#d1495b"}
+var colours = []string{"#1f6feb", "#d1495b", "#2e8540"}
 
 // draw writes an SVG file. vegeta's own plot has room for latency alone.
 func draw(path string, began time.Time, results []*vegeta.Result, samples []sample) error {
@@ -41,11 +41,12 @@ func draw(path string, began time.Time, results []*vegeta.Result, samples []samp
 		perSecond[[2]int{kind, int(ended)}]++
 		span = max(span, ended)
 	}
-	pool, replicas := []series{{name: "warm"}, {name: "claimed"}}, []series{{name: "code-interpreter"}}
+	pool, replicas := []series{{name: "warm"}, {name: "claimed"}, {name: "pool size"}}, []series{{name: "code-interpreter"}}
 	for _, r := range samples {
 		at := r.at.Sub(began).Seconds()
 		pool[0].add(at, float64(r.warm))
 		pool[1].add(at, float64(r.claimed))
+		pool[2].add(at, float64(r.target))
 		replicas[0].add(at, float64(r.replicas))
 		span = max(span, at)
 	}

@@ -11,16 +11,14 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-
-	"sandchain/internal/app/status"
-	"sandchain/internal/function"
-	"sandchain/internal/sandbox/agentsandbox"
 )
 
 // sample is the server's size at one moment.
 type sample struct {
 	at                      time.Time
 	warm, claimed, replicas int
+	// target is how many warm sandboxes the pool is trying to have.
+	target int
 }
 
 func (o options) watch(ctx context.Context) (all []sample) {
@@ -59,20 +57,5 @@ func (o options) sampleServer(ctx context.Context) (sample, error) {
 	if _, ok := sandboxes["warm"]; !ok {
 		return sample{}, fmt.Errorf("%s has no pool of its own: add -cluster", o.server)
 	}
-	return sample{time.Now(), sandboxes["warm"], sandboxes["claimed"], 1}, nil
-}
-
-func sampleCluster(ctx context.Context) (sample, error) {
-	cluster, err := agentsandbox.Locate(agentsandbox.Kubeconfig, "")
-	if err != nil {
-		return sample{}, err
-	}
-	s, err := status.Read(ctx, cluster, agentsandbox.DefaultNamespace, agentsandbox.DefaultWarmPool)
-	r := sample{at: time.Now(), warm: s.Pool.Ready, claimed: len(s.Claims)}
-	for _, role := range s.Services {
-		if role.Name == function.Interpreter {
-			r.replicas = role.Replicas
-		}
-	}
-	return r, err
+	return sample{time.Now(), sandboxes["warm"], sandboxes["claimed"], 1, sandboxes["warm"] + sandboxes["starting"]}, nil
 }
