@@ -1,6 +1,6 @@
 package main
 
-// This file implements `sandchain doctor`, which checks whether this machine can run sandboxes.
+// This file implements `sandchain doctor`, which checks whether this machine can run sandboxes, or a kind cluster.
 
 import (
 	"github.com/spf13/cobra"
@@ -9,7 +9,8 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var cluster bool
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine lacks for running sandboxes, and how to get it",
 		Args:  cobra.NoArgs,
@@ -18,11 +19,18 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			findings := doctor.Check(cmd.Context(), s.Doctor())
+			var findings []doctor.Finding
+			if cluster {
+				findings = doctor.CheckCluster(cmd.Context())
+			} else {
+				findings = doctor.Check(cmd.Context(), s.Doctor())
+			}
 			if err := doctor.Print(cmd.OutOrStdout(), findings); err != nil || !doctor.Failed(findings) {
 				return err
 			}
 			return exitCode(1)
 		},
 	}
+	cmd.Flags().BoolVar(&cluster, "cluster", false, "check for make deploy instead: Docker, CPUs, memory, disk, inotify limits and the port")
+	return cmd
 }

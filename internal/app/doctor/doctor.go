@@ -1,4 +1,4 @@
-// Package doctor says whether this machine can run sandboxes, and how to get whatever it lacks.
+// Package doctor says whether this machine can run sandboxes, or a kind cluster, and how to get whatever it lacks.
 package doctor
 
 import (
@@ -54,7 +54,7 @@ func Check(ctx context.Context, cfg Config) []Finding {
 		cfg.Limits = sandbox.DefaultLimits()
 	}
 	built := checkRuntime(&cfg)
-	findings := append(checkTools(built.Status == OK), built)
+	findings := append(checkTools(runtimedir.Tools(), built.Status == OK), built)
 	if Failed(findings) {
 		return findings
 	}
@@ -84,9 +84,9 @@ func Print(w io.Writer, findings []Finding) error {
 	return err
 }
 
-func checkTools(built bool) []Finding {
+func checkTools(tools []runtimedir.Tool, built bool) []Finding {
 	var findings []Finding
-	for _, tool := range runtimedir.Tools() {
+	for _, tool := range tools {
 		f := Finding{Name: tool.Name, Status: OK, Detail: tool.Purpose}
 		if tool.Missing() {
 			f.Status, f.Detail, f.Remedy = Failure, "not on PATH; it "+tool.Purpose, tool.Remedy
