@@ -34,7 +34,7 @@ func open(t *testing.T, url string) *tab {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("blink-settings", "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"))
-	b := &tab{t: t, downloads: t.TempDir()}
+	b := &tab{t: t, downloads: browserDir(t)}
 	ctx, giveUp := context.WithTimeout(context.Background(), servertest.Timeout)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	b.ctx, _ = chromedp.NewContext(ctx)
@@ -186,7 +186,7 @@ func (b *tab) choose(selector, value string) {
 // drag holds a new file over the page, and returns a function that drops it.
 func (b *tab) drag(name, content string) (drop func()) {
 	b.t.Helper()
-	path := filepath.Join(b.t.TempDir(), name)
+	path := filepath.Join(browserDir(b.t), name)
 	b.check(os.WriteFile(path, []byte(content), 0o600))
 	send := func(kind input.DispatchDragEventType) {
 		data := &input.DragData{Items: []*input.DragDataItem{}, Files: []string{path}, DragOperationsMask: 1}

@@ -51,15 +51,30 @@ func (p *Postgres) command(name string, args ...string) *exec.Cmd {
 		}
 	}
 	cmd := exec.Command(filepath.Join(root, "bin", "postgres", "bin", name), append([]string{"-D", filepath.Join(p.dir, "data")}, args...)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	if os.Geteuid() == 0 {
-		// PostgreSQL refuses to be root, and another user may be unable to read the checkout.
-		const nobody = 65534
-		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: 0, Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: os.Getegid(), Size: 1}}
+		cmd.SysProcAttr = p.dropRoot(root)
 	}
 	return cmd
+}
+
+// dropRoot chooses a user who can reach the checkout, since PostgreSQL refuses to be root. In a home that is closed to
+// others, as under sudo on Ubuntu, that is the home's owner. Elsewhere it is root by another name, in a user namespace.
+func (p *Postgres) dropRoot(checkout string) *syscall.SysProcAttr {
+	for dir := checkout; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		var info syscall.Stat_t
+		if syscall.Stat(dir, &info) == nil && info.Mode&syscall.S_IXOTH == 0 && info.Uid != 0 {
+			if err := os.Chown(p.dir, int(info.Uid), int(info.Gid)); err != nil {
+				p.t.Fatal(err)
+			}
+			return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: info.Uid, Gid: info.Gid}}
+		}
+	}
+	const nobody = 65534
+	return &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: nobody, HostID: 0, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: nobody, HostID: os.Getegid(), Size: 1}},
+	}
 }
 
 // Start starts the server again after Stop, and waits until it answers.
