@@ -1,28 +1,21 @@
 #!/usr/bin/env bash
-# Applies bin/deploy, which make apply has just written, to the current context.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-PATH=$PWD/bin:$PATH
+# Applies the manifests, with the overlays that it is given, to the current context.
+source "$(dirname "$0")/lib.sh"
 
-echo "Applying to the context $(kubectl config current-context)"
+context=$(kubectl config current-context) || die "No cluster is chosen. Run make deploy, or name one in KUBECONFIG."
+kubectl get --raw /version --request-timeout 15s >/dev/null ||
+  die "The cluster $context does not answer. Start it (make setup-kind, for kind), or choose another with bin/kubectl config use-context."
+echo "Applying to the context $context"
+go run ./tools/deploy overlay "$@"
 kustomize build bin/deploy >bin/deploy/all.yaml
 apply() { kubectl apply --server-side --force-conflicts "$@" >/dev/null; }
 
 apply --filename kustomize/base/namespace.yaml
 kind/knative.sh serving
-if grep -q '^kind: Broker$' bin/deploy/all.yaml; then
-  kind/knative.sh eventing
-elif kubectl get crd brokers.eventing.knative.dev >/dev/null 2>&1; then
-  kubectl delete --kustomize config/eventing --namespace agentic-chain --ignore-not-found >/dev/null
-fi
-apply --filename bin/operator/crds
-kubectl wait --for condition=Established --filename bin/operator/crds --timeout 2m >/dev/null
 go run ./tools/deploy secrets
+kind/broker.sh bin/deploy/all.yaml
+apply --filename bin/operator/crds
+retry kubectl wait --for condition=Established --filename bin/operator/crds --timeout 20s
 kubectl delete job --namespace agentic-chain sample-documents --ignore-not-found >/dev/null # a Job cannot be changed
 
-# Knative's webhooks refuse requests for a moment after they start.
-for pause in 5 10 20; do
-  apply --filename bin/deploy/all.yaml && exit
-  sleep $pause
-done
-apply --filename bin/deploy/all.yaml
+retry apply --filename bin/deploy/all.yaml

@@ -8,7 +8,7 @@ apt-get install -y -qq --no-install-recommends ca-certificates gcc libc6-dev mak
 export MAMBA_ROOT_PREFIX=/build/mamba GOPATH=/build/gopath GOCACHE=/build/gocache PATH=/build/go/bin:$PATH
 command -v go >/dev/null || micromamba create --yes --quiet --prefix /build/go --override-channels --channel conda-forge 'go-nocgo=1.26'
 
-rsync --archive --delete --exclude /bin --exclude /data --exclude /.git --exclude /.env /checkout/ /build/checkout/
+rsync --archive --delete --exclude /bin --exclude /data --exclude /dist --exclude /.git --exclude /.env /checkout/ /build/checkout/
 cd /build/checkout
 if [[ $(uname -m) == aarch64 && ! -d runtime/linux-aarch64 ]]; then
   make lock

@@ -1,4 +1,4 @@
-# make setup-kind fills in CHECKOUT.
+# The cluster of make deploy. make load-kind copies gVisor and /etc/runsc.toml into its node.
 apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
 containerdConfigPatches:
@@ -11,10 +11,9 @@ containerdConfigPatches:
         ConfigPath = "/etc/runsc.toml"
 nodes:
   - role: control-plane
-    extraMounts:
-      - {hostPath: "CHECKOUT/bin/linux/runsc", containerPath: /usr/local/bin/runsc, readOnly: true}
-      - {hostPath: "CHECKOUT/bin/linux/gvisor-bin", containerPath: /usr/local/bin/gvisor-bin, readOnly: true}
-      - {hostPath: "CHECKOUT/bin/linux/containerd-shim-runsc-v1", containerPath: /usr/local/bin/containerd-shim-runsc-v1, readOnly: true}
-      - {hostPath: "CHECKOUT/kind/runsc.toml", containerPath: /etc/runsc.toml, readOnly: true}
+    # Built for the kind of deploy.mk, and of the same minor version as kubectl and client-go.
+    image: kindest/node:v1.34.11@sha256:44e222ee2132dab25ff87301682f89eb82c7880ea3a1bf543bfe9708fd08d67d
+    # On a cluster with this label, make apply installs Knative with small requests for CPU.
+    labels: {sandchain.dev/small: "true"}
     extraPortMappings:
       - {listenAddress: 127.0.0.1, hostPort: 30080, containerPort: 30080}

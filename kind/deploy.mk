@@ -11,10 +11,16 @@ ARCH = $(shell go env GOARCH)
 DEPLOY := go run ./tools/deploy
 KUBECTL := bin/kubectl --namespace agentic-chain
 
-.PHONY: deploy tools setup-kind linux-programs docker-build load-kind push apply wait-ready logs e2e clean-all need-docker
+.PHONY: deploy tools setup-kind linux-programs docker-build load-kind push apply wait-ready smoke logs e2e clean-all check-host need-docker
 
-deploy: need-docker tools setup-kind docker-build load-kind apply wait-ready client ## Run it all on Knative, in a kind cluster
+# The cluster is made after the long build, so that it is still the current context when apply runs.
+deploy: export VARIABLES = $(MAKEOVERRIDES)
+deploy: ## Run it all on Knative, in a kind cluster
+	@MAKE='$(MAKE)' kind/deploy.sh check-host tools docker-build setup-kind load-kind apply wait-ready smoke
 	@kind/greet.sh
+
+check-host: need-docker client
+	@bin/sandchain doctor --cluster
 
 tools: bin/kind bin/kubectl bin/kustomize bin/operator/kustomization.yaml ## Install pinned kind, kubectl, kustomize and kn in bin
 	@kind/knative.sh kn
@@ -44,35 +50,34 @@ linux-programs: runtime runner
 		-o "$(CURDIR)/bin/linux/containerd-shim-runsc-v1" gvisor.dev/gvisor/shim
 	@cp -Ru bin/runtime/runsc bin/runtime/gvisor-bin bin/linux/
 
-docker-build: linux-programs ## Build the images in bin/images, with no Docker daemon, and try them
+docker-build: linux-programs ## Build the images in bin/images, with no Docker daemon
 	@$(DEPLOY) images $(ARCH)
-	@kind/smoke.sh
 else
 # The sandbox's root is built by running its own Python, which takes Linux.
 linux-programs: need-docker
-	docker run --rm --privileged --user root --volume "$(CURDIR):/checkout" --volume sandchain-build:/build \
+	docker run --rm --user root --volume "$(CURDIR):/checkout" --volume sandchain-build:/build \
 		mambaorg/micromamba:2 /checkout/kind/build-in-container.sh $(VERSION)
 
 docker-build: linux-programs
 endif
 
-setup-kind: need-docker tools linux-programs ## Make the kind cluster, with gVisor and port 30080
-	@sed 's|CHECKOUT|$(CURDIR)|' kind/cluster.yaml >bin/kind.yaml
-	@bin/kind get clusters | grep -qx '$(CLUSTER)' || bin/kind create cluster --name '$(CLUSTER)' --config bin/kind.yaml --wait 5m
-	@bin/kind export kubeconfig --name '$(CLUSTER)'
+setup-kind: need-docker bin/kind bin/kubectl ## Make the kind cluster, with port 30080, or start it again
+	@kind/node.sh start '$(CLUSTER)'
 
-load-kind: tools ## Load the images into it
-	@for image in bin/images/*.tar; do echo "Loading $$image"; bin/kind load image-archive --name '$(CLUSTER)' $$image || exit; done
+load-kind: need-docker bin/kind ## Load gVisor and the images into it
+	@kind/node.sh load '$(CLUSTER)'
 
 push: ## Send the images to REGISTRY, for a cluster that is not kind
 	@$(DEPLOY) push '$(or $(REGISTRY),$(error Name your registry, as in make push REGISTRY=HOST/TEAM))'
 
 apply: bin/kubectl bin/kustomize bin/operator/kustomization.yaml ## Install Knative if it is missing, and Sandchain, in the current context
-	@$(DEPLOY) overlay $(OVERLAYS)
-	@kind/apply.sh
+	@kind/apply.sh $(OVERLAYS)
 
 wait-ready: bin/kubectl ## Wait until the roles, the Triggers and the pool are ready
 	@kind/wait.sh
+
+smoke: bin/kubectl client ## Run Python in the deployment, through the gateway at SANDCHAIN_SERVER
+	@kind/smoke.sh
 
 logs: bin/kubectl ## Follow the logs of the roles that are up
 	$(KUBECTL) logs --selector app.kubernetes.io/part-of=agentic-chain,app.kubernetes.io/component --all-containers --prefix --follow --max-log-requests 60
@@ -85,4 +90,4 @@ clean-all: ## Delete the kind cluster, with all its data, and what was built
 	@$(MAKE) --no-print-directory clean
 
 need-docker:
-	@docker info >/dev/null 2>&1 || { echo "kind needs a running Docker, and none answers. Start it; or see docs/cluster.md for another cluster; or use make run" >&2; exit 1; }
+	@docker info >/dev/null || { echo "kind needs a Docker that answers this user. Install or start it, or join the docker group; or see docs/cluster.md for another cluster; or use make run" >&2; exit 1; }

@@ -1,13 +1,10 @@
 #!/usr/bin/env bash
-# Tries the images: the service image's program must run Python in gVisor, with the sandbox image as its root.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+# Runs Python through the gateway, which tries the images, the events, the sandbox's runtime and its isolation together.
+source "$(dirname "$0")/lib.sh"
 
-cmp -s bin/images/references.json bin/images/tried.json && exit
-work=$(mktemp -d "$PWD/bin/images/smoke.XXXXXX")
-trap 'rm -rf "$work"' EXIT
-tar --extract --to-stdout --file bin/images/sandchain.tar --wildcards '*.tar*' | tar --extract --directory "$work"
-"$work/usr/bin/sandchain" version
-SANDCHAIN_IMAGE=$PWD/bin/images/sandchain-sandbox.tar SANDCHAIN_RUNTIME_DIR=$PWD/bin/runtime SANDCHAIN_CACHE_DIR=$work/cache \
-  "$work/usr/bin/sandchain" doctor
-cp bin/images/references.json bin/images/tried.json
+server=${SANDCHAIN_SERVER:-http://127.0.0.1:30080}
+SANDCHAIN_API_KEY=$(kubectl get secret --namespace agentic-chain sandchain-api-key --output 'go-template={{base64decode .data.SANDCHAIN_BOOTSTRAP_KEY}}')
+export SANDCHAIN_API_KEY
+sandchain exec - --server "$server" <<<'import pandas, platform; print("Python", platform.python_version(), "ran in a sandbox")' && exit
+explain agentic-chain
+die "Code sent to $server, with the key in the Secret sandchain-api-key, did not run. See also: bin/sandchain status"

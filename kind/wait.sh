@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
-# Waits until all that make apply made is ready. If something is not, it shows the pods.
-set -eEuo pipefail
-cd "$(dirname "$0")/.."
+# Waits until all that make apply made is ready. If something is not, it shows why.
+source "$(dirname "$0")/lib.sh"
 
-k() { bin/kubectl --namespace agentic-chain "$@"; }
-trap 'k get pods,ksvc >&2' ERR
+k() { kubectl --namespace agentic-chain "$@"; }
+trap '(($? == 0)) || { k get ksvc >&2; explain agent-sandbox-system; explain agentic-chain; }' EXIT
 timeout=--timeout=${READY_TIMEOUT:-15m}
 
-bin/kubectl rollout status --namespace agent-sandbox-system deployment "$timeout"
+kubectl rollout status --namespace agent-sandbox-system deployment "$timeout"
 k rollout status statefulset "$timeout"
 k rollout status deployment/gateway "$timeout"
 k wait --for condition=Ready ksvc --all "$timeout"

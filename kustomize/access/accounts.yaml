@@ -15,6 +15,9 @@ rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxclaims]
     verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools] # for /readyz and /metrics
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods] # to check a sandbox's runtime class
     verbs: [get]

@@ -25,12 +25,15 @@ spec:
           readinessProbe:
             exec: {command: [pg_isready, --host, 127.0.0.1, --username, sandchain]}
             periodSeconds: 5
+            timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 256Mi}
+            requests: {cpu: 50m, memory: 256Mi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-          volumeMounts: [{name: data, mountPath: /var/lib/postgresql}]
+          volumeMounts: [{name: data, mountPath: /var/lib/postgresql}, {name: shm, mountPath: /dev/shm}]
+      # Parallel queries can outgrow a container's own 64 MiB.
+      volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 512Mi}}]
   volumeClaimTemplates:
     - metadata: {name: data}
       spec:

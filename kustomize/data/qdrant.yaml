@@ -22,8 +22,9 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: 6333}
             periodSeconds: 5
+            timeoutSeconds: 5
           resources:
-            requests: {cpu: 50m, memory: 128Mi}
+            requests: {cpu: 20m, memory: 128Mi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

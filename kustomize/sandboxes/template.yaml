@@ -47,7 +47,7 @@ spec:
             failureThreshold: 10
           # The runner enforces and names each limit. These cgroup limits are a backstop, which `make apply` derives from the settings.
           resources:
-            requests: {cpu: 50m, memory: 192Mi}
+            requests: {cpu: 20m, memory: 192Mi}
             limits: {cpu: 1500m, memory: 3Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -13,7 +13,7 @@ const usage = `usage:
   deploy images ARCH           pack the programs in bin/linux, and the sandbox's root, into bin/images
   deploy push REPOSITORY       send those images to a registry
   deploy secrets               make the Secrets in the current cluster
-  deploy overlay [COMPONENT…]  write bin/deploy/kustomization.yaml`
+  deploy overlay [COMPONENT…]  write bin/deploy/kustomization.yaml, for the current cluster`
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {
@@ -35,9 +35,18 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if args[0] == "secrets" {
-		return makeSecrets(ctx, s)
+	api, err := connect()
+	if err != nil {
+		return err
 	}
+	note, err := s.fitToCluster(ctx, api)
+	if err != nil {
+		return err
+	}
+	if args[0] == "secrets" {
+		return makeSecrets(ctx, api, s)
+	}
+	fmt.Print(note)
 	images, err := readReferences()
 	if err != nil {
 		return err

@@ -23,14 +23,18 @@ import (
 
 const namespace = agentsandbox.DefaultNamespace
 
-// makeSecrets replaces the settings, and makes the keys and the database's password unless they are there.
-func makeSecrets(ctx context.Context, s settings) error {
+// connect returns a client for kubectl's current context.
+func connect() (core.CoreV1Interface, error) {
 	cluster, err := agentsandbox.Locate(agentsandbox.Kubeconfig, "")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	api, err := core.NewForConfig(cluster)
-	if err != nil {
+	return core.NewForConfig(cluster)
+}
+
+// makeSecrets replaces the settings, and makes the keys and the database's password unless they are there.
+func makeSecrets(ctx context.Context, api core.CoreV1Interface, s settings) error {
+	if err := checkKeys(ctx, api, s); err != nil {
 		return err
 	}
 	fresh, err := record.GenerateKey()

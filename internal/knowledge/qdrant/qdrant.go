@@ -31,6 +31,9 @@ const (
 	grpcPort    = "6334"
 )
 
+// MinVersion is the first Qdrant to read the fields in which the client sends vectors.
+const MinVersion = "1.12.2"
+
 // Index is a knowledge.Index. It connects when it is first used.
 type Index struct {
 	client  *api.Client
@@ -84,6 +87,8 @@ func (x *Index) call(ctx context.Context, fn func(context.Context) error) error 
 		remedy = "check that it is running, and that QDRANT_URL names its gRPC port"
 	case codes.Unauthenticated, codes.PermissionDenied:
 		remedy = "check QDRANT_API_KEY"
+	case codes.InvalidArgument:
+		remedy = "check that it is version " + MinVersion + " or later"
 	case codes.NotFound:
 		remedy = "it has lost the documents' passages, so ingest them again"
 	}

@@ -22,6 +22,10 @@ func (w *worker) volumeDir(name string) string {
 		if v.Name == name && v.HostPath != nil {
 			return v.HostPath.Path
 		}
+		if v.Name == name && v.PersistentVolumeClaim != nil {
+			// Outside the pod's own folder, so that it outlives the pod.
+			return filepath.Join(w.state, "claims", w.pod.Namespace, v.PersistentVolumeClaim.ClaimName)
+		}
 	}
 	return filepath.Join(w.dir, "volumes", name)
 }
@@ -51,7 +55,7 @@ func (w *worker) makeVolume(ctx context.Context, v corev1.Volume) error {
 	switch {
 	case v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumMemory && v.EmptyDir.SizeLimit != nil:
 		return unix.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprintf("size=%d", v.EmptyDir.SizeLimit.Value()))
-	case v.EmptyDir != nil:
+	case v.EmptyDir != nil, v.PersistentVolumeClaim != nil:
 		return os.Chmod(dir, 0o777)
 	case v.Secret != nil:
 		files, err := w.secret(ctx, v.Secret.SecretName, v.Secret.Optional)
