@@ -19,3 +19,4 @@ retry kubectl wait --for condition=Established --filename bin/operator/crds --ti
 kubectl delete job --namespace agentic-chain sample-documents --ignore-not-found >/dev/null # a Job cannot be changed
 
 retry apply --filename bin/deploy/all.yaml
+kind/upgrade.sh

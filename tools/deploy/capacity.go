@@ -9,8 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"sandchain/internal/app"
 )
 
 // smallNode is the label that kind/cluster.yaml gives its node.
@@ -32,19 +30,17 @@ func (s *settings) fitToCluster(ctx context.Context, api core.CoreV1Interface) (
 		return "", err
 	}
 	node := nodes.Items[0].Status.Allocatable
-	return s.fit(requests{node.Cpu().MilliValue(), node.Memory().Value()})
+	return s.fit(requests{node.Cpu().MilliValue(), node.Memory().Value()}), nil
 }
 
 // fit shares out the node's room between warm and claimed sandboxes, unless the user has set either number.
-func (s *settings) fit(node requests) (note string, err error) {
+func (s *settings) fit(node requests) (note string) {
 	room := int(min((node.cpu-reserved.cpu)/perSandbox.cpu, (node.memory-reserved.memory)/perSandbox.memory))
-	if room >= s.MaxSandboxes+2*s.PoolSize || s.env["SANDCHAIN_MAX_SANDBOXES"]+s.env["SANDBOX_POOL_SIZE"]+s.env["SANDBOX_POOL_MAX"] != "" {
-		return "", nil
+	if room >= s.MaxSandboxes+s.PoolMax || s.env["SANDCHAIN_MAX_SANDBOXES"]+s.env["SANDBOX_POOL_SIZE"]+s.env["SANDBOX_POOL_MAX"] != "" {
+		return ""
 	}
-	warm := max(room/3, s.PoolSize)
-	claimed := max(room-warm, s.PoolSize)
-	s.env["SANDBOX_POOL_MAX"], s.env["SANDCHAIN_MAX_SANDBOXES"] = fmt.Sprint(warm), fmt.Sprint(claimed)
-	fitted, err := app.Load(func(name string) string { return s.env[name] })
-	s.MaxSandboxes = fitted.MaxSandboxes
-	return fmt.Sprintf("To fit the node, SANDCHAIN_MAX_SANDBOXES is %d and SANDBOX_POOL_MAX is %d\n", claimed, warm), err
+	s.PoolMax = max(room/3, s.PoolSize)
+	s.MaxSandboxes = max(room-s.PoolMax, s.PoolSize)
+	s.env["SANDBOX_POOL_MAX"], s.env["SANDCHAIN_MAX_SANDBOXES"] = fmt.Sprint(s.PoolMax), fmt.Sprint(s.MaxSandboxes)
+	return fmt.Sprintf("To fit the node, SANDCHAIN_MAX_SANDBOXES is %d and SANDBOX_POOL_MAX is %d\n", s.MaxSandboxes, s.PoolMax)
 }

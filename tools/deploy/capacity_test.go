@@ -55,14 +55,13 @@ func TestTheDefaultFitsWhatDoctorAsksFor(t *testing.T) {
 	fit := func(node requests, dotenv map[string]string) settings {
 		s, err := readSettings(t.TempDir()+"/.env", func(name string) string { return dotenv[name] })
 		check(t, err)
-		_, err = s.fit(node)
-		check(t, err)
+		s.fit(node)
 		return s
 	}
 	least := requests{1000 * doctor.ClusterCPUs, doctor.ClusterMemory}
 	for _, node := range []requests{least, {least.cpu, 64 << 30}, {16000, least.memory}, {4000, 7 << 30}} {
 		s := fit(node, nil)
-		sandboxes := int64(s.MaxSandboxes) + number(t, s.env["SANDBOX_POOL_MAX"])
+		sandboxes := number(t, s.env["SANDCHAIN_MAX_SANDBOXES"]) + int64(s.PoolMax)
 		if s.MaxSandboxes <= s.PoolSize || reserved.cpu+sandboxes*perSandbox.cpu > node.cpu || reserved.memory+sandboxes*perSandbox.memory > node.memory {
 			t.Errorf("%+v gets %v", node, s.env)
 		}
