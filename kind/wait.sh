@@ -13,5 +13,24 @@ k wait --for condition=Ready ksvc --all "$timeout"
 if k get broker default >/dev/null 2>&1; then
   k wait --for condition=Ready broker,trigger --all "$timeout"
 fi
-k wait --for "jsonpath={.status.readyReplicas}=$(k get sandboxwarmpool python-sandbox-warmpool --output 'jsonpath={.spec.replicas}')" \
-  sandboxwarmpool/python-sandbox-warmpool "$timeout"
+
+# eventually COMMAND... tries for 15 minutes, and shows only the last failure.
+eventually() {
+  for _ in {1..450}; do
+    "$@" >/dev/null 2>&1 && return
+    sleep 2
+  done
+  "$@" >/dev/null
+}
+
+# A gateway counts as ready while it waits for its database or for a migration, and answers 503 until then.
+eventually kubectl get --raw /api/v1/namespaces/agentic-chain/services/gateway:http/proxy/openapi.json
+
+# Claimed sandboxes count too, because a pool under load is never full.
+has_sandboxes() {
+  local least ready
+  least=$(k get sandboxwarmpool python-sandbox-warmpool --output 'jsonpath={.metadata.annotations.sandchain\.dev/min-size}') || return
+  ready=$(k get pods --selector app=python-runtime-sandbox --output 'jsonpath={.items[*].status.conditions[?(@.type=="Ready")].status}' | grep -o True | wc -l)
+  ((ready >= ${least:-1})) || { echo "Only $((ready)) sandboxes are ready" >&2 && false; }
+}
+eventually has_sandboxes

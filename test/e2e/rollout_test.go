@@ -43,15 +43,29 @@ func (c *cluster) rollOutGateways() {
 	c.kubectl("rollout", "status", "deployment/gateway", "--timeout", "10m")
 }
 
+// setPostgres starts or stops the database: the StatefulSet, or else the test cluster's plain process.
+func (c *cluster) setPostgres(up bool) {
+	c.t.Helper()
+	switch {
+	case c.kubectl("get", "statefulset/postgres", "--ignore-not-found") == "":
+		if out, err := exec.Command("../cluster/postgres.sh", map[bool]string{true: "start", false: "stop"}[up]).CombinedOutput(); err != nil {
+			c.t.Fatalf("%v: %s", err, out)
+		}
+	case up:
+		c.kubectl("scale", "statefulset/postgres", "--replicas", "1")
+	default:
+		c.kubectl("scale", "statefulset/postgres", "--replicas", "0")
+		c.kubectl("wait", "--for", "delete", "pod/postgres-0", "--timeout", "5m")
+	}
+}
+
 func TestNoPodRestartsWhenPostgresIsAMinuteLate(t *testing.T) {
 	c := connect(t)
-	startPostgres := func() { c.kubectl("scale", "statefulset/postgres", "--replicas", "1") }
-	defer startPostgres()
+	defer c.setPostgres(true)
 	c.kubectl("delete", "ksvc", "--all", "--cascade=foreground")
 	c.kubectl("delete", "deployment/gateway", "job/sample-documents", "--cascade=foreground")
-	c.kubectl("scale", "statefulset/postgres", "--replicas", "0")
-	c.kubectl("wait", "--for", "delete", "pod/postgres-0", "--timeout", "5m")
-	// The manifests do not give the StatefulSet's replicas, so it stays at none.
+	c.setPostgres(false)
+	// This is what make apply last built. It does not give a StatefulSet's replicas, so PostgreSQL stays down.
 	apply := exec.Command("../../bin/kubectl", "apply", "--server-side", "--force-conflicts", "--filename", "../../bin/deploy/all.yaml")
 	if out, err := apply.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -66,7 +80,7 @@ func TestNoPodRestartsWhenPostgresIsAMinuteLate(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		c.checkNoRestarts()
 	}
-	startPostgres()
+	c.setPostgres(true)
 	c.kubectl("wait", "--for", "condition=Complete", "job/sample-documents", "--timeout", "10m")
 	if result := c.run("", "6 * 7"); result.Stdout != "42\n" {
 		t.Errorf("%+v", result)
