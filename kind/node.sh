@@ -11,9 +11,9 @@ start)
   else
     kind create cluster --name "$2" --config kind/cluster.yaml --wait 5m
   fi
-  kind export kubeconfig --name "$2" && retry kubectl get --raw /readyz ||
-    die "The cluster $2 does not answer. See: docker logs $node" \
-      "If it was never fully made, delete it, with any data that it has: bin/kind delete cluster --name $2"
+  kind export kubeconfig --name "$2" && retry kubectl get --raw /readyz && exit
+  die "The cluster $2 does not answer. See: docker logs $node" \
+    "If it was never fully made, delete it, with any data that it has: bin/kind delete cluster --name $2"
   ;;
 load)
   # Copied and not mounted, so that the node still starts once the checkout has been cleaned or moved.

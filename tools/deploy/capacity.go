@@ -19,7 +19,7 @@ type requests struct{ cpu, memory int64 }
 
 // A test checks these against the manifests. reserved is for every pod but the sandboxes, during an upgrade.
 var (
-	reserved   = requests{1750, 3200 << 20}
+	reserved   = requests{1800, 3300 << 20}
 	perSandbox = requests{20, 192 << 20}
 )
 
