@@ -25,7 +25,7 @@ func writeOverlay(dir string, s settings, images references, components []string
 		path, _ = filepath.Rel(from, to)
 		return path
 	}
-	var chosen []string
+	var chosen, contents []string
 	for _, name := range components {
 		path := name
 		if !strings.Contains(name, "/") {
@@ -34,7 +34,11 @@ func writeOverlay(dir string, s settings, images references, components []string
 		if _, err := os.Stat(filepath.Join(path, "kustomization.yaml")); err != nil {
 			return fmt.Errorf("OVERLAYS names %q, which is not in kustomize/overlays, nor the path of a kustomize component", name)
 		}
-		chosen = append(chosen, relative(path))
+		files, err := newLayer(entry{path + "/.", "."}) // the dot follows a link to the folder
+		if err != nil {
+			return err
+		}
+		chosen, contents = append(chosen, relative(path)), append(contents, files.digest.Hex)
 	}
 	var renamed []object
 	for _, name := range slices.Sorted(maps.Keys(images)) {
@@ -42,7 +46,7 @@ func writeOverlay(dir string, s settings, images references, components []string
 	}
 	// Components come before a kustomization's own patches, so the sizing needs a second one.
 	if err := writeKustomization(filepath.Join(dir, "settings"), object{
-		"resources": []string{filepath.Join("..", relative("kustomize/base"))}, "patches": s.patches(images),
+		"resources": []string{filepath.Join("..", relative("kustomize/base"))}, "patches": s.patches(images, contents),
 	}); err != nil {
 		return err
 	}
@@ -51,9 +55,10 @@ func writeOverlay(dir string, s settings, images references, components []string
 	})
 }
 
-func (s settings) patches(images references) []object {
-	// Pods read their Secrets only as they start, so a change must show in their templates.
-	state, _ := json.Marshal([]any{s.env, s.files, images})
+func (s settings) patches(images references, componentDigests []string) []object {
+	// Pods read their Secrets and ConfigMaps only as they start, so a change must show in their templates. A component
+	// can make one: kafka moves K_SINK.
+	state, _ := json.Marshal([]any{s.env, s.files, images, componentDigests})
 	revision := audit.Digest(state)[:16]
 	stamp := object{"/spec/template/metadata/annotations/sandchain.dev~1revision": revision}
 	fixed := object{"/data/SANDBOX_POOL_SIZE": fmt.Sprint(max(s.PoolSize, 1)), "/data/SANDBOX_POOL_MAX": fmt.Sprint(s.PoolMax)}
