@@ -14,9 +14,12 @@ if k get broker default >/dev/null 2>&1; then
   k wait --for condition=Ready broker,trigger --all "$timeout"
 fi
 
-# eventually COMMAND... tries for 15 minutes, and shows only the last failure.
+# eventually COMMAND... tries for READY_TIMEOUT, and shows only the last failure.
 eventually() {
-  for _ in {1..450}; do
+  local seconds deadline
+  seconds=$(sed 's/h/*3600+/; s/m/*60+/; s/s/+/' <<<"${READY_TIMEOUT:-15m}")0 # 1m30s becomes 1*60+30+0
+  deadline=$((SECONDS + seconds))
+  while ((SECONDS < deadline)); do
     "$@" >/dev/null 2>&1 && return
     sleep 2
   done
