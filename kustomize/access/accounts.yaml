@@ -15,6 +15,9 @@ rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxclaims]
     verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools] # for /readyz and /metrics
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods] # to check a sandbox's runtime class
     verbs: [get]
@@ -36,17 +39,20 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gateway}
 ---
-# The gateway releases idle sandboxes (by deleting their claims), and reports whether code can run.
+# The gateway releases idle sandboxes (by deleting their claims), scales the warm pools, and reports whether code can run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: gateway}
 rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxclaims]
-    verbs: [list, delete]
+    verbs: [list, watch, delete]
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxwarmpools]
-    verbs: [get]
+    verbs: [get, list, watch]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools/scale]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [sandbox-isolation]
