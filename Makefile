@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 SEED ?= 1
+IMAGE :=
 PROVISION := go run ./tools/provision
 
 # One set of flags for building, testing and linting, so that Go compiles each package once.
@@ -24,8 +25,8 @@ client: need-go ## Build bin/sandchain alone: enough to talk to a server, on mac
 	@echo "Building bin/sandchain"
 	@go build -ldflags "-X main.version=$(VERSION)" -o bin/sandchain ./cmd/sandchain
 
-runtime: need-go ## Build gVisor and the sandbox's root file system in bin/runtime
-	@$(PROVISION) build runtime bin/runtime
+runtime: need-go ## Build gVisor and the standard image in bin/runtime; IMAGE=NAME adds runtime/images/NAME
+	@$(PROVISION) build runtime bin/runtime $(IMAGE)
 
 runner: need-go ## Build the supervisor that runs inside each sandbox
 	@CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -o bin/runtime/sandchain-runner ./internal/sandbox/guest/sandchain-runner
@@ -77,8 +78,8 @@ bin/clients/installed: test/clients/requirements.txt
 lint: ## Run the linters
 	.ci/lint
 
-lock: need-go ## Pin the packages in runtime/conda.in and runtime/python.in
-	@$(PROVISION) lock runtime bin/runtime
+lock: need-go ## Pin the packages in runtime/conda.in and runtime/python.in, or those of IMAGE=NAME
+	@$(PROVISION) lock runtime bin/runtime $(IMAGE)
 
 clean: ## Remove what was built; data/ stays
 	rm -rf bin dist

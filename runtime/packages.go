@@ -9,9 +9,10 @@ import (
 //go:embed python.in
 var pythonIn string
 
-// PythonPackages lists the Python packages in the built-in sandbox.
+// PythonPackages lists the Python packages that the standard image has for users' code.
 func PythonPackages() (names []string) {
-	for line := range strings.Lines(pythonIn) {
+	forUsers, _, _ := strings.Cut(pythonIn, "\n# For Sandchain's own use")
+	for line := range strings.Lines(forUsers) {
 		if name, _, _ := strings.Cut(line, "#"); strings.TrimSpace(name) != "" {
 			names = append(names, strings.TrimSpace(name))
 		}

@@ -20,8 +20,7 @@ var rootFiles = map[string]string{
 	"etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 	"etc/os-release":    "ID=sandchain\nNAME=Sandchain\nPRETTY_NAME=\"Sandchain sandbox\"\n",
 
-	"usr/share/sandchain/matplotlib/matplotlibrc": matplotlibrc,
-	runtimedir.RunnerPath[1:]:                     "",
+	runtimedir.RunnerPath[1:]: "",
 }
 
 var rootLinks = map[string]string{
@@ -38,7 +37,7 @@ var rootLinks = map[string]string{
 
 // unused is what the packages bring that no sandbox needs, or that names the machine that built it.
 var unused = []string{
-	"usr/conda-meta", "usr/etc/conda", "usr/etc/profile.d", "usr/fonts", "usr/*-conda-linux-gnu", "usr/bin/*-conda-linux-gnu*",
+	"usr/conda-meta", "usr/etc/conda", "usr/etc/profile.d", "usr/*-conda-linux-gnu", "usr/bin/*-conda-linux-gnu*",
 	"usr/man", "usr/share/man", "usr/share/info", "usr/share/doc", "usr/share/locale", "usr/share/python_compiler_compat",
 	"usr/lib/python3*/site-packages/conda-site.pth",
 }
@@ -66,7 +65,12 @@ func layOut(root string) error {
 			return err
 		}
 	}
-	return runtimedir.NormalizeModes(root)
+	for _, name := range runtimedir.WorkspaceLinks {
+		if err := link(root, name, "../workspace"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // placeLibc moves glibc to /usr/lib64, where its loader looks. It stays out of /usr/lib, where conda's programs
@@ -81,6 +85,9 @@ func placeLibc(root string) error {
 		{"lib64", "usr/lib64"},
 		{"usr/lib64/gconv", "usr/lib64/gconv"},
 		{"usr/lib64/locale/C.utf8", "usr/lib/locale/C.utf8"},
+		{"usr/lib64/locale/locale-archive", "usr/lib/locale/locale-archive"},
+		{"usr/bin/locale", "usr/bin/locale"},
+		{"usr/bin/getconf", "usr/bin/getconf"},
 	} {
 		from := filepath.Join(root, found[0], move[0])
 		if err := createPath(root, move[1], func(to string) error { return os.Rename(from, to) }); err != nil {

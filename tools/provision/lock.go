@@ -1,6 +1,6 @@
 package main
 
-// This file regenerates the lock files, which fix the version and hash of every package in the sandbox.
+// This file regenerates the lock files, which fix the version and hash of every package in an image.
 
 import (
 	"context"
@@ -9,14 +9,34 @@ import (
 	"slices"
 	"strings"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runtimedir"
 )
 
 func (b Builder) lockPath(name string) string { return filepath.Join(b.Source, platform(), name) }
 
-// Lock pins the packages that conda.in and python.in ask for, for this machine's processor.
-// It writes nothing unless both can be met.
-func (b Builder) Lock(ctx context.Context) error {
+// basePackages are in every image: the runner needs Python and a shell, and the build needs pip.
+func basePackages() []string { return []string{"python", "pip", "bash", "sysroot_" + platform()} }
+
+// Lock pins the packages of each named image, or else of the standard one, for this machine's processor.
+func (b Builder) Lock(ctx context.Context, images ...string) error {
+	if len(images) == 0 {
+		images = []string{sandbox.StandardImage}
+	}
+	for _, name := range images {
+		image, err := b.image(name)
+		if err != nil {
+			return err
+		}
+		if err := image.lock(ctx, name == sandbox.StandardImage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lock pins what conda.in and python.in ask for. It writes nothing unless both can be met.
+func (b Builder) lock(ctx context.Context, standard bool) error {
 	if err := runtimedir.Require(runtimedir.Micromamba); err != nil {
 		return err
 	}
@@ -31,7 +51,7 @@ func (b Builder) Lock(ctx context.Context) error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	b.logf("Solving conda.in")
-	pins, err := solveConda(ctx, append(specs, "sysroot_"+platform()), scratch)
+	pins, err := solveConda(ctx, append(specs, basePackages()...), scratch)
 	if err != nil {
 		return err
 	}
@@ -41,26 +61,37 @@ func (b Builder) Lock(ctx context.Context) error {
 	}
 	slices.Sort(packages)
 
-	b.logf("Solving python.in")
+	var wheels []string
 	root := filepath.Join(scratch, runtimedir.Root)
-	if err := installConda(ctx, pins, filepath.Join(root, "usr"), scratch); err != nil {
+	if wanted := filepath.Join(b.Source, "python.in"); exists(wanted) {
+		b.logf("Solving python.in")
+		if err := installConda(ctx, pins, filepath.Join(root, "usr"), scratch); err != nil {
+			return err
+		}
+		if wheels, err = solveWheels(ctx, wanted, root); err != nil {
+			return err
+		}
+	}
+	if standard {
+		ipython, err := b.solveIPython(ctx, root)
+		if err != nil {
+			return err
+		}
+		if err := b.writeLock(b.ipythonPath("python.lock"), "python.in", ipython); err != nil {
+			return err
+		}
+	}
+	if err := b.writeLock(b.lockPath("conda.lock"), "../conda.in", packages); err != nil {
 		return err
 	}
-	wheels, err := solveWheels(ctx, filepath.Join(b.Source, "python.in"), root)
-	if err != nil {
-		return err
-	}
-	if err := b.writeLock("conda", packages); err != nil {
-		return err
-	}
-	return b.writeLock("python", wheels)
+	return b.writeLock(b.lockPath("python.lock"), "../python.in", wheels)
 }
 
-func (b Builder) writeLock(name string, lines []string) error {
-	path := b.lockPath(name + ".lock")
+func (b Builder) writeLock(path, list string, lines []string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	b.logf("Locked %d packages in %s", len(lines), path)
-	return os.WriteFile(path, []byte("# Written by make lock from ../"+name+".in.\n"+strings.Join(lines, "\n")+"\n"), 0o644)
+	lines = append([]string{"# Written by make lock from " + list + "."}, lines...)
+	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
 }

@@ -1,4 +1,4 @@
-// Command provision builds bin/runtime, which holds gVisor and the sandbox's root file system, from the lock files in
+// Command provision builds bin/runtime, which holds gVisor and each image's root file system, from the lock files in
 // runtime/. It can also regenerate those lock files. The Makefile runs it.
 //
 // Each part is built in a scratch folder and moved into place. Only then is a digest of its inputs saved, in a stamp
@@ -27,8 +27,8 @@ func main() {
 }
 
 func provision(ctx context.Context, args []string) error {
-	if len(args) != 3 || (args[0] != "build" && args[0] != "lock") {
-		return errors.New("usage: provision build|lock SOURCE_DIR RUNTIME_DIR")
+	if len(args) < 3 || (args[0] != "build" && args[0] != "lock") {
+		return errors.New("usage: provision build|lock SOURCE_DIR RUNTIME_DIR [IMAGE...]")
 	}
 	if runtime.GOOS != "linux" {
 		return errors.New("gVisor runs only on Linux: use a Linux machine or a cluster. make client builds the commands that talk to one")
@@ -43,7 +43,7 @@ func provision(ctx context.Context, args []string) error {
 	}
 	b := Builder{Source: source, Dir: dir, Progress: os.Stderr}
 	if args[0] == "lock" {
-		return b.Lock(ctx)
+		return b.Lock(ctx, args[3:]...)
 	}
-	return b.Build(ctx)
+	return b.Build(ctx, args[3:]...)
 }

@@ -26,14 +26,15 @@ func python(ctx context.Context, root string, args ...string) *exec.Cmd {
 const pipAsInstalled = `import runpy, sys; sys.executable = "/usr/bin/python3"; runpy.run_module("pip", run_name="__main__")`
 
 // installWheels fetches the locked packages, checking their hashes, and installs them with no further download.
-func installWheels(ctx context.Context, lock, root, scratch string) error {
-	wheels := filepath.Join(scratch, "wheels")
-	err := run(python(ctx, root, "-m", "pip", "wheel", "--quiet", "--require-hashes", "--no-deps", "--no-build-isolation",
-		"--wheel-dir", wheels, "--requirement", lock))
-	if err != nil {
+// The options are for pip install.
+func installWheels(ctx context.Context, lock, root, scratch string, options ...string) error {
+	pins, err := readList(lock)
+	if err != nil || len(pins) == 0 {
 		return err
 	}
-	pins, err := readList(lock)
+	wheels := filepath.Join(scratch, "wheels")
+	err = run(python(ctx, root, "-m", "pip", "wheel", "--quiet", "--require-hashes", "--no-deps", "--no-build-isolation",
+		"--wheel-dir", wheels, "--requirement", lock))
 	if err != nil {
 		return err
 	}
@@ -41,13 +42,24 @@ func installWheels(ctx context.Context, lock, root, scratch string) error {
 	for _, pin := range pins {
 		args = append(args, strings.Fields(pin)[0])
 	}
-	return run(python(ctx, root, args...))
+	return run(python(ctx, root, append(args, options...)...))
 }
 
-// solveWheels returns the lines of python.lock for the requirements in the file wanted.
-func solveWheels(ctx context.Context, wanted, root string) ([]string, error) {
-	out, err := output(python(ctx, root, "-m", "pip", "install", "--quiet", "--dry-run", "--ignore-installed",
-		"--no-build-isolation", "--prefer-binary", "--report", "-", "--requirement", wanted))
+// compile writes byte code for the Python files under dir, which a sandbox sees as installed. With unchecked hashes,
+// an import does not read the source file, and the compiled files hold no timestamps.
+func compile(ctx context.Context, root, dir, installed string) error {
+	return run(python(ctx, root, "-W", "ignore", "-m", "compileall", "-q", "-f", "-j", "0", "-x", `/site-packages/.*/tests/`,
+		"--invalidation-mode", "unchecked-hash", "-s", dir, "-p", installed, dir))
+}
+
+// solveWheels returns the lines of python.lock for the requirements in the file wanted. The options are for pip install.
+func solveWheels(ctx context.Context, wanted, root string, options ...string) ([]string, error) {
+	if lines, err := readList(wanted); err != nil || len(lines) == 0 {
+		return nil, err
+	}
+	args := []string{"-m", "pip", "install", "--quiet", "--dry-run", "--ignore-installed",
+		"--no-build-isolation", "--prefer-binary", "--report", "-", "--requirement", wanted}
+	out, err := output(python(ctx, root, append(args, options...)...))
 	if err != nil {
 		return nil, err
 	}

@@ -15,10 +15,14 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runtimedir"
 )
 
-// Builder turns the locks in Source into the runtime folder Dir. Both paths are absolute.
+// Builder turns the locks in Source into the runtime folder Dir. Both paths are absolute. The standard image is at
+// the top of each. Any other image is in images/NAME of each, laid out in the same way.
 type Builder struct {
 	Source   string
 	Dir      string
@@ -35,19 +39,31 @@ type part struct {
 	build   func(ctx context.Context, scratch string) error
 }
 
-// Build builds whatever is missing or out of date, having first checked for the tools that this takes.
-func (b Builder) Build(ctx context.Context) error {
+// Build builds whatever is missing or out of date, having first checked for the tools that this takes. Beside the
+// standard image, that covers those that are named and those that have been built before.
+func (b Builder) Build(ctx context.Context, images ...string) error {
 	gvisor, err := b.gvisor()
 	if err != nil {
 		return err
 	}
-	root, err := b.root()
+	root, err := b.root(sandbox.StandardImage)
 	if err != nil {
 		return err
 	}
-	return b.ensure(ctx, gvisor, root)
+	ipython, err := b.ipython()
+	if err != nil {
+		return err
+	}
+	if err := b.ensure(ctx, gvisor, root); err != nil {
+		return err
+	}
+	if err := b.ensure(ctx, ipython); err != nil { // The standard image's pip installs it.
+		return err
+	}
+	return b.buildImages(ctx, images)
 }
 
+// ensure builds those of the parts that are out of date, side by side: one often waits for a download.
 func (b Builder) ensure(ctx context.Context, parts ...part) error {
 	if err := os.MkdirAll(b.Dir, 0o755); err != nil {
 		return err
@@ -85,15 +101,19 @@ func (b Builder) ensure(ctx context.Context, parts ...part) error {
 	if err := runtimedir.Require(needs...); err != nil {
 		return err
 	}
+	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range stale {
 		b.logf("%s", p.notice)
-		start := time.Now()
-		if err := b.install(ctx, p); err != nil {
-			return fmt.Errorf("building %s: %w", p.name, err)
-		}
-		b.logf("Built %s in %s", p.name, time.Since(start).Round(time.Second))
+		group.Go(func() error {
+			start := time.Now()
+			if err := b.install(ctx, p); err != nil {
+				return fmt.Errorf("building %s: %w", p.name, err)
+			}
+			b.logf("Built %s in %s", p.name, time.Since(start).Round(time.Second))
+			return nil
+		})
 	}
-	return nil
+	return group.Wait()
 }
 
 func (b Builder) stamp(p part) string { return filepath.Join(b.Dir, "."+p.name+".stamp") }

@@ -1,36 +1,54 @@
 package main
 
-// This file builds the sandbox's root file system: Python, its packages and fonts.
+// This file builds an image's root file system from its folder:
+//
+//	PLATFORM/conda.lock, PLATFORM/python.lock  the packages
+//	finish.py                                  optional: run by the root's Python, with the root's path
+//	files/                                     optional: copied over the root
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runtimedir"
 )
 
-// rootBuildVersion must change whenever this package would build a different root from the same locks.
-const rootBuildVersion = "1"
+// rootBuildVersion must change whenever this package would build a different root from the same folder.
+const rootBuildVersion = "2"
 
-var (
-	//go:embed files/matplotlibrc
-	matplotlibrc string
-	//go:embed files/fonts.py
-	fontsScript string
-)
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
 
-func (b Builder) root() (part, error) {
-	key, err := cacheKey(rootBuildVersion+matplotlibrc+fontsScript, b.lockPath("conda.lock"), b.lockPath("python.lock"))
+func (b Builder) root(image string) (part, error) {
+	recipe, inputs := rootBuildVersion, []string{b.lockPath("conda.lock"), b.lockPath("python.lock")}
+	if script := filepath.Join(b.Source, "finish.py"); exists(script) {
+		inputs = append(inputs, script)
+	}
+	if files := filepath.Join(b.Source, "files"); exists(files) {
+		digest, err := Digest(files)
+		if err != nil {
+			return part{}, err
+		}
+		recipe += digest
+	}
+	key, err := cacheKey(recipe, inputs...)
+	notice, lock := "Building the image "+image, "make lock IMAGE="+image
+	if image == sandbox.StandardImage {
+		notice, lock = "Building the standard image (once; about 750 MB to download)", "make lock"
+	}
 	if errors.Is(err, os.ErrNotExist) {
-		err = fmt.Errorf("no packages are locked for %s: run make lock (%w)", platform(), err)
+		err = fmt.Errorf("no packages are locked for %s: run %s (%w)", platform(), lock, err)
 	}
 	return part{
 		name:    "root",
-		notice:  "Building the sandbox's root file system (once; about 450 MB to download)",
+		notice:  notice,
 		key:     key,
 		outputs: []string{runtimedir.Root, runtimedir.RootDigest},
 		needs:   []runtimedir.Tool{runtimedir.Micromamba},
@@ -48,15 +66,10 @@ func (b Builder) buildRoot(ctx context.Context, scratch string) error {
 		name string
 		do   func() error
 	}{
-		{"Python, a shell and the C library", func() error { return installConda(ctx, pins, filepath.Join(root, "usr"), scratch) }},
+		{"programs and the C library", func() error { return installConda(ctx, pins, filepath.Join(root, "usr"), scratch) }},
 		{"Python packages", func() error { return installWheels(ctx, b.lockPath("python.lock"), root, scratch) }},
-		{"byte code", func() error {
-			// With unchecked hashes, an import does not read the source file, and the compiled files hold no timestamps.
-			return run(python(ctx, root, "-W", "ignore", "-m", "compileall", "-q", "-f", "-j", "0", "-x", `/site-packages/.*/tests/`,
-				"--invalidation-mode", "unchecked-hash", "-s", root, "-p", "/", filepath.Join(root, "usr/lib")))
-		}},
-		{"fonts", func() error { return run(python(ctx, root, "-c", fontsScript, root)) }},
-		{"layout", func() error { return layOut(root) }},
+		{"byte code", func() error { return compileRoot(ctx, root) }},
+		{"layout", func() error { return b.finish(ctx, root) }},
 		{"digest", func() error {
 			digest, err := Digest(root)
 			if err != nil {
@@ -72,4 +85,46 @@ func (b Builder) buildRoot(ctx context.Context, scratch string) error {
 		}
 	}
 	return nil
+}
+
+// compileRoot compiles Python's own library folder. Other programs ship Python files that may not be valid for it.
+func compileRoot(ctx context.Context, root string) error {
+	program, err := filepath.EvalSymlinks(filepath.Join(root, "usr/bin/python3"))
+	if err != nil {
+		return err
+	}
+	library := "/usr/lib/" + filepath.Base(program)
+	return compile(ctx, root, root+library, library)
+}
+
+// finish runs the image's script, lays out the root, and copies the image's files over it.
+func (b Builder) finish(ctx context.Context, root string) error {
+	if script := filepath.Join(b.Source, "finish.py"); exists(script) {
+		if err := run(python(ctx, root, script, root)); err != nil {
+			return err
+		}
+	}
+	if err := layOut(root); err != nil {
+		return err
+	}
+	if files := filepath.Join(b.Source, "files"); exists(files) {
+		if err := overlay(root, os.DirFS(files)); err != nil {
+			return err
+		}
+	}
+	return runtimedir.NormalizeModes(root)
+}
+
+// overlay copies files into root, in place of any that have the same names.
+func overlay(root string, files fs.FS) error {
+	err := fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		return os.RemoveAll(filepath.Join(root, name))
+	})
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(root, files)
 }

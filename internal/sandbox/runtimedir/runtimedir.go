@@ -18,13 +18,23 @@ const (
 	Root          = "root"
 	RootDigest    = "root.digest"
 	Runner        = "sandchain-runner"
+	// Images holds a folder for each image but the standard one, with a Root and a RootDigest of its own.
+	Images = "images"
+	// IPython holds IPython and all that it imports, in pure Python, for an image that lacks it.
+	IPython = "ipython"
 )
+
+// IPythonPath is where a sandbox of any image but the standard one finds IPython, mounted read-only.
+const IPythonPath = "/usr/share/sandchain/ipython"
 
 // RunnerPath is where a sandbox finds the runner.
 const RunnerPath = "/usr/bin/sandchain-runner"
 
 // MountPoints are the folders that a sandbox mounts over. A read-only root must already have them.
-var MountPoints = []string{"dev", "proc", "sys", "tmp", "workspace", "home/sandbox"}
+var MountPoints = []string{"dev", "proc", "sys", "tmp", "workspace", "home/sandbox", IPythonPath[1:]}
+
+// WorkspaceLinks are the links to /workspace in every root. Models write these paths, which other services use.
+var WorkspaceLinks = []string{"mnt/data", "home/user"}
 
 // FileDigest returns a file's SHA-256 in hex.
 func FileDigest(path string) (string, error) {

@@ -1,6 +1,6 @@
 """Install a CJK face in the root named by argv[1], and write matplotlib's font cache for it.
 
-The root's own Python runs this, with the locked packages.
+The root's own Python runs this as the root is built, once the locked packages are installed.
 """
 
 import json
@@ -42,7 +42,7 @@ def write_cache(root: Path) -> None:
 
     name = f"fontlist-v{font_manager.FontManager.__version__}.json"
     cache = root / "usr/share/sandchain/matplotlib" / name
-    cache.parent.mkdir(parents=True)
+    cache.parent.mkdir(parents=True, exist_ok=True)
     font_manager.json_dump(manager, cache)
     fonts = json.loads(cache.read_text())
     fonts["ttflist"] += [
@@ -61,6 +61,8 @@ def write_cache(root: Path) -> None:
 
 def main(root: Path) -> None:
     cut_fonts(root)
+    for face in (root / "usr/fonts").glob("Noto*"):
+        face.unlink()
     with tempfile.TemporaryDirectory() as config:
         os.environ["MPLCONFIGDIR"] = config
         write_cache(root)
