@@ -17,6 +17,10 @@ import (
 
 const channel = "conda-forge"
 
+// glibcVersion is the sandbox's C library. Packages are chosen for it, so the lock does not depend on the machine that
+// makes it. The sysroot packages from 2.39 on have another layout, and need a host that is as new.
+const glibcVersion = "2.34"
+
 // platform is conda's name for this machine, and the name of the folder that holds its locks.
 func platform() string {
 	if runtime.GOARCH == "arm64" {
@@ -96,10 +100,13 @@ func channelURL(ctx context.Context) (string, error) {
 	return strings.TrimSuffix(config.Alias, "/") + "/" + channel, nil
 }
 
-// solveConda picks the newest packages that meet specs.
+// solveConda picks the newest packages that meet specs, and adds the C library.
 func solveConda(ctx context.Context, specs []string, scratch string) ([]condaPin, error) {
 	args := []string{"create", "--yes", "--dry-run", "--json", "--prefix", filepath.Join(scratch, "solve"), "--override-channels", "--channel", channel}
-	out, err := output(exec.CommandContext(ctx, "micromamba", append(args, specs...)...))
+	args = append(args, "sysroot_"+platform()+"="+glibcVersion)
+	cmd := exec.CommandContext(ctx, "micromamba", append(args, specs...)...)
+	cmd.Env = append(os.Environ(), "CONDA_OVERRIDE_GLIBC="+glibcVersion)
+	out, err := output(cmd)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 func (b Builder) lockPath(name string) string { return filepath.Join(b.Source, platform(), name) }
 
 // basePackages are in every image: the runner needs Python and a shell, and the build needs pip.
-func basePackages() []string { return []string{"python", "pip", "bash", "sysroot_" + platform()} }
+var basePackages = []string{"python", "pip", "bash"}
 
 // Lock pins the packages of each named image, or else of the standard one, for this machine's processor.
 func (b Builder) Lock(ctx context.Context, images ...string) error {
@@ -51,7 +51,7 @@ func (b Builder) lock(ctx context.Context, standard bool) error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	b.logf("Solving conda.in")
-	pins, err := solveConda(ctx, append(specs, basePackages()...), scratch)
+	pins, err := solveConda(ctx, append(specs, basePackages...), scratch)
 	if err != nil {
 		return err
 	}

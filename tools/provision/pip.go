@@ -25,6 +25,13 @@ func python(ctx context.Context, root string, args ...string) *exec.Cmd {
 // pipAsInstalled is pip, but the scripts that it writes start with the path that Python has in a sandbox.
 const pipAsInstalled = `import runpy, sys; sys.executable = "/usr/bin/python3"; runpy.run_module("pip", run_name="__main__")`
 
+// pipForSandbox is pip, but it takes no wheel that needs a newer C library than the sandbox's, whatever the host has.
+// PEP 600 defines the _manylinux module for this.
+const pipForSandbox = `import runpy, sys, types
+newest = tuple(map(int, "` + glibcVersion + `".split(".")))
+sys.modules["_manylinux"] = types.SimpleNamespace(manylinux_compatible=lambda major, minor, arch: (major, minor) <= newest)
+runpy.run_module("pip", run_name="__main__")`
+
 // installWheels fetches the locked packages, checking their hashes, and installs them with no further download.
 // The options are for pip install.
 func installWheels(ctx context.Context, lock, root, scratch string, options ...string) error {
@@ -57,7 +64,7 @@ func solveWheels(ctx context.Context, wanted, root string, options ...string) ([
 	if lines, err := readList(wanted); err != nil || len(lines) == 0 {
 		return nil, err
 	}
-	args := []string{"-m", "pip", "install", "--quiet", "--dry-run", "--ignore-installed",
+	args := []string{"-c", pipForSandbox, "install", "--quiet", "--dry-run", "--ignore-installed",
 		"--no-build-isolation", "--prefer-binary", "--report", "-", "--requirement", wanted}
 	out, err := output(python(ctx, root, append(args, options...)...))
 	if err != nil {
