@@ -1,6 +1,6 @@
 package main
 
-// This file implements `sandchain exec`, which runs a Python file on a server and prints its output. A workspace is a
+// This file implements `sandchain exec`, which runs a source file on a server and prints its output. A workspace is a
 // named set of files and variables that lasts between executions.
 
 import (
@@ -10,12 +10,14 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"sandchain/internal/sandbox/language"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
@@ -24,42 +26,74 @@ type execOptions struct {
 	remote
 	files              transfer
 	workspace, timeout string
+	language, context  string
+	env                []string
 }
 
 func execCommand() *cobra.Command {
 	var o execOptions
 	cmd := &cobra.Command{
 		Use:   "exec FILE",
-		Short: "Run a Python file in a sandbox",
-		Long: "Run a Python file in a sandbox, or stdin if FILE is -. Its output is printed as it comes.\n" +
+		Short: "Run a source file in a sandbox",
+		Long: "Run a source file in a sandbox, or stdin if FILE is -. Its output is printed as it comes.\n" +
 			"The exit status is the code's own, or 124 for a timeout, 137 for out of memory, 130 if cancelled,\n" +
 			"and 125 if the code did not run or its result was lost. A key is taken from SANDCHAIN_API_KEY.",
 		Example: `  echo '6 * 7' | sandchain exec -
+  echo 'echo $GREETING' | sandchain exec - --language bash --env GREETING=hello
   sandchain exec report.py --file sales.csv --output out`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("give one Python file, or - to read the code from stdin")
+				return errors.New("give one source file, or - to read the code from stdin")
 			}
 			return nil
 		},
 	}
 	cmd.Flags().StringVarP(&o.workspace, "workspace", "w", "", "keep variables and files in the workspace with this `NAME`")
 	cmd.Flags().StringVar(&o.timeout, "timeout", "", "stop the code after this `TIME`, such as 90 or 2m (default: the server's)")
+	cmd.Flags().StringVarP(&o.language, "language", "l", "", "the code's `LANGUAGE`, such as bash or javascript (default: by the file's extension, or python)")
+	cmd.Flags().StringVar(&o.context, "context", "", "run in the workspace's context with this `NAME`, which has its own variables")
+	cmd.Flags().StringArrayVarP(&o.env, "env", "e", nil, "set `NAME=VALUE` in the code's environment; NAME alone passes on its value here (repeatable)")
 	o.files.addFlags(cmd)
 	return o.attach(cmd, func(ctx context.Context, args []string) error {
 		seconds, err := parseTimeoutFlag(o.timeout)
 		if err != nil {
 			return err
 		}
-		code, err := readPython(ctx, args[0], cmd.InOrStdin())
+		env, err := parseEnvFlags(o.env)
+		if err != nil {
+			return err
+		}
+		if byName := language.OfFile(args[0]); o.language == "" && byName != language.Python {
+			o.language = byName
+		}
+		code, err := readSource(ctx, args[0], cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
 		if err := o.files.check(); err != nil {
 			return err
 		}
-		return o.exec(ctx, event.CodeRequest{Code: code, Workspace: o.workspace, TimeoutSeconds: seconds})
+		return o.exec(ctx, event.CodeRequest{
+			Code: code, Workspace: o.workspace, TimeoutSeconds: seconds,
+			Language: o.language, Context: o.context, Env: env,
+		})
 	})
+}
+
+func parseEnvFlags(flags []string) (env *map[string]string, err error) {
+	if len(flags) > 0 {
+		env = &map[string]string{}
+	}
+	for _, flag := range flags {
+		name, value, given := strings.Cut(flag, "=")
+		if !given {
+			if value, given = os.LookupEnv(name); !given {
+				return nil, fmt.Errorf("--env %q: no such variable is set here; give NAME=VALUE", flag)
+			}
+		}
+		(*env)[name] = value
+	}
+	return env, nil
 }
 
 func parseTimeoutFlag(text string) (seconds float64, err error) {

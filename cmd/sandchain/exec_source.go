@@ -1,6 +1,6 @@
 package main
 
-// This file reads Python source in any encoding, for `sandchain exec`.
+// This file reads source code in any encoding, for `sandchain exec`.
 
 import (
 	"bytes"
@@ -20,12 +20,12 @@ import (
 // codingLine is a Python file's declaration of its encoding, which is on one of its first two lines.
 var codingLine = regexp.MustCompile(`\A((?:[ \t]*(?:#[^\r\n]*)?\r?\n)??[ \t]*#[^\r\n]*?coding[:=][ \t]*)([-\w.]+)`)
 
-// readPython returns a source file as UTF-8. One that is UTF-8 already is kept byte for byte, for the record.
-func readPython(ctx context.Context, path string, stdin io.Reader) (string, error) {
+// readSource returns a source file as UTF-8. One that is UTF-8 already is kept byte for byte, for the record.
+func readSource(ctx context.Context, path string, stdin io.Reader) (string, error) {
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
-			return "", fmt.Errorf("%w (give a Python file, or - to read the code from stdin)", err)
+			return "", fmt.Errorf("%w (give a source file, or - to read the code from stdin)", err)
 		}
 		defer f.Close()
 		stdin = f

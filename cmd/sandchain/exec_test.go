@@ -104,7 +104,7 @@ func TestReadPythonGivesUTF8(t *testing.T) {
 		"#!python\n# coding: latin-1\n'\xe9'":     "#!python\n# coding: utf-8\n'é'",
 		"# -*- coding: shift_jis -*-\n'\x82\xa0'": "# -*- coding: utf-8 -*-\n'あ'",
 	} {
-		if got, err := readPython(t.Context(), "-", strings.NewReader(saved)); got != want {
+		if got, err := readSource(t.Context(), "-", strings.NewReader(saved)); got != want {
 			t.Errorf("%q: got %q, %v", saved, got, err)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package codeinterpreter is the function that runs requested Python code, at most once. For each request it claims a
+// Package codeinterpreter is the function that runs requested code, at most once. For each request it claims a
 // sandbox (reserves one under a name), saves the code in the audit record, runs it, saves the result, and releases the
 // sandbox. The sandbox of a workspace, which is a named set of files and variables, is kept for that workspace's next
 // execution.
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"sandchain/internal/function"
@@ -110,6 +111,7 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Execution) sandbox.Execution {
 	return sandbox.Execution{
 		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(),
+		Language: x.Meta.Language, Context: x.Meta.Context, Env: x.Env,
 		Blobs:   blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.Blobs.NewWriter(s.Run.Tenant), step: ctx},
 		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
 	}
@@ -152,9 +154,14 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 	case a.outcome.Status == event.StatusCancelled && cause != nil && !errors.Is(cause, function.ErrCancelled):
 		a.outcome.Reason = cause.Error()
 	}
-	end, err := x.End(time.Now(), a.outcome, workspace.SandboxID)
+	// An interpreter that is new has lost variables only if its context was used before.
+	newInterpreter := s.Run.Workspace != "" && a.outcome.Status != event.StatusNotRun && (a.outcome.Fresh || x.Meta.SandboxID != workspace.SandboxID)
+	end, err := x.End(time.Now(), a.outcome, newInterpreter && slices.Contains(workspace.Contexts, x.Context()))
 	if err != nil {
 		return err
+	}
+	if newInterpreter {
+		end.Context = new(x.Context())
 	}
 	s.Complete(end)
 	ctx = context.WithoutCancel(ctx)

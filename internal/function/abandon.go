@@ -82,7 +82,7 @@ func abandonCode(ctx context.Context, step *Step, cause error) error {
 	} else if errors.Is(cause, ErrCancelled) {
 		outcome = record.NoResult(event.StatusCancelled, "the run was cancelled before the code began")
 	}
-	end, err := x.End(time.Now(), outcome, "")
+	end, err := x.End(time.Now(), outcome, false)
 	if err == nil {
 		step.Complete(end)
 		step.commit.Events[0].Role = "" // The run ends here, so no specialist resumes.

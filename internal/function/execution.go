@@ -19,7 +19,7 @@ func (s *Step) Begin(ctx context.Context, x *record.Execution) (store.Start, err
 	if err != nil {
 		return start, err
 	}
-	started, err := jsontext.Marshal(event.Start{ExecutionID: start.ID, Code: string(start.Code)})
+	started, err := jsontext.Marshal(event.Start{ExecutionID: start.ID, Code: string(start.Code), Language: start.Language})
 	if err != nil {
 		return start, err
 	}

@@ -63,7 +63,7 @@ func (u *unswept) handle(ctx context.Context, s *function.Step) error {
 		return err
 	}
 	u.running(s)
-	end, err := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK}, "")
+	end, err := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK}, false)
 	s.Complete(end)
 	return err
 }

@@ -2,16 +2,19 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
@@ -32,6 +35,8 @@ type Meta struct {
 	KeyID          string       `json:"key_id"`
 	Run            string       `json:"run"`
 	Workspace      string       `json:"workspace"`
+	Language       string       `json:"language"`
+	Context        string       `json:"context,omitempty"`
 	Question       string       `json:"question"`
 	Specialist     string       `json:"specialist"`
 	Model          string       `json:"model"`
@@ -45,6 +50,8 @@ type Meta struct {
 	CodeSHA256     string       `json:"code_sha256"`
 	RootDigest     string       `json:"root_digest"`
 	InputFiles     []InputFile  `json:"input_files"`
+	// EnvNames lists the environment variables that the request set. Their values are not on record.
+	EnvNames []string `json:"env_names,omitempty"`
 	// Connections is what the code asked the proxy to reach.
 	Connections []event.Connection `json:"connections,omitempty"`
 }
@@ -60,6 +67,7 @@ type InputFile struct {
 type Execution struct {
 	Meta Meta
 	Code []byte
+	Env  map[string]string
 	// Pending is set once the start is on record. From then on the code must be taken to have run.
 	Pending bool
 }
@@ -70,7 +78,11 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 	if err := e.Decode(&request); err != nil {
 		return nil, err
 	}
-	x := &Execution{Code: []byte(stripFence(request.Code))}
+	x := &Execution{Meta: Meta{Language: cmp.Or(request.Language, language.Python)}}
+	x.Code = []byte(source(request.Code, x.Meta.Language))
+	if request.Env != nil {
+		x.Env = *request.Env
+	}
 	stored, err := st.Executions.OfEvent(ctx, e)
 	if err == nil {
 		x.Pending = true
@@ -91,6 +103,7 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		Status: event.StatusPending, Tenant: run.Tenant, KeyID: run.KeyID, Run: run.ID, Workspace: run.Workspace,
 		Specialist: request.Specialist, Model: request.Model, TimeoutSeconds: request.TimeoutSeconds, RequestedAt: e.Time,
 		RequestSHA256: audit.Digest(e.Data), CodeSHA256: audit.Digest(x.Code), InputFiles: []InputFile{},
+		Language: x.Meta.Language, Context: request.Context, EnvNames: slices.Sorted(maps.Keys(x.Env)),
 	}
 	if !run.IsChat() {
 		return x, nil
@@ -115,7 +128,12 @@ func (x *Execution) Start(now time.Time) (store.Start, error) {
 	x.Meta.StartedAt = now.UTC().Truncate(time.Millisecond)
 	x.Meta.ExecutionID = fmt.Sprintf("%s_%x", x.Meta.StartedAt.Format("20060102T150405"), suffix)
 	meta, err := jsontext.Indent(x.Meta)
-	return store.Start{ID: x.Meta.ExecutionID, Time: x.Meta.StartedAt, Code: x.Code, Meta: meta}, err
+	return store.Start{ID: x.Meta.ExecutionID, Time: x.Meta.StartedAt, Language: x.Meta.Language, Code: x.Code, Meta: meta}, err
+}
+
+// Context returns the interpreter in which the code runs.
+func (x *Execution) Context() store.Context {
+	return store.Context{Language: x.Meta.Language, Name: x.Meta.Context}
 }
 
 // Inputs returns the files that the code began with.
@@ -134,8 +152,8 @@ type Ending struct {
 }
 
 // End completes the record. An execution that was never pending gets its start in the same write.
-// lastSandbox is where the workspace's code last ran, if any has.
-func (x *Execution) End(now time.Time, out sandbox.Outcome, lastSandbox string) (end Ending, err error) {
+// stateReset says that the variables of the context's earlier executions were gone before it began.
+func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (end Ending, err error) {
 	if !x.Pending {
 		start, err := x.Start(now)
 		if err != nil {
@@ -147,12 +165,11 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, lastSandbox string) 
 	if x.Pending && out.Status != event.StatusNotRun {
 		end.SandboxID = x.Meta.SandboxID
 	}
-	reset := lastSandbox != "" && end.SandboxID != "" && (out.Fresh || end.SandboxID != lastSandbox)
 	result := event.Result{
-		ExecutionID: id, Status: out.Status, Reason: out.Reason, Limit: out.Limit, ExitCode: out.ExitCode,
+		ExecutionID: id, Language: x.Meta.Language, Status: out.Status, Reason: out.Reason, Limit: out.Limit, ExitCode: out.ExitCode,
 		Stdout: out.Stdout, Stderr: out.Stderr, Truncated: out.Truncated, Files: []event.File{}, Displays: out.Displays,
-		Connections: x.Meta.Connections, StateReset: reset, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
-		CodePath: historyPath(id, audit.Code), ResultPath: historyPath(id, audit.Result), DurationMS: out.Duration.Milliseconds(),
+		Connections: x.Meta.Connections, StateReset: stateReset, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
+		CodePath: historyPath(id, language.Extension(x.Meta.Language)), ResultPath: historyPath(id, audit.Result), DurationMS: out.Duration.Milliseconds(),
 	}
 	for _, f := range out.Changed {
 		result.Files = append(result.Files, Link("/v1/executions/"+id, f))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
@@ -105,12 +106,12 @@ func checkExecution(snapshot *store.Snapshot, start audit.Entry, finish *audit.E
 	if err != nil {
 		return err
 	}
-	var meta Meta
+	meta := Meta{Language: language.Python} // An earlier release wrote none.
 	if err := json.NewDecoder(body).Decode(&meta); err != nil {
 		return err
 	}
-	if x.RunID != meta.Run || x.Workspace != meta.Workspace || !x.StartedAt.Equal(meta.StartedAt) {
-		return fault(start, "it is listed with another run, workspace or time")
+	if x.RunID != meta.Run || x.Workspace != meta.Workspace || x.Language != meta.Language || !x.StartedAt.Equal(meta.StartedAt) {
+		return fault(start, "it is listed with another language, run, workspace or time")
 	}
 	for _, e := range x.Events {
 		var started event.Start

@@ -35,7 +35,7 @@ func write(t *testing.T, st storetest.Store, from, to int) {
 		n := strings.TrimPrefix(string(x.Code), "code-")
 		digest, size, err := st.Blobs.NewWriter(functiontest.Tenant).Save(ctx, strings.NewReader("file-"+n))
 		check(t, err)
-		end, err := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: "out-" + n, Changed: []sandbox.File{{Name: "f", Size: size, SHA256: digest}}}, "")
+		end, err := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: "out-" + n, Changed: []sandbox.File{{Name: "f", Size: size, SHA256: digest}}}, false)
 		s.Complete(end)
 		return err
 	}})

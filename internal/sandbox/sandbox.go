@@ -51,7 +51,7 @@ type Sandbox interface {
 	ID() string
 	// RootDigest identifies its root file system, as the back end (not the sandbox) knows it.
 	RootDigest() string
-	// Run brings the working folder into line with e.Files, writes the code to history/ID.py, runs that file,
+	// Run brings the working folder into line with e.Files, writes the code to the history folder, runs that file,
 	// and saves what it made. It refuses an ID that it has seen. When ctx ends, the code is interrupted, and
 	// Run still returns its Outcome, as cancelled. Run returns in bounded time whatever the sandbox does.
 	// After an error the sandbox is fit only for release.
@@ -70,6 +70,11 @@ type Execution struct {
 	Code    []byte
 	Meta    []byte // copied to history/ID.meta.json
 	Timeout time.Duration
+	// Language is a name from language.Canonical; empty means Python. With Context, it picks the interpreter, which
+	// starts at its first use. The code's file is history/ID, with the language's extension.
+	Language, Context string
+	// Env holds environment variables for this execution alone.
+	Env map[string]string
 	// Files is all that the working folder should hold. Only those that it lacks are opened.
 	Files []File
 	Blobs Blobs
@@ -107,7 +112,7 @@ type Outcome struct {
 	// Changed lists the files made or changed, already saved to Blobs; Removed, those of Files that are gone.
 	Changed []File
 	Removed []string
-	// Fresh is set when this was the first code that its Python process ran.
+	// Fresh is set when this was the first code that its context's interpreter ran.
 	Fresh    bool
 	Duration time.Duration
 }

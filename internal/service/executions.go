@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
@@ -25,6 +26,7 @@ type Filter = store.Filter
 // Summary is an execution as every protocol lists it.
 type Summary struct {
 	ID         string       `json:"execution_id"`
+	Language   string       `json:"language"`
 	Status     event.Status `json:"status"`
 	Run        string       `json:"run"`
 	Workspace  string       `json:"workspace"`
@@ -40,8 +42,8 @@ type Summary struct {
 func Summarize(x Execution) Summary {
 	base := "/v1/executions/" + x.ID + "."
 	return Summary{
-		ID: x.ID, Status: x.Status, Run: x.RunID, Workspace: x.Workspace, StartedAt: x.StartedAt, DurationMS: x.DurationMS,
-		Pruned: x.Pruned, CodeURL: base + audit.Code, MetaURL: base + audit.Meta, ResultURL: base + audit.Result,
+		ID: x.ID, Language: x.Language, Status: x.Status, Run: x.RunID, Workspace: x.Workspace, StartedAt: x.StartedAt, DurationMS: x.DurationMS,
+		Pruned: x.Pruned, CodeURL: base + language.Extension(x.Language), MetaURL: base + audit.Meta, ResultURL: base + audit.Result,
 	}
 }
 
@@ -74,8 +76,11 @@ func (e *Executions) Get(ctx context.Context, caller Caller, id string) (Executi
 }
 
 // OpenArtifact returns an execution's code, metadata or result, named as in package audit, and its digest.
+// Code in any language answers to audit.Code as well as to its own extension, for clients that know only Python.
 func (e *Executions) OpenArtifact(ctx context.Context, x Execution, name string) (content io.ReadSeeker, digest string, err error) {
 	switch pending := x.Status == event.StatusPending; {
+	case name == audit.Code:
+		return e.open(ctx, x, language.Extension(x.Language), x.ID+"."+name)
 	case pending && name == audit.Meta:
 		return e.open(ctx, x, audit.PendingMeta, x.ID+"."+name)
 	case pending && name == audit.Result:

@@ -63,7 +63,7 @@ func CheckElements(data []byte, limit int) error {
 	return nil
 }
 
-// DecodeFields reads a JSON object into the places that fields names, each a *string, a **[]string or a **float64.
+// DecodeFields reads a JSON object into the places that fields names, each a *string, a **[]string, a **map[string]string or a **float64.
 // Unlike a struct's decoding, it refuses an unknown name, and every error names the field.
 func DecodeFields(data []byte, fields map[string]any) error {
 	known := `"` + strings.Join(slices.Sorted(maps.Keys(fields)), `", "`) + `"`
@@ -92,6 +92,9 @@ func DecodeFields(data []byte, fields map[string]any) error {
 			}
 			if _, list := into.(**[]string); list {
 				return Invalid.Errorf("the field %q must be a list of strings", name)
+			}
+			if _, object := into.(**map[string]string); object {
+				return Invalid.Errorf("the field %q must be an object whose values are strings", name)
 			}
 			return Invalid.Errorf("the field %q must be a number", name)
 		}

@@ -15,6 +15,7 @@ import (
 	"sandchain/internal/knowledge"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
+	"sandchain/pkg/event"
 )
 
 // Stored things that protocols only read.
@@ -43,6 +44,9 @@ type Limits struct {
 	// RunsPerMinute and StorageBytes bound one tenant too, unless they are zero.
 	RunsPerMinute int
 	StorageBytes  int64
+	// Languages, if set, lists the languages of the image in which a request would run. It returns nil if this process
+	// cannot see that image, and the sandbox then refuses a language that it lacks.
+	Languages func(event.CodeRequest) []string
 }
 
 // EventBytes is the size of the largest event, whose text has every byte written as a JSON escape.

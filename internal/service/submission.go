@@ -69,10 +69,13 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 		data    event.CodeRequest
 		timeout *float64
 	)
-	if err := DecodeFields(raw, map[string]any{"code": &data.Code, "workspace": &data.Workspace, "timeout_seconds": &timeout}); err != nil {
+	if err := DecodeFields(raw, map[string]any{
+		"code": &data.Code, "workspace": &data.Workspace, "timeout_seconds": &timeout,
+		"language": &data.Language, "context": &data.Context, "env": &data.Env,
+	}); err != nil {
 		return err
 	}
-	if err := checkText("code", data.Code, l.CodeBytes, "the Python to run"); err != nil {
+	if err := checkText("code", data.Code, l.CodeBytes, "the code to run"); err != nil {
 		return err
 	}
 	if timeout != nil {
@@ -84,6 +87,9 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 		if err := CheckName("workspace", data.Workspace); err != nil {
 			return err
 		}
+	}
+	if err := l.canonicalizeInterpreter(&data); err != nil {
+		return err
 	}
 	return setData(r, data)
 }

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/language"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
 )
@@ -19,6 +21,7 @@ type Execution struct {
 	Tenant     string
 	RunID      string
 	Workspace  string
+	Language   string
 	Status     event.Status
 	StartedAt  time.Time
 	DurationMS int64
@@ -33,8 +36,10 @@ type Execution struct {
 type Start struct {
 	ID   string
 	Time time.Time
-	Code []byte
-	Meta []byte
+	// Language names the body that holds Code. Empty means Python.
+	Language string
+	Code     []byte
+	Meta     []byte
 }
 
 // Finish is what goes on record after.
@@ -48,6 +53,8 @@ type Finish struct {
 	Result     []byte
 	// SandboxID is set if the code may have run.
 	SandboxID string
+	// Context, if set, is added to those in which the workspace has run code.
+	Context *Context
 	// The blobs of Changed are already saved.
 	Changed []sandbox.File
 	Removed []sandbox.File
@@ -55,10 +62,10 @@ type Finish struct {
 	Connected bool
 }
 
-const selectExecution = `SELECT id, tenant, run_id, workspace, status, started_at, duration_ms, pruned, entry, event_id FROM executions `
+const selectExecution = `SELECT id, tenant, run_id, workspace, language, status, started_at, duration_ms, pruned, entry, event_id FROM executions `
 
 func executionFields(x *Execution) []any {
-	return []any{&x.ID, &x.Tenant, &x.RunID, &x.Workspace, &x.Status, millis{&x.StartedAt}, &x.DurationMS, &x.Pruned, &x.entry, &x.eventID}
+	return []any{&x.ID, &x.Tenant, &x.RunID, &x.Workspace, &x.Language, &x.Status, millis{&x.StartedAt}, &x.DurationMS, &x.Pruned, &x.entry, &x.eventID}
 }
 
 // Begin puts the leased event's execution on record as pending, durably, and logs the given progress.
@@ -81,15 +88,16 @@ func (s *Executions) Begin(ctx context.Context, l *Lease, start Start, progress 
 // record's lock is taken, because every tenant waits for that lock.
 func storeStart(t *tx, run Run, start Start) (audit.Entry, error) {
 	entry := audit.Entry{Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}}
-	return entry, addBodies(t, &entry, map[string][]byte{audit.Code: start.Code, audit.PendingMeta: start.Meta})
+	return entry, addBodies(t, &entry, map[string][]byte{language.Extension(start.Language): start.Code, audit.PendingMeta: start.Meta})
 }
 
 func recordStart(t *tx, signer *recordSigner, run Run, request Event, start Start, entry audit.Entry) error {
 	if err := appendEntry(t, signer, &entry); err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli())
+	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at, language)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli(), cmp.Or(start.Language, language.Python))
 }
 
 func finishExecution(t *tx, signer *recordSigner, run Run, request Event, f Finish) error {

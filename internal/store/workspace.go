@@ -29,12 +29,17 @@ type Workspace struct {
 	Claim string
 	// SandboxID names the sandbox in which its code last ran, if any has.
 	SandboxID string
-	Files     []sandbox.File
+	// Contexts lists those in which its code has run, in any sandbox.
+	Contexts []Context
+	Files    []sandbox.File
 }
 
 // Get returns a tenant's workspace with its files, in order of name.
 func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace, err error) {
 	err = scanOne(ctx, s.db, `SELECT id, claim, sandbox_id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &w.ID, &w.Claim, &w.SandboxID)
+	if err == nil {
+		w.Contexts, err = readContexts(ctx, s.db, w.ID)
+	}
 	if err == nil {
 		w.Files, err = readFiles(ctx, s.db, w.ID)
 	}
@@ -169,6 +174,9 @@ func deleteWorkspace(t *tx, tenant, name string) error {
 		t.after(blobGrace), tenant, id); err != nil {
 		return err
 	}
+	if err := t.exec(`DELETE FROM contexts WHERE workspace_id = $1`, id); err != nil {
+		return err
+	}
 	return t.exec(`DELETE FROM workspace_files WHERE workspace_id = $1`, id)
 }
 
@@ -178,6 +186,11 @@ func applyFiles(t *tx, run Run, f Finish) error {
 		t.now, orNull(f.SandboxID), run.WorkspaceID)
 	if !exists {
 		return err
+	}
+	if f.Context != nil {
+		if err := addContext(t, run, *f.Context); err != nil {
+			return err
+		}
 	}
 	if err := markReplaced(t, run.Tenant, run.WorkspaceID, f.Removed); err != nil {
 		return err

@@ -24,6 +24,7 @@ const (
 )
 
 // The names of an execution's bodies. A file that it made is FilePrefix and the file's name.
+// Code is the name of code in Python; in another language it is that language's extension, such as sh.
 // PendingMeta is its metadata as recorded before the code ran, and Meta the same once it has ended.
 const (
 	Code        = "py"

@@ -16,6 +16,7 @@ import (
 // Execution is one line of the record. Its URLs are relative to the server.
 type Execution struct {
 	ID         string       `json:"execution_id"`
+	Language   string       `json:"language,omitempty"`
 	Status     event.Status `json:"status"`
 	Run        string       `json:"run"`
 	Workspace  string       `json:"workspace"`
@@ -74,6 +75,7 @@ func (c *Client) Executions(ctx context.Context, filter Filter) iter.Seq2[Execut
 }
 
 // Artifact returns ID.py, ID.meta.json or ID.result.json, byte for byte as it is on record.
+// Code in another language has its own extension, and answers to ID.py too.
 func (c *Client) Artifact(ctx context.Context, name string) ([]byte, error) {
 	resp, err := c.send(ctx, http.MethodGet, "/v1/executions/"+url.PathEscape(name), nil, nil)
 	if err != nil {

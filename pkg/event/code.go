@@ -1,13 +1,19 @@
 package event
 
-// This file defines the data of the events that run Python: the request, its live output, and the result.
+// This file defines the data of the events that run code: the request, its live output, and the result.
 
-// CodeRequest asks for Python to be run.
+// CodeRequest asks for code to be run.
 type CodeRequest struct {
 	Code string `json:"code"`
 	// Workspace keeps variables and files between executions. Without one the code gets a new sandbox.
 	Workspace      string  `json:"workspace,omitempty"`
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+	// Language is python unless it is given. The standard image also has bash, javascript and typescript.
+	Language string `json:"language,omitempty"`
+	// Context names one of the workspace's interpreters for the language. Contexts share files, and no variables.
+	Context string `json:"context,omitempty"`
+	// Env holds environment variables for this execution alone.
+	Env *map[string]string `json:"env,omitempty"`
 }
 
 // Status says how an execution ended.
@@ -29,7 +35,9 @@ const (
 // Result is what one execution did.
 type Result struct {
 	ExecutionID string `json:"execution_id"`
-	Status      Status `json:"status"`
+	// Language is empty in results that an earlier release stored, which are all of Python.
+	Language string `json:"language,omitempty"`
+	Status   Status `json:"status"`
 	// Reason explains, in a sentence, an ending that the code's own output does not.
 	Reason string `json:"reason,omitempty"`
 	// Limit names the limit that the code reached: time, memory, cpu, processes, disk or output.
@@ -44,7 +52,7 @@ type Result struct {
 	Displays []Display `json:"displays,omitempty"`
 	// Connections lists what the code asked the proxy to reach.
 	Connections []Connection `json:"connections,omitempty"`
-	// StateReset is set when the variables of the workspace's earlier executions were gone before this one.
+	// StateReset is set when the variables of the context's earlier executions were gone before this one.
 	StateReset bool   `json:"state_reset"`
 	Claim      string `json:"claim"`
 	SandboxID  string `json:"sandbox_id"`
@@ -85,6 +93,8 @@ type Connection struct {
 type Start struct {
 	ExecutionID string `json:"execution_id"`
 	Code        string `json:"code"`
+	// Language is empty in events that an earlier release stored, which are all of Python.
+	Language string `json:"language,omitempty"`
 }
 
 // Output is a piece of what an execution is printing.

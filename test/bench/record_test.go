@@ -60,7 +60,7 @@ func addExecution(ctx context.Context, st *store.Store, i int64) error {
 	if err != nil {
 		return err
 	}
-	end, endErr := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: fmt.Sprintln(i)}, "")
+	end, endErr := x.End(time.Now(), sandbox.Outcome{Status: event.StatusOK, Stdout: fmt.Sprintln(i)}, false)
 	_, err = st.Steps.Commit(ctx, lease, store.Commit{Finish: &end.Finish, Events: []store.Event{{Type: event.CodeCompleted, Terminal: true, Data: end.Data}}})
 	return errors.Join(endErr, err)
 }

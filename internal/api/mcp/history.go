@@ -69,7 +69,7 @@ func (call toolCall) getExecution(in executionArguments) (*mcp.CallToolResult, e
 		return nil, err
 	}
 	shown := llm.Clip(string(code), maxToolText)
-	reply.Content = slices.Insert(reply.Content, 0, mcp.Content(&mcp.TextContent{Text: chain.Fence("python", shown)}))
+	reply.Content = slices.Insert(reply.Content, 0, mcp.Content(&mcp.TextContent{Text: chain.Fence(x.Language, shown)}))
 	reply.StructuredContent = map[string]any{"code": shown, "result": reply.StructuredContent}
 	return reply, nil
 }

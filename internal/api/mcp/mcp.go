@@ -23,7 +23,7 @@ import (
 // maxBatch bounds the messages in one request, as their calls run at once and their results are held in memory.
 const maxBatch = 32
 
-const instructions = "Runs Python in gVisor sandboxes, and keeps every execution on a tamper-evident record. " +
+const instructions = "Runs Python, bash, JavaScript and TypeScript in gVisor sandboxes, and keeps every execution on a tamper-evident record. " +
 	"Pass the same workspace name to keep variables and files between calls."
 
 // Mount adds the route, with and without a closing slash.
@@ -39,7 +39,7 @@ func newHandler(svc *service.Service) func(*gin.Context) error {
 		Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true}
-	addTool(server, toolCall.runPython, mcp.Tool{Name: "run_python", Description: "Runs Python in a sandbox that has numpy, pandas and matplotlib. " +
+	addTool(server, toolCall.runPython, mcp.Tool{Name: "run_python", Description: "Runs Python, or another language, in a sandbox that has numpy, pandas and matplotlib. " +
 		"Returns what it printed, the value of its last expression, its plots as images, and links to the files that it made."})
 	addTool(server, toolCall.ask, mcp.Tool{Name: "ask", Description: "Asks a chain of agents, which plan, search, run Python and review their answer."})
 	addTool(server, toolCall.writeFile, mcp.Tool{Name: "write_file", Description: "Stores a file in a workspace, where code can open it by name."})

@@ -28,13 +28,19 @@ func (call toolCall) start(eventType string, data any) (service.Run, error) {
 }
 
 type codeArguments struct {
-	Code           string  `json:"code" jsonschema:"the Python to run"`
-	Workspace      string  `json:"workspace,omitempty" jsonschema:"any name; calls with the same name share variables and files. Without one, the code gets a new sandbox"`
-	TimeoutSeconds float64 `json:"timeout_seconds,omitempty" jsonschema:"how long the code may run"`
+	Code           string            `json:"code" jsonschema:"the code to run"`
+	Workspace      string            `json:"workspace,omitempty" jsonschema:"any name; calls with the same name share variables and files. Without one, the code gets a new sandbox"`
+	TimeoutSeconds float64           `json:"timeout_seconds,omitempty" jsonschema:"how long the code may run"`
+	Language       string            `json:"language,omitempty" jsonschema:"python unless given; bash, javascript and typescript are there too"`
+	Context        string            `json:"context,omitempty" jsonschema:"any name; a workspace's contexts share its files, and each has its own variables"`
+	Env            map[string]string `json:"env,omitempty" jsonschema:"environment variables for this call alone"`
 }
 
 func (call toolCall) runPython(in codeArguments) (*mcp.CallToolResult, error) {
-	run, err := call.start(event.CodeRequested, event.CodeRequest(in))
+	run, err := call.start(event.CodeRequested, event.CodeRequest{
+		Code: in.Code, Workspace: in.Workspace, TimeoutSeconds: in.TimeoutSeconds,
+		Language: in.Language, Context: in.Context, Env: &in.Env,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"sandchain/internal/api"
 	"sandchain/internal/api/auth"
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/service"
 	"sandchain/pkg/event"
 )
@@ -59,7 +60,7 @@ func timeParameter(c *gin.Context, name string) (time.Time, error) {
 	return time.Time{}, service.Invalid.Errorf("the parameter %q must be a time such as 2026-01-31T09:00:00Z, or a date in UTC such as 2026-01-31", name)
 }
 
-// get serves ID.py, ID.meta.json and ID.result.json, and for a bare ID its row of the list.
+// get serves the code (ID.py, or with its own language's extension), ID.meta.json and ID.result.json, and for a bare ID its row of the list.
 func (h executions) get(c *gin.Context) error {
 	id, artifact, _ := strings.Cut(c.Param("execution"), ".")
 	x, err := h.Executions.Get(c.Request.Context(), auth.Caller(c), id)
@@ -73,7 +74,7 @@ func (h executions) get(c *gin.Context) error {
 	if err == nil {
 		download(c, c.Param("execution"), digest, content)
 	}
-	return service.WithRemedy(err, "the artifacts are ID.py, ID.meta.json and ID.result.json")
+	return service.WithRemedy(err, "the artifacts are ID."+language.Extension(x.Language)+", ID.meta.json and ID.result.json")
 }
 
 func (h executions) getFile(c *gin.Context) error {

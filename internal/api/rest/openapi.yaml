@@ -4,7 +4,7 @@ info:
   title: Sandchain
   version: "1"
   description: >-
-    A chain of agents that runs Python in gVisor, on a tamper-evident record. Work begins with a CloudEvent
+    A chain of agents that runs code in gVisor, on a tamper-evident record. Work begins with a CloudEvent
     posted to /v1/events. On loopback, until a key is made, no request needs one.
 servers: [{url: /}]
 security: [{key: []}]
@@ -303,6 +303,7 @@ paths:
     get:
       operationId: getCode
       summary: Download the code, byte for byte as it ran
+      description: Code in another language is also at its own extension, such as .sh, which its code_url has.
       security: *keyOrToken
       responses: *download
   /v1/executions/{execution}.meta.json:
@@ -402,7 +403,7 @@ paths:
           application/json:
             schema:
               type: object
-              properties: {format: {type: string, enum: [markdown, html, python], default: markdown}, text: {type: string}}
+              properties: {format: {type: string, enum: [markdown, html, python, bash, javascript, typescript], default: markdown}, text: {type: string}}
       responses:
         "200":
           description: The HTML
@@ -574,6 +575,9 @@ components:
         code: {type: string}
         workspace: {type: string, description: Keeps variables and files between executions}
         timeout_seconds: {type: number}
+        language: {type: string, default: python, description: "python, bash, javascript, typescript, or that of any Jupyter kernel in the image"}
+        context: {type: string, description: "Names one of the workspace's interpreters for the language. Contexts share files, and no variables"}
+        env: {type: object, maxProperties: 256, additionalProperties: {type: string}, description: Environment variables for this execution alone}
     Ending:
       description: The data of code.completed, chat.answered or chat.failed
       oneOf: [*result, {$ref: "#/components/schemas/Answer"}, {$ref: "#/components/schemas/Failure"}]
@@ -595,6 +599,7 @@ components:
       required: [execution_id, status, exit_code, stdout, stderr, truncated, files, state_reset, claim, sandbox_id, code_path, result_path, duration_ms]
       properties:
         execution_id: {type: string}
+        language: {type: string}
         status: *status
         reason: {type: string, description: Explains an ending that the output does not}
         limit: {type: string, description: The limit that the code reached}
@@ -619,7 +624,7 @@ components:
               error: {type: string}
               bytes_sent: {type: integer}
               bytes_received: {type: integer}
-        state_reset: {type: boolean, description: The variables of earlier executions were gone}
+        state_reset: {type: boolean, description: The variables of the context's earlier executions were gone}
         claim: {type: string}
         sandbox_id: {type: string}
         code_path: {type: string}
@@ -707,6 +712,7 @@ components:
       required: [execution_id, status, run, workspace, started_at, duration_ms, code_url, meta_url, result_url]
       properties:
         execution_id: {type: string}
+        language: {type: string}
         status: *status
         run: {type: string}
         workspace: {type: string}

@@ -18,7 +18,6 @@ import (
 var (
 	statuses   = []event.Status{event.StatusOK, event.StatusError, event.StatusTimeout, event.StatusOutOfMemory, event.StatusCancelled}
 	limitNames = []string{"", wire.LimitTime, wire.LimitMemory, wire.LimitCPU, wire.LimitProcesses, wire.LimitDisk, wire.LimitOutput}
-	mediaTypes = []string{"text/html", "text/markdown", "text/latex", "application/json"}
 )
 
 // reply parses what the runner (the untrusted process in the sandbox) sends about one execution.
@@ -102,7 +101,7 @@ func (r *reply) display(data []byte) error {
 	if len(r.outcome.Displays) == wire.MaxDisplays || r.displayBytes > wire.MaxDisplayBytes {
 		return errors.New("the runner sent too many displays")
 	}
-	if !slices.Contains(mediaTypes, string(mediaType)) {
+	if !wire.IsDisplayType(string(mediaType)) {
 		return fmt.Errorf("the runner sent a display of type %.50q", mediaType)
 	}
 	r.outcome.Displays = append(r.outcome.Displays,

@@ -27,6 +27,7 @@ func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome,
 		return sandbox.Outcome{Status: event.StatusCancelled, Reason: "The code was cancelled before it started.", ExitCode: 1}, nil
 	}
 	request := wire.Run{ID: e.ID, Code: e.Code, Meta: e.Meta, Timeout: e.Timeout, Network: e.Dial != nil}
+	request.Language, request.Context, request.Env = e.Language, e.Context, e.Env
 	return c.await(ctx, e, false, func() error { return c.conn.SendJSON(wire.KindRun, request) })
 }
 

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"regexp"
 	"time"
 
 	"sandchain/internal/sandbox"
@@ -10,7 +11,7 @@ import (
 )
 
 // Version changes whenever a host and a runner of different builds could misread each other.
-const Version = 1
+const Version = 2
 
 // Kind says what a frame holds.
 type Kind byte
@@ -57,6 +58,11 @@ const (
 	MaxReasonBytes  = 2000
 )
 
+var displayType = regexp.MustCompile(`^(text/(html|markdown|latex)|application/json|application/vnd\.(plotly|vega|vegalite)\.v\d{1,3}[+.]json)$`)
+
+// IsDisplayType reports whether a display may have this media type: text, JSON, or the JSON of a chart.
+func IsDisplayType(mediaType string) bool { return displayType.MatchString(mediaType) }
+
 // The names of the limits, as in event.Result.
 const (
 	LimitTime      = "time"
@@ -90,6 +96,9 @@ type Run struct {
 	Meta    []byte
 	Timeout time.Duration
 	Network bool
+	// These are as in sandbox.Execution.
+	Language, Context string            `json:",omitempty"`
+	Env               map[string]string `json:",omitempty"`
 }
 
 // Result ends the reply to a Run or a Recall.
