@@ -28,6 +28,8 @@ type execOptions struct {
 	workspace, timeout string
 	language, context  string
 	env                []string
+	image              string
+	memoryMB           int
 }
 
 func execCommand() *cobra.Command {
@@ -53,6 +55,8 @@ func execCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&o.language, "language", "l", "", "the code's `LANGUAGE`, such as bash or javascript (default: by the file's extension, or python)")
 	cmd.Flags().StringVar(&o.context, "context", "", "run in the workspace's context with this `NAME`, which has its own variables")
 	cmd.Flags().StringArrayVarP(&o.env, "env", "e", nil, "set `NAME=VALUE` in the code's environment; NAME alone passes on its value here (repeatable)")
+	cmd.Flags().StringVar(&o.image, "image", "", "run in the image with this `NAME` (default: the workspace's, or the server's)")
+	cmd.Flags().IntVar(&o.memoryMB, "memory-mb", 0, "let the code use `N` MiB of memory (default: the workspace's, or the server's)")
 	o.files.addFlags(cmd)
 	return o.attach(cmd, func(ctx context.Context, args []string) error {
 		seconds, err := parseTimeoutFlag(o.timeout)
@@ -75,7 +79,7 @@ func execCommand() *cobra.Command {
 		}
 		return o.exec(ctx, event.CodeRequest{
 			Code: code, Workspace: o.workspace, TimeoutSeconds: seconds,
-			Language: o.language, Context: o.context, Env: env,
+			Language: o.language, Context: o.context, Env: env, Image: o.image, MemoryMB: o.memoryMB,
 		})
 	})
 }

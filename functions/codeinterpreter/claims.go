@@ -31,11 +31,11 @@ type claimer struct {
 	evicting sync.Mutex
 }
 
-func (c *claimer) claim(ctx context.Context, name string) (sandbox.Sandbox, error) {
+func (c *claimer) claim(ctx context.Context, name, image string) (sandbox.Sandbox, error) {
 	waiting, stop := context.WithTimeout(ctx, claimWait)
 	defer stop()
 	defer time.AfterFunc(evictEvery, func() { c.evictWhileFull(waiting) }).Stop()
-	box, err := c.backend.Claim(waiting, name)
+	box, err := c.backend.ClaimImage(waiting, name, image)
 	switch {
 	case err == nil:
 		return box, nil

@@ -31,6 +31,8 @@ type Config struct {
 	Backend sandbox.Backend
 	// Timeout applies to code that asks for none.
 	Timeout time.Duration
+	// MaxMemoryBytes bounds the memory that a workspace asked for under an earlier, higher maximum. Zero is no bound.
+	MaxMemoryBytes int64
 	// Egress is nil if the network is off.
 	Egress  *egress.Policy
 	Logger  *slog.Logger
@@ -60,7 +62,7 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 		return in.recall(ctx, s, x, workspace)
 	}
 	asked := time.Now()
-	box, err := in.claims.claim(ctx, workspace.Claim)
+	box, err := in.claimFor(ctx, x, workspace)
 	if err != nil {
 		return err
 	}
@@ -71,15 +73,14 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if x.Meta.TimeoutSeconds == 0 {
 		x.Meta.TimeoutSeconds = in.Timeout.Seconds()
 	}
-	for _, f := range workspace.Files {
-		x.Meta.InputFiles = append(x.Meta.InputFiles, record.InputFile(f))
-	}
+	x.SetInputs(workspace.Tree)
 	start, err := s.Begin(ctx, x)
 	if err != nil {
 		return err
 	}
 	job := in.job(ctx, s, x)
 	job.Meta = start.Meta
+	job.Files, job.MemoryBytes = workspace.Tree, int64(x.Meta.MemoryMB)<<20
 	job.Output = func(stream, text string) { s.Output(start.ID, stream, text) }
 	session := in.Egress.NewSession()
 	if in.Egress != nil {

@@ -43,6 +43,7 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 	}
 	if p.backend != nil {
 		cfg.CanRunCode = p.backend.Ready
+		cfg.Limits.Images = p.backend.Images()
 		p.sweepSandboxes()
 	}
 	if p.Role == function.Gateway && p.RoleURL != "" {

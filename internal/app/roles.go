@@ -66,6 +66,7 @@ func (p *process) handlers() (map[string]function.Handler, error) {
 		function.Critic:      critic.New(cfg),
 		function.Interpreter: codeinterpreter.New(codeinterpreter.Config{
 			Store: p.store, Backend: p.backend, Timeout: p.ExecTimeout, Egress: p.Egress, Logger: p.logger, Metrics: p.metrics,
+			MaxMemoryBytes: p.Admission.MaxMemoryBytes,
 		}),
 	}, nil
 }

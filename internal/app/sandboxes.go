@@ -47,7 +47,7 @@ func (p *process) openSandboxes(ctx context.Context, state string) (err error) {
 func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 	cfg := runsc.Config{
 		RuntimeDir: p.RuntimeDir, StateDir: stateDir, CacheDir: p.cacheDir(), Image: p.Image, Boot: p.Checkpoints == "off",
-		Limits: p.Limits, PoolSize: p.PoolSize, MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
+		Limits: p.Limits, PoolSize: p.PoolSize, ImagePoolSize: min(p.ImagePoolSize, p.PoolSize), MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
 	}
 	if cfg.RuntimeDir == "" {
 		cfg.RuntimeDir, err = runsc.FindRuntime()

@@ -45,6 +45,7 @@ type Settings struct {
 	RuntimeDir, CacheDir, Image string
 	Checkpoints                 string
 	PoolSize, MaxSandboxes      int
+	ImagePoolSize               int
 	TenantSandboxes             int
 	Limits                      sandbox.Limits
 	ExecTimeout, IdleTimeout    time.Duration
@@ -73,7 +74,7 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_TOKEN_LIFETIME", "1h", duration(&s.TokenLifetime)},
 		{"SANDCHAIN_MAX_CODE", "1MiB", size(&s.Admission.CodeBytes)},
 		{"SANDCHAIN_MAX_MESSAGE", "256KiB", size(&s.Admission.MessageBytes)},
-		{"SANDCHAIN_MAX_TIMEOUT", "240s", duration(&s.Admission.MaxTimeout)},
+		{"SANDCHAIN_MAX_TIMEOUT", "20m", duration(&s.Admission.MaxTimeout)},
 		{"SANDCHAIN_RUN_TIMEOUT", "30m", duration(&s.Admission.RunTimeout)},
 		{"SANDCHAIN_MAX_OPEN_RUNS", "256", count(&s.Admission.OpenRuns, 1)},
 		{"SANDCHAIN_TENANT_SANDBOXES", "", count(&s.TenantSandboxes, 1)},
@@ -103,10 +104,12 @@ func (s *Settings) table() []setting {
 
 		{"SANDBOX_BACKEND", "runsc", oneOf(&s.Backend, "runsc", "agent-sandbox")},
 		{"SANDBOX_POOL_SIZE", "4", count(&s.PoolSize, 0)},
+		{"SANDBOX_IMAGE_POOL_SIZE", "1", count(&s.ImagePoolSize, 0)},
 		{"SANDBOX_EXEC_TIMEOUT", "60s", duration(&s.ExecTimeout)},
 		{"SANDCHAIN_MAX_SANDBOXES", "16", count(&s.MaxSandboxes, 1)},
 		{"SANDCHAIN_IDLE_TIMEOUT", "15m", duration(&s.IdleTimeout)},
-		{"SANDCHAIN_MAX_MEMORY", "1GiB", size(&s.Limits.MemoryBytes)},
+		{"SANDBOX_EXEC_MEMORY", "1GiB", size(&s.Limits.MemoryBytes)},
+		{"SANDCHAIN_MAX_MEMORY", "4GiB", size(&s.Admission.MaxMemoryBytes)},
 		{"SANDCHAIN_MAX_CPUS", "1", fraction(&s.Limits.CPUs)},
 		{"SANDCHAIN_MAX_PROCESSES", "256", count(&s.Limits.Processes, 1)},
 		{"SANDCHAIN_MAX_WORKSPACE", "1GiB", size(&s.Limits.DiskBytes)},
@@ -166,13 +169,37 @@ func Load(getenv func(string) string) (Settings, error) {
 	if wrong != nil {
 		return s, wrong
 	}
-	// A default gives way to the related setting that the operator did choose.
-	if getenv("SANDCHAIN_MAX_SANDBOXES") == "" {
+	s.reconcile(func(name string) bool { return strings.TrimSpace(getenv(name)) != "" })
+	return s, nil
+}
+
+// clusterMaxTimeout, with the wait for a sandbox, fits in one Knative request.
+const clusterMaxTimeout = 240 * time.Second
+
+// reconcile has each default give way to the related setting that the operator did choose.
+func (s *Settings) reconcile(chosen func(name string) bool) {
+	most, onCluster := &s.Admission, s.Backend != "runsc"
+	if !chosen("SANDCHAIN_MAX_SANDBOXES") {
 		s.MaxSandboxes = max(s.MaxSandboxes, 2*s.PoolSize)
 	}
-	if getenv("SANDCHAIN_MAX_TIMEOUT") == "" {
-		s.Admission.MaxTimeout = max(s.Admission.MaxTimeout, s.ExecTimeout)
+	if !chosen("SANDCHAIN_MAX_TIMEOUT") {
+		if onCluster {
+			most.MaxTimeout = clusterMaxTimeout
+		}
+		most.MaxTimeout = max(most.MaxTimeout, s.ExecTimeout)
 	}
-	s.PoolSize, s.ExecTimeout = min(s.PoolSize, s.MaxSandboxes), min(s.ExecTimeout, s.Admission.MaxTimeout)
-	return s, nil
+	if !chosen("SANDCHAIN_RUN_TIMEOUT") {
+		most.RunTimeout = max(most.RunTimeout, most.MaxTimeout+10*time.Minute)
+	}
+	switch {
+	case chosen("SANDCHAIN_MAX_MEMORY") && !chosen("SANDBOX_EXEC_MEMORY"):
+		s.Limits.MemoryBytes = most.MaxMemoryBytes
+	case chosen("SANDCHAIN_MAX_MEMORY"):
+		s.Limits.MemoryBytes = min(s.Limits.MemoryBytes, most.MaxMemoryBytes)
+	case onCluster: // Every pod is sized for the most that may be asked for.
+		most.MaxMemoryBytes = s.Limits.MemoryBytes
+	default:
+		most.MaxMemoryBytes = max(most.MaxMemoryBytes, s.Limits.MemoryBytes)
+	}
+	s.PoolSize, s.ExecTimeout = min(s.PoolSize, s.MaxSandboxes), min(s.ExecTimeout, most.MaxTimeout)
 }

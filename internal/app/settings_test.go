@@ -59,10 +59,10 @@ func TestValues(t *testing.T) {
 		t.Errorf("the defaults are %+v, %v", s.Limits, err)
 	}
 	s, err := load(map[string]string{
-		"SANDBOX_EXEC_TIMEOUT": " 300 ", "SANDBOX_POOL_SIZE": "20", "SANDCHAIN_MAX_FILE": "1.5 GiB", "SANDCHAIN_RETENTION": "30d",
+		"SANDBOX_EXEC_TIMEOUT": " 3000 ", "SANDBOX_POOL_SIZE": "20", "SANDCHAIN_MAX_FILE": "1.5 GiB", "SANDCHAIN_RETENTION": "30d",
 		"OPENAI_BASE_URL": "http://second", "OPENAI_API_BASE": "http://first",
 	})
-	if err != nil || s.ExecTimeout != 5*time.Minute || s.Admission.MaxTimeout != 5*time.Minute || s.MaxSandboxes != 40 ||
+	if err != nil || s.ExecTimeout != 50*time.Minute || s.Admission.MaxTimeout != 50*time.Minute || s.MaxSandboxes != 40 ||
 		s.Limits.FileBytes != 3<<29 || s.Retention != 720*time.Hour || s.Model.BaseURL != "http://first" {
 		t.Errorf("%+v, %v", s, err)
 	}

@@ -52,15 +52,21 @@ type Meta struct {
 	InputFiles     []InputFile  `json:"input_files"`
 	// EnvNames lists the environment variables that the request set. Their values are not on record.
 	EnvNames []string `json:"env_names,omitempty"`
+	// InputFolders lists the empty folders that were in the working folder, and InputLinks each link with its target.
+	InputFolders []string          `json:"input_folders,omitempty"`
+	InputLinks   map[string]string `json:"input_links,omitempty"`
+	Image        string            `json:"image,omitempty"`
+	MemoryMB     int               `json:"memory_mb,omitempty"`
 	// Connections is what the code asked the proxy to reach.
 	Connections []event.Connection `json:"connections,omitempty"`
 }
 
 // InputFile is a file that was in the working folder when the code began.
 type InputFile struct {
-	Name   string `json:"name"`
-	Size   int64  `json:"size"`
-	SHA256 string `json:"sha256"`
+	Name       string `json:"name"`
+	Size       int64  `json:"size"`
+	SHA256     string `json:"sha256"`
+	Executable bool   `json:"executable,omitempty"`
 }
 
 // Execution is the record of one code.requested event, as it is being written.
@@ -105,6 +111,7 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		RequestSHA256: audit.Digest(e.Data), CodeSHA256: audit.Digest(x.Code), InputFiles: []InputFile{},
 		Language: x.Meta.Language, Context: request.Context, EnvNames: slices.Sorted(maps.Keys(x.Env)),
 	}
+	x.Meta.Image, x.Meta.MemoryMB = request.Image, request.MemoryMB
 	if !run.IsChat() {
 		return x, nil
 	}
@@ -134,15 +141,6 @@ func (x *Execution) Start(now time.Time) (store.Start, error) {
 // Context returns the interpreter in which the code runs.
 func (x *Execution) Context() store.Context {
 	return store.Context{Language: x.Meta.Language, Name: x.Meta.Context}
-}
-
-// Inputs returns the files that the code began with.
-func (x *Execution) Inputs() []sandbox.File {
-	files := make([]sandbox.File, len(x.Meta.InputFiles))
-	for i, f := range x.Meta.InputFiles {
-		files[i] = sandbox.File(f)
-	}
-	return files
 }
 
 // Ending is an execution's end: what goes on record, and the data of its code.completed event.
@@ -181,6 +179,7 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 		}
 	}
 	end.ID, end.Status, end.DurationMS, end.Changed = id, out.Status, result.DurationMS, out.Changed
+	end.Touched = out.Touched
 	end.Connected = len(x.Meta.Connections) > 0
 	final := x.Meta
 	final.Status, final.FinishedAt = out.Status, now.UTC().Truncate(time.Millisecond)

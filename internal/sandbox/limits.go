@@ -27,6 +27,12 @@ func (l Limits) HardMemoryLimit() int64 {
 	return l.MemoryBytes + l.MemoryBytes/2 + l.DiskBytes + 512<<20
 }
 
+// WithMemory returns the limits with another limit on memory.
+func (l Limits) WithMemory(bytes int64) Limits {
+	l.MemoryBytes = bytes
+	return l
+}
+
 // ScratchBytes sizes /tmp and the home folder. What they hold also counts as memory.
 func (l Limits) ScratchBytes() int64 { return max(l.DiskBytes/2, 64<<20) }
 

@@ -31,6 +31,11 @@ type Backend interface {
 	// Claim returns the live sandbox held under name. If there is none, or it has died, Claim takes a warm
 	// one, queueing for it until ctx ends. A name is a DNS label.
 	Claim(ctx context.Context, name string) (Sandbox, error)
+	// ClaimImage is Claim for a sandbox of one of the Images. A sandbox of another image that is held under name is
+	// released first.
+	ClaimImage(ctx context.Context, name, image string) (Sandbox, error)
+	// Images lists the images. The first is the default, which Claim uses. StandardImage is always among them.
+	Images() []string
 	// Attach returns the live sandbox held under name, or ErrGone. Unlike Claim, it never takes a new one.
 	Attach(ctx context.Context, name string) (Sandbox, error)
 	// Release destroys the sandbox held under name, if any, without waiting for the teardown.
@@ -75,6 +80,8 @@ type Execution struct {
 	Language, Context string
 	// Env holds environment variables for this execution alone.
 	Env map[string]string
+	// MemoryBytes, if set, takes the place of Limits.MemoryBytes until the next execution.
+	MemoryBytes int64
 	// Files is all that the working folder should hold. Only those that it lacks are opened.
 	Files []File
 	Blobs Blobs
@@ -92,13 +99,6 @@ type Blobs interface {
 	Save(ctx context.Context, r io.Reader) (sha256 string, size int64, err error)
 }
 
-// File is a regular file in the working folder. Its name passes CheckName.
-type File struct {
-	Name   string
-	Size   int64
-	SHA256 string
-}
-
 // Outcome is what an execution did. The fields shared with event.Result mean the same.
 type Outcome struct {
 	Status    event.Status // ok, error, timeout, out_of_memory or cancelled
@@ -112,6 +112,9 @@ type Outcome struct {
 	// Changed lists the files made or changed, already saved to Blobs; Removed, those of Files that are gone.
 	Changed []File
 	Removed []string
+	// Touched lists the changes that have no bytes to save: new or changed empty folders and links, and files of which
+	// only the executable bit changed. Apply Removed first: a name that changed its type is in it too.
+	Touched []File
 	// Fresh is set when this was the first code that its context's interpreter ran.
 	Fresh    bool
 	Duration time.Duration

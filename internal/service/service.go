@@ -38,6 +38,10 @@ type Limits struct {
 	MessageBytes int
 	// MaxTimeout is the most that timeout_seconds may ask for.
 	MaxTimeout time.Duration
+	// MaxMemoryBytes is the most that memory_mb may ask for.
+	MaxMemoryBytes int64
+	// Images lists those that image may name. It is empty if this process cannot see them: the interpreter then checks.
+	Images     []string
 	RunTimeout time.Duration
 	// OpenRuns is how many unfinished runs one tenant may have.
 	OpenRuns int

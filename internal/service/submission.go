@@ -68,11 +68,16 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 	var (
 		data    event.CodeRequest
 		timeout *float64
+		memory  *float64
 	)
 	if err := DecodeFields(raw, map[string]any{
 		"code": &data.Code, "workspace": &data.Workspace, "timeout_seconds": &timeout,
 		"language": &data.Language, "context": &data.Context, "env": &data.Env,
+		"image": &data.Image, "memory_mb": &memory,
 	}); err != nil {
+		return err
+	}
+	if err := l.readSandbox(r, &data, memory); err != nil {
 		return err
 	}
 	if err := checkText("code", data.Code, l.CodeBytes, "the code to run"); err != nil {
@@ -80,7 +85,7 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 	}
 	if timeout != nil {
 		if data.TimeoutSeconds = *timeout; *timeout <= 0 || *timeout > l.MaxTimeout.Seconds() {
-			return Invalid.Errorf(`the field "timeout_seconds" must be above 0 and at most %g`, l.MaxTimeout.Seconds())
+			return Invalid.Errorf(`the field "timeout_seconds" must be above 0 and at most %g: the operator sets the most with SANDCHAIN_MAX_TIMEOUT`, l.MaxTimeout.Seconds())
 		}
 	}
 	if r.Workspace = data.Workspace; data.Workspace != "" {

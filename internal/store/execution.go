@@ -58,6 +58,8 @@ type Finish struct {
 	// The blobs of Changed are already saved.
 	Changed []sandbox.File
 	Removed []sandbox.File
+	// Touched is as in sandbox.Outcome.
+	Touched []sandbox.File
 	// Connected is set if the code used the network. What SaveConnection kept is then deleted, as Result holds it.
 	Connected bool
 }

@@ -23,7 +23,8 @@ func TestContract(t *testing.T) {
 	storetest.Each(t, map[string]func(*testing.T, storetest.Store){
 		"admission": testAdmission, "leases": testLeases, "joins and endings": testJoinsAndEndings, "order": testOrder,
 		"pending once": testPendingOnce, "blobs": testBlobs, "claims": testClaims, "deletion": testDeletion, "later format": testLaterFormat,
-		"slots": testSlots, "pruning": testPruning, "changed files": testChangedFiles, "large events": testLargeEvents,
+		"slots": testSlots, "pruning": testPruning, "changed files": testChangedFiles,
+		"file attributes": testFileAttributes, "large events": testLargeEvents,
 	})
 }
 

@@ -50,21 +50,26 @@ func (t *tx) changes(statement string, args ...any) (bool, error) {
 	return n > 0, err
 }
 
-// execFiles runs one statement for any number of files. In it, they are the table given(name, sha256, size), and its own
-// arguments begin at $2.
+// execFiles runs one statement for any number of files. In it, they are the table given, with the columns of
+// workspace_files that describe a file, and its own arguments begin at $2.
 func (t *tx) execFiles(files []sandbox.File, statement string, own ...any) error {
 	if len(files) == 0 {
 		return nil
 	}
-	rows := make([][3]any, len(files))
+	rows := make([][7]any, len(files))
 	for i, f := range files {
-		rows[i] = [3]any{f.Name, f.SHA256, f.Size}
+		var modified any
+		if !f.ModTime.IsZero() {
+			modified = f.ModTime.UnixNano()
+		}
+		rows[i] = [7]any{f.Name, f.SHA256, f.Size, f.Type, f.Target, boolToInt(f.Executable), modified}
 	}
 	list, err := json.Marshal(rows)
 	if err != nil {
 		return err
 	}
-	return t.exec(`WITH given AS MATERIALIZED (SELECT value ->> 0 AS name, value ->> 1 AS sha256, CAST(value ->> 2 AS BIGINT) AS size FROM `+
+	return t.exec(`WITH given AS MATERIALIZED (SELECT value ->> 0 AS name, value ->> 1 AS sha256, CAST(value ->> 2 AS BIGINT) AS size,
+		value ->> 3 AS type, value ->> 4 AS target, CAST(value ->> 5 AS BIGINT) AS executable, CAST(value ->> 6 AS BIGINT) AS modified_ns FROM `+
 		t.conn.jsonElements()+`) `+statement, append(args{string(list)}, own...)...)
 }
 

@@ -31,31 +31,39 @@ type Workspace struct {
 	SandboxID string
 	// Contexts lists those in which its code has run, in any sandbox.
 	Contexts []Context
-	Files    []sandbox.File
+	// Image and MemoryMB are what its code last asked for. Zero values stand for the server's defaults.
+	Image    string
+	MemoryMB int
+	// Files lists its regular files, and Tree those with its empty folders and links. Both are in order of name.
+	Files, Tree []sandbox.File
 }
 
-// Get returns a tenant's workspace with its files, in order of name.
+// Get returns a tenant's workspace with its files.
 func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace, err error) {
-	err = scanOne(ctx, s.db, `SELECT id, claim, sandbox_id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &w.ID, &w.Claim, &w.SandboxID)
+	err = scanOne(ctx, s.db, `SELECT id, claim, sandbox_id, image, memory_mb FROM workspaces WHERE tenant = $1 AND name = $2`,
+		args{tenant, name}, &w.ID, &w.Claim, &w.SandboxID, &w.Image, &w.MemoryMB)
 	if err == nil {
 		w.Contexts, err = readContexts(ctx, s.db, w.ID)
 	}
 	if err == nil {
-		w.Files, err = readFiles(ctx, s.db, w.ID)
+		w.Tree, err = readFiles(ctx, s.db, w.ID)
+		w.Files = sandbox.RegularFiles(w.Tree)
 	}
 	return w, err
 }
 
-func readFiles(ctx context.Context, q querier, workspaceID string) ([]sandbox.File, error) {
-	return scanAll(ctx, q, func(f *sandbox.File) []any { return []any{&f.Name, &f.Size, &f.SHA256} },
-		`SELECT name, size, sha256 FROM workspace_files WHERE workspace_id = $1 ORDER BY name`, workspaceID)
+// Configure stores w's Image and MemoryMB.
+func (s *Workspaces) Configure(ctx context.Context, w Workspace) error {
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		return t.exec(`UPDATE workspaces SET image = $1, memory_mb = $2 WHERE id = $3`, w.Image, w.MemoryMB, w.ID)
+	})
 }
 
-// File returns one file of a workspace.
+// File returns one regular file of a workspace.
 func (s *Workspaces) File(ctx context.Context, tenant, workspace, name string) (sandbox.File, error) {
 	f := sandbox.File{Name: name}
 	err := scanOne(ctx, s.db, `SELECT size, sha256 FROM workspace_files f JOIN workspaces w ON w.id = f.workspace_id
-		WHERE w.tenant = $1 AND w.name = $2 AND f.name = $3`, args{tenant, workspace, name}, &f.Size, &f.SHA256)
+		WHERE w.tenant = $1 AND w.name = $2 AND f.name = $3 AND f.type = ''`, args{tenant, workspace, name}, &f.Size, &f.SHA256)
 	return f, err
 }
 
@@ -79,14 +87,14 @@ func (s *Workspaces) Upload(ctx context.Context, tenant, workspace, name string,
 		return w.write(ctx, durability(last), length, fn)
 	}
 	_, _, err = w.save(ctx, r, write, func(t *tx, digest string, size int64) error {
-		f = sandbox.File{Name: name, Size: size, SHA256: digest}
+		f = sandbox.File{Name: name, Size: size, SHA256: digest, ModTime: sandbox.ModTime(t.now * 1e6)}
 		id, err := openWorkspace(t, tenant, workspace)
 		if err != nil {
 			return err
 		}
 		files, err := readFiles(t.ctx, t.conn, id)
 		if err == nil {
-			err = checkWorkspaceLimits(files, f, limits)
+			err = checkWorkspaceLimits(sandbox.RegularFiles(files), f, limits)
 		}
 		if err != nil {
 			return err
@@ -94,7 +102,7 @@ func (s *Workspaces) Upload(ctx context.Context, tenant, workspace, name string,
 		if err := t.exec(`UPDATE workspaces SET used_at = $1 WHERE id = $2`, t.now, id); err != nil {
 			return err
 		}
-		return setFiles(t, tenant, id, []sandbox.File{f})
+		return putUpload(t, tenant, id, f, files)
 	})
 	return f, err
 }
@@ -113,21 +121,6 @@ func checkWorkspaceLimits(files []sandbox.File, f sandbox.File, limits sandbox.L
 		return ErrWorkspaceFull
 	}
 	return nil
-}
-
-func setFiles(t *tx, tenant, workspaceID string, files []sandbox.File) error {
-	if err := markReplaced(t, tenant, workspaceID, files); err != nil {
-		return err
-	}
-	// Without a WHERE, SQLite would read ON as the start of a join's condition.
-	return t.execFiles(files, `INSERT INTO workspace_files (workspace_id, name, tenant, sha256, size) SELECT $2, name, $3, sha256, size FROM given WHERE true
-		ON CONFLICT (workspace_id, name) DO UPDATE SET sha256 = excluded.sha256, size = excluded.size`, workspaceID, tenant)
-}
-
-// markReplaced has the collector look at the blobs that a workspace now holds under the names of files.
-func markReplaced(t *tx, tenant, workspaceID string, files []sandbox.File) error {
-	return t.execFiles(files, `UPDATE blobs SET check_at = $2 WHERE tenant = $3
-		AND sha256 IN (SELECT sha256 FROM workspace_files WHERE workspace_id = $4 AND name IN (SELECT name FROM given))`, t.after(blobGrace), tenant, workspaceID)
 }
 
 func removeFile(t *tx, tenant, workspaceID, name string) error {
@@ -178,26 +171,4 @@ func deleteWorkspace(t *tx, tenant, name string) error {
 		return err
 	}
 	return t.exec(`DELETE FROM workspace_files WHERE workspace_id = $1`, id)
-}
-
-// applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
-func applyFiles(t *tx, run Run, f Finish) error {
-	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id) WHERE id = $3`,
-		t.now, orNull(f.SandboxID), run.WorkspaceID)
-	if !exists {
-		return err
-	}
-	if f.Context != nil {
-		if err := addContext(t, run, *f.Context); err != nil {
-			return err
-		}
-	}
-	if err := markReplaced(t, run.Tenant, run.WorkspaceID, f.Removed); err != nil {
-		return err
-	}
-	// A file that was uploaded again while the code ran stays.
-	if err := t.execFiles(f.Removed, `DELETE FROM workspace_files WHERE workspace_id = $2 AND (name, sha256) IN (SELECT name, sha256 FROM given)`, run.WorkspaceID); err != nil {
-		return err
-	}
-	return setFiles(t, run.Tenant, run.WorkspaceID, f.Changed)
 }

@@ -14,6 +14,10 @@ type CodeRequest struct {
 	Context string `json:"context,omitempty"`
 	// Env holds environment variables for this execution alone.
 	Env *map[string]string `json:"env,omitempty"`
+	// Image names the sandbox's root file system, and MemoryMB is its limit on memory, in MiB. A workspace keeps both
+	// for its later executions. Changing its image keeps its files and loses its variables.
+	Image    string `json:"image,omitempty"`
+	MemoryMB int    `json:"memory_mb,omitempty"`
 }
 
 // Status says how an execution ended.

@@ -62,7 +62,7 @@ func (s settings) patches(images references) []object {
 	}
 	const pod = "/spec/podTemplate/spec/"
 	template := object{
-		pod + "containers/0/resources/limits": object{"cpu": fmt.Sprintf("%.0fm", 1000*s.Limits.CPUs+500), "memory": fmt.Sprint(s.Limits.HardMemoryLimit())},
+		pod + "containers/0/resources/limits": object{"cpu": fmt.Sprintf("%.0fm", 1000*s.Limits.CPUs+500), "memory": fmt.Sprint(s.Limits.WithMemory(s.Admission.MaxMemoryBytes).HardMemoryLimit())},
 	}
 	for i, size := range []int64{s.Limits.DiskBytes, s.Limits.ScratchBytes(), s.Limits.ScratchBytes(), s.Limits.SharedBytes()} {
 		template[fmt.Sprint(pod, "volumes/", i, "/emptyDir/sizeLimit")] = fmt.Sprint(size)

@@ -42,7 +42,8 @@ func readSettings(dotenv string, getenv func(string) string) (s settings, err er
 		s.env[name] = cmp.Or(getenv(name), s.env[name])
 	}
 	maps.DeleteFunc(s.env, func(_, value string) bool { return value == "" })
-	if s.Settings, err = app.Load(func(name string) string { return s.env[name] }); err != nil {
+	inPods := map[string]string{"SANDBOX_BACKEND": "agent-sandbox"} // Some defaults depend on it.
+	if s.Settings, err = app.Load(func(name string) string { return cmp.Or(inPods[name], s.env[name]) }); err != nil {
 		return s, err
 	}
 	for _, name := range excludedVariables {

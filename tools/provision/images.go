@@ -5,9 +5,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,21 +13,12 @@ import (
 	"sandchain/internal/sandbox/runtimedir"
 )
 
-// foldersWith lists the images under dir whose folder holds the file.
-func foldersWith(dir, file string) (names []string) {
-	found, _ := fs.Glob(os.DirFS(dir), path.Join(runtimedir.Images, "*", file))
-	for _, name := range found {
-		names = append(names, path.Base(path.Dir(name)))
-	}
-	return names
-}
-
 // image returns the Builder of one image.
 func (b Builder) image(name string) (Builder, error) {
 	if name == sandbox.StandardImage {
 		return b, nil
 	}
-	if known := foldersWith(b.Source, "conda.in"); !slices.Contains(known, name) {
+	if known := runtimedir.ImagesWith(b.Source, "conda.in"); !slices.Contains(known, name) {
 		return b, fmt.Errorf("there is no image %q: choose one of %s, or write %s", name,
 			strings.Join(append(known, sandbox.StandardImage), ", "), filepath.Join(b.Source, runtimedir.Images, name, "conda.in"))
 	}
@@ -44,8 +32,8 @@ func (b Builder) image(name string) (Builder, error) {
 
 // buildImages builds the named images, and brings up to date those that were built before and still have a source.
 func (b Builder) buildImages(ctx context.Context, names []string) error {
-	built := foldersWith(b.Dir, runtimedir.RootDigest)
-	for _, name := range foldersWith(b.Source, "conda.in") {
+	built := runtimedir.ImagesWith(b.Dir, runtimedir.RootDigest)
+	for _, name := range runtimedir.ImagesWith(b.Source, "conda.in") {
 		if slices.Contains(built, name) {
 			names = append(names, name)
 		}

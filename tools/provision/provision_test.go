@@ -60,19 +60,26 @@ func TestAllMissingToolsAreNamedBeforeAnyWork(t *testing.T) {
 }
 
 func TestTheLocksCoverTheLists(t *testing.T) {
-	b := Builder{Source: "../../runtime"}
+	b, r := Builder{Source: "../../runtime"}, Builder{Source: "../../runtime/images/r"}
 	_, err := readCondaLock(b.lockPath("conda.lock"))
 	must(t, err)
-	for list, pattern := range map[string]string{"conda": `/%s-\d`, "python": `(?m)^%s==\S+ --hash=sha256:\w{64}$`} {
-		wanted, err := readList(filepath.Join(b.Source, list+".in"))
+	const conda, wheel = `/%s-\d`, `(?m)^%s==\S+ --hash=sha256:\w{64}$`
+	for _, files := range [][3]string{
+		{b.Source + "/conda.in", b.lockPath("conda.lock"), conda},
+		{b.Source + "/python.in", b.lockPath("python.lock"), wheel},
+		{r.Source + "/conda.in", r.lockPath("conda.lock"), conda},
+		{b.ipythonPath("python.in"), b.ipythonPath("python.lock"), wheel},
+	} {
+		list, pattern := files[1], files[2]
+		wanted, err := readList(files[0])
 		must(t, err)
-		lock, err := os.ReadFile(b.lockPath(list + ".lock"))
+		lock, err := os.ReadFile(list)
 		must(t, err)
 		for _, line := range wanted {
 			name := regexp.MustCompile(`^[\w.-]+`).FindString(strings.ToLower(line))
 			name = regexp.MustCompile(`[_.-]`).ReplaceAllString(name, `[_.-]`)
 			if !regexp.MustCompile(fmt.Sprintf(pattern, name)).Match(lock) {
-				t.Errorf("%s is not in %s.lock: run make lock", line, list)
+				t.Errorf("%s is not in %s: run make lock", line, list)
 			}
 		}
 	}

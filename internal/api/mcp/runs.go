@@ -34,12 +34,14 @@ type codeArguments struct {
 	Language       string            `json:"language,omitempty" jsonschema:"python unless given; bash, javascript and typescript are there too"`
 	Context        string            `json:"context,omitempty" jsonschema:"any name; a workspace's contexts share its files, and each has its own variables"`
 	Env            map[string]string `json:"env,omitempty" jsonschema:"environment variables for this call alone"`
+	Image          string            `json:"image,omitempty" jsonschema:"one of the server's images, if not the default. A workspace keeps it"`
+	MemoryMB       int               `json:"memory_mb,omitempty" jsonschema:"the limit on memory in MiB, if the code needs more than usual. A workspace keeps it"`
 }
 
 func (call toolCall) runPython(in codeArguments) (*mcp.CallToolResult, error) {
 	run, err := call.start(event.CodeRequested, event.CodeRequest{
 		Code: in.Code, Workspace: in.Workspace, TimeoutSeconds: in.TimeoutSeconds,
-		Language: in.Language, Context: in.Context, Env: &in.Env,
+		Language: in.Language, Context: in.Context, Env: &in.Env, Image: in.Image, MemoryMB: in.MemoryMB,
 	})
 	if err != nil {
 		return nil, err

@@ -578,6 +578,8 @@ components:
         language: {type: string, default: python, description: "python, bash, javascript, typescript, or that of any Jupyter kernel in the image"}
         context: {type: string, description: "Names one of the workspace's interpreters for the language. Contexts share files, and no variables"}
         env: {type: object, maxProperties: 256, additionalProperties: {type: string}, description: Environment variables for this execution alone}
+        image: {type: string, description: "One of the server's images. A workspace keeps it; changing it keeps the files and loses the variables"}
+        memory_mb: {type: integer, description: "The limit on memory, in MiB, from 128 to the operator's maximum. A workspace keeps it"}
     Ending:
       description: The data of code.completed, chat.answered or chat.failed
       oneOf: [*result, {$ref: "#/components/schemas/Answer"}, {$ref: "#/components/schemas/Failure"}]

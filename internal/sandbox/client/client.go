@@ -51,8 +51,8 @@ type Client struct {
 	conn   *wire.Conn
 
 	callMu      sync.Mutex
-	remoteFiles map[string]string // the digest of each file that the runner has
-	copies      [][]byte          // Archive frames that are yet to be sent
+	remoteFiles map[string]sandbox.File // what the runner has
+	copies      [][]byte                // Archive frames that are yet to be sent
 
 	expected chan exchange
 	connCtx  context.Context // ends, with the cause, when the connection does
@@ -73,7 +73,7 @@ type exchange struct {
 func Connect(ctx context.Context, stream io.ReadWriteCloser, cfg Config) (*Client, error) {
 	c := &Client{
 		cfg: cfg, stream: stream, conn: wire.NewConn(stream, wire.MaxReplyBytes),
-		remoteFiles: map[string]string{}, expected: make(chan exchange, 1),
+		remoteFiles: map[string]sandbox.File{}, expected: make(chan exchange, 1),
 	}
 	c.connCtx, c.end = context.WithCancelCause(context.Background())
 	stop := context.AfterFunc(ctx, func() { _ = c.fail(context.Cause(ctx)) })

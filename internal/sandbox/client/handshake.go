@@ -29,7 +29,7 @@ func (c *Client) handshake() error {
 	if err := c.conn.SendJSON(wire.KindHello, hello); err != nil {
 		return err
 	}
-	for range 2*l.Files + 1 { // Uploads can take a folder past its limit.
+	for range 3*l.Files + 1 { // Uploads can take a folder past its limit, and folders and links are counted apart.
 		frame, err := c.conn.Read()
 		if err != nil {
 			return err
@@ -40,10 +40,10 @@ func (c *Client) handshake() error {
 			if err := frame.Decode(&file); err != nil {
 				return err
 			}
-			if sandbox.CheckName(file.Name) != nil || len(file.SHA256) > 64 {
+			if sandbox.CheckName(file.Name) != nil || len(file.SHA256) > 64 || len(file.Type)+len(file.Target) > 2048 {
 				return errors.New("the runner holds a file with a bad name or digest")
 			}
-			c.remoteFiles[file.Name] = file.SHA256
+			c.remoteFiles[file.Name] = file
 		case wire.KindWelcome:
 			return checkWelcome(frame, sent, time.Now())
 		default:

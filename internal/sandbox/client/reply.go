@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -78,6 +77,8 @@ func (r *reply) read() error {
 			err = r.removed(string(frame.Data))
 		case wire.KindFile:
 			err = r.file(frame)
+		case wire.KindTouched:
+			err = r.touched(frame)
 		case wire.KindResult:
 			return r.result(frame)
 		case wire.KindRefused:
@@ -106,61 +107,6 @@ func (r *reply) display(data []byte) error {
 	}
 	r.outcome.Displays = append(r.outcome.Displays,
 		event.Display{MediaType: string(mediaType), Text: strings.ToValidUTF8(string(text), "\uFFFD")})
-	return nil
-}
-
-// markSeen refuses a reply that names the same file twice.
-func (r *reply) markSeen(name string) error {
-	if r.quota == nil {
-		r.quota, r.named = wire.NewFileQuota(r.limits, r.execution.Files), map[string]bool{}
-	}
-	if r.named[name] {
-		return fmt.Errorf("the runner named the file %.100q twice", name)
-	}
-	r.named[name] = true
-	return nil
-}
-
-func (r *reply) removed(name string) error {
-	if err := r.markSeen(name); err != nil {
-		return err
-	}
-	if !r.quota.Remove(name) {
-		return fmt.Errorf("the runner removed %.100q, which it was never given", name)
-	}
-	r.outcome.Removed = append(r.outcome.Removed, name)
-	return nil
-}
-
-func (r *reply) file(frame wire.Frame) error {
-	var file sandbox.File
-	if err := frame.Decode(&file); err != nil {
-		return err
-	}
-	if err := r.markSeen(file.Name); err != nil {
-		return err
-	}
-	if err := r.quota.Admit(file.Name, file.Size); err != nil {
-		return fmt.Errorf("the runner sent the file %.100q: %w", file.Name, err)
-	}
-	if r.execution.Blobs == nil {
-		return errors.New("the code made a file, and the execution has nowhere to keep it")
-	}
-	r.deadline.allowFile(file.Size)
-	body := r.conn.Body(file.Size)
-	digest, size, err := r.execution.Blobs.Save(r.ctx, body)
-	if errors.Is(err, sandbox.ErrNoSpace) {
-		r.unsaved = append(r.unsaved, file.Name)
-		_, err = io.Copy(io.Discard, body)
-		return err
-	}
-	if err == nil && size != file.Size {
-		err = fmt.Errorf("%d of its %d bytes were stored", size, file.Size)
-	}
-	if err != nil {
-		return fmt.Errorf("save file %q: %w", file.Name, err)
-	}
-	r.outcome.Changed = append(r.outcome.Changed, sandbox.File{Name: file.Name, Size: size, SHA256: digest})
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sandchain/internal/sandbox"
@@ -28,6 +29,7 @@ func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome,
 	}
 	request := wire.Run{ID: e.ID, Code: e.Code, Meta: e.Meta, Timeout: e.Timeout, Network: e.Dial != nil}
 	request.Language, request.Context, request.Env = e.Language, e.Context, e.Env
+	request.MemoryBytes = e.MemoryBytes
 	return c.await(ctx, e, false, func() error { return c.conn.SendJSON(wire.KindRun, request) })
 }
 
@@ -89,11 +91,11 @@ func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, se
 	for _, name := range r.outcome.Removed {
 		delete(c.remoteFiles, name)
 	}
-	for _, file := range r.outcome.Changed {
-		c.remoteFiles[file.Name] = file.SHA256
+	for _, file := range slices.Concat(r.outcome.Changed, r.outcome.Touched) {
+		c.remoteFiles[file.Name] = file
 	}
 	for _, name := range r.unsaved {
-		c.remoteFiles[name] = "" // This matches no digest, so the next Run removes the file or puts its stored version back.
+		c.remoteFiles[name] = sandbox.File{} // This matches nothing, so the next Run removes the file or puts its stored version back.
 	}
 	return r.outcome, nil
 }

@@ -14,7 +14,7 @@ func (c *Client) syncFiles(ctx context.Context, e sandbox.Execution) error {
 	var missing []sandbox.File
 	for _, file := range e.Files {
 		wanted[file.Name] = true
-		if digest, ok := c.remoteFiles[file.Name]; !ok || digest != file.SHA256 {
+		if !matches(c.remoteFiles[file.Name], file) {
 			if err := sandbox.CheckName(file.Name); err != nil {
 				return fmt.Errorf("file %.100q: %w", file.Name, err)
 			}
@@ -56,7 +56,19 @@ func (c *Client) syncFiles(ctx context.Context, e sandbox.Execution) error {
 	})
 }
 
+// matches reports whether the runner's copy of a file will do. Any time will, if that of the wanted file is unknown.
+func matches(held, wanted sandbox.File) bool {
+	if wanted.ModTime.IsZero() {
+		held.ModTime = wanted.ModTime
+	}
+	return held == wanted
+}
+
 func (c *Client) put(ctx context.Context, blobs sandbox.Blobs, file sandbox.File) error {
+	if file.Type != sandbox.Regular {
+		c.remoteFiles[file.Name] = file
+		return c.conn.SendJSON(wire.KindPut, file)
+	}
 	body, err := blobs.Open(ctx, file.SHA256)
 	if err != nil {
 		return err
@@ -65,6 +77,6 @@ func (c *Client) put(ctx context.Context, blobs sandbox.Blobs, file sandbox.File
 	if err := c.conn.SendJSON(wire.KindPut, file); err != nil {
 		return err
 	}
-	c.remoteFiles[file.Name] = file.SHA256
+	c.remoteFiles[file.Name] = file
 	return c.conn.SendBody(body, file.Size)
 }

@@ -43,6 +43,11 @@ func extract(ctx context.Context, img v1.Image, dir string) error {
 			return err
 		}
 	}
+	for _, name := range runtimedir.WorkspaceLinks {
+		if err := t.linkToWorkspace(name); err != nil {
+			return err
+		}
+	}
 	runner, err := t.locate(runtimedir.RunnerPath)
 	if err != nil {
 		return err
@@ -119,6 +124,18 @@ func (t tree) add(name string, h *tar.Header, body io.Reader) error {
 		return errors.Join(err, f.Close(), t.Chtimes(name, h.ModTime, h.ModTime))
 	}
 	return nil
+}
+
+// linkToWorkspace makes name lead to the working folder, unless the image keeps something there.
+func (t tree) linkToWorkspace(name string) error {
+	name, err := t.locate(name)
+	if err != nil {
+		return err
+	}
+	if info, err := t.Lstat(name); err == nil && (!info.IsDir() || t.Remove(name) != nil) {
+		return nil
+	}
+	return t.Symlink("/workspace", name)
 }
 
 // empty removes what earlier layers put in dir.

@@ -17,6 +17,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
+// layoutVersion ends the name of an unpacked image's folder. It changes with what extract adds to an image.
+const layoutVersion = "-2"
+
 // Root is an unpacked image.
 type Root struct {
 	Dir string
@@ -51,7 +54,7 @@ func unpack(ctx context.Context, source, cache string) (Root, error) {
 	if err != nil {
 		return Root{}, err
 	}
-	root := Root{Dir: filepath.Join(cache, id.Hex), Digest: id.String(), Env: config.Config.Env}
+	root := Root{Dir: filepath.Join(cache, id.Hex+layoutVersion), Digest: id.String(), Env: config.Config.Env}
 	if _, err := os.Stat(root.Dir); err == nil {
 		return root, nil
 	}

@@ -23,12 +23,12 @@ var _ sandbox.Backend = (*Backend)(nil)
 
 // source is where a Backend's sandboxes come from.
 type source interface {
-	start(ctx context.Context, urgent <-chan struct{}) (instance, error)
+	start(ctx context.Context, image string, urgent <-chan struct{}) (instance, error)
 	features() Features
 	close() error
 }
 
-// Open returns once a real sandbox has started, and otherwise says why gVisor does not work here.
+// Open returns once a real sandbox of the default image has started, and otherwise says why gVisor does not work here.
 // The pool fills in the background. ctx bounds only the opening.
 func Open(ctx context.Context, cfg Config) (*Backend, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
@@ -37,14 +37,16 @@ func Open(ctx context.Context, cfg Config) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := src.start(ctx, nil)
+	images := cfg.images()
+	first, err := src.start(ctx, images[0], nil)
 	if err != nil {
 		_ = src.close()
 		return nil, fmt.Errorf("gVisor cannot start a sandbox (sandchain doctor says more): %w", err)
 	}
 	b := &Backend{source: src}
 	b.pool = newPool(poolConfig{
-		min: cfg.PoolSize, max: cfg.MaxSandboxes, parallel: runtime.NumCPU() + 1, start: src.start, log: cfg.Logger,
+		images: images, min: cfg.PoolSize, minOthers: cfg.ImagePoolSize, max: cfg.MaxSandboxes,
+		parallel: runtime.NumCPU() + 1, start: src.start, log: cfg.Logger,
 	}, first)
 	b.close = sync.OnceValue(func() error {
 		b.drain()
@@ -53,7 +55,7 @@ func Open(ctx context.Context, cfg Config) (*Backend, error) {
 	return b, nil
 }
 
-// Features reports what is in use now.
+// Features reports what is in use now, for the default image.
 func (b *Backend) Features() Features { return b.source.features() }
 
 // Close destroys every sandbox, and returns when no process or cgroup of theirs is left.

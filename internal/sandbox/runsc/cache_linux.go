@@ -47,7 +47,7 @@ func checkpointKey(cfg Config, root rootFS, runner string) (string, error) {
 	}
 	gvisor := fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.GVisorHelpers))
 	key, err := json.Marshal([]any{
-		gvisor, flags, root.digest, rootInfo.ModTime().UnixNano(), runnerSum, newSpec(root, "", cfg.Limits), cfg.Limits.CPUs,
+		gvisor, flags, fingerprint(root.ipython), root.digest, rootInfo.ModTime().UnixNano(), runnerSum, newSpec(root, "", cfg.Limits), cfg.Limits.CPUs,
 		cpuModel(string(cpuinfo)), runtime.NumCPU(), os.Geteuid(),
 	})
 	sum := sha256.Sum256(key)

@@ -79,12 +79,23 @@ func (c *cgroups) create(id string, l sandbox.Limits) (*cgroup, error) {
 			return nil, errors.Join(err, g.remove())
 		}
 	}
-	for _, s := range c.settings(l) {
-		if err := g.set(s[0], s[1]); err != nil {
-			return nil, errors.Join(err, g.remove())
-		}
+	if err := g.apply(l); err != nil {
+		return nil, errors.Join(err, g.remove())
 	}
 	return g, nil
+}
+
+// apply sets the cgroup's limits.
+func (g *cgroup) apply(l sandbox.Limits) error {
+	if g == nil {
+		return nil
+	}
+	for _, s := range g.settings(l) {
+		if err := g.set(s[0], s[1]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hardCPULimit is the most processor time that a sandbox gets, gVisor's own work included.

@@ -25,12 +25,14 @@ type Config struct {
 	StateDir string
 	// CacheDir keeps checkpoints and images between starts, and may be shared. The default is inside StateDir.
 	CacheDir string
-	// Image, if set, replaces that root file system: an OCI image reference, or the path of a tar file of an image.
+	// Image, if set, becomes the default image, under the name sandbox.CustomImage. It is an OCI image reference, or
+	// the path of a tar file of an image.
 	Image  string
 	Limits sandbox.Limits
-	// PoolSize is how many sandboxes are kept warm when idle. With 0 none ever is: each claim starts its own.
-	PoolSize int
-	// MaxSandboxes bounds those that are starting, warm or claimed.
+	// PoolSize is how many sandboxes of the default image are kept warm when idle, and ImagePoolSize how many of each
+	// other image. With 0 none ever is: each claim starts its own.
+	PoolSize, ImagePoolSize int
+	// MaxSandboxes bounds those that are starting, warm or claimed, of all images together.
 	MaxSandboxes int
 	// Boot makes every sandbox boot, instead of being restored from a checkpoint.
 	Boot   bool
@@ -79,9 +81,23 @@ func FindRuntime() (string, error) {
 	return "", fmt.Errorf("no sandbox runtime in %s or %s: run make build", beside, installed)
 }
 
-// CheckRuntime names the first part that dir lacks. An image makes the root needless.
+// images lists the names of the images, the default first.
+func (c Config) images() []string {
+	names := []string{sandbox.StandardImage}
+	if c.Image != "" {
+		names = []string{sandbox.CustomImage, sandbox.StandardImage}
+	}
+	for _, name := range runtimedir.ImagesWith(c.RuntimeDir, runtimedir.RootDigest) {
+		if sandbox.ValidImageName(name) && name != sandbox.StandardImage && name != sandbox.CustomImage {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// CheckRuntime names the first part that dir lacks. With a custom image, code can run without the standard root.
 func CheckRuntime(dir string, needRoot bool) error {
-	parts := []string{runtimedir.Runsc, runtimedir.GVisorHelpers, runtimedir.Runner}
+	parts := []string{runtimedir.Runsc, runtimedir.GVisorHelpers, runtimedir.Runner, runtimedir.IPython}
 	if needRoot {
 		parts = append(parts, runtimedir.Root, runtimedir.RootDigest)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,8 +16,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runsc/runsctest"
 )
+
+var notForPython = []string{"site-packages", "locale-archive", "node_modules", "perl5"}
 
 // barePython is the built root with only Python and its libraries: no packages, users or mount points.
 type barePython struct{ fs.ReadLinkFS }
@@ -28,7 +32,7 @@ func (b barePython) ReadDir(dir string) ([]fs.DirEntry, error) {
 		path := filepath.Join(dir, e.Name())
 		wanted := path == "usr" || path == "usr/bin" || path == "lib" || path == "lib64" ||
 			strings.HasPrefix(path, "usr/bin/python") || strings.HasPrefix(path, "usr/lib")
-		if wanted && e.Name() != "site-packages" {
+		if wanted && !slices.Contains(notForPython, e.Name()) {
 			kept = append(kept, e)
 		}
 	}
@@ -58,6 +62,12 @@ func TestAnImageReplacesTheRoot(t *testing.T) {
 	b := runsctest.OpenConfig(t, cfg)
 	if got := run(t, b, "a", "import importlib.util, os; print(importlib.util.find_spec('pandas'), os.getuid())"); got != "None 1000" {
 		t.Errorf("got %q", got)
+	}
+	if got := run(t, b, "a", "import IPython; print(os.access(IPython.__path__[0], os.W_OK), os.path.samefile('/home/user', '.'))"); got != "False True" {
+		t.Errorf("whether IPython can be written, and /home/user is the working folder: %q", got)
+	}
+	if got := b.Images(); got[0] != sandbox.CustomImage || got[1] != sandbox.StandardImage {
+		t.Errorf("the images are %q", got)
 	}
 	box, err := b.Attach(t.Context(), "a")
 	must(t, err)

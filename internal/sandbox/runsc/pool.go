@@ -1,6 +1,7 @@
 package runsc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,16 +30,19 @@ type handle struct{ sandbox.Sandbox }
 func (handle) Close() error { return nil }
 
 type poolConfig struct {
-	min, max int
-	parallel int // the most starts at once
+	images []string // the first is the default
+	// min is how many sandboxes of the default image stay warm, and minOthers how many of each other image.
+	min, minOthers int
+	max            int
+	parallel       int // the most starts at once, for one image
 	// start makes a sandbox. It may run at low priority until urgent is closed; nil means normal priority.
-	start func(ctx context.Context, urgent <-chan struct{}) (instance, error)
+	start func(ctx context.Context, image string, urgent <-chan struct{}) (instance, error)
 	log   *slog.Logger
 }
 
 // pool keeps sandboxes warm (started and unused) and hands them to claims, which reserve one under a name. It gives
-// each sandbox to one name only, serves claims in the order that they came, and never holds more than max. Nothing
-// slow happens under its lock.
+// each sandbox to one name only, serves claims in the order that they came, and never holds more than max, of all
+// images together. Nothing slow happens under its lock.
 type pool struct {
 	poolConfig
 	ctx    context.Context // ends when the pool is drained
@@ -46,38 +50,58 @@ type pool struct {
 	work   sync.WaitGroup
 
 	mu      sync.Mutex
-	warm    []instance
-	claimed map[string]instance
+	byImage []*imagePool // in the order of images
+	claimed map[string]held
 	waiters []*waiter
-	refill
+	paused  bool // while it is set, sandboxes start only for waiters
+}
+
+// held is a claimed sandbox.
+type held struct {
+	instance
+	image *imagePool
 }
 
 type waiter struct {
-	name string
-	done chan struct{}
-	got  instance
-	err  error
+	name  string
+	image *imagePool
+	done  chan struct{}
+	got   instance
+	err   error
 }
 
+// newPool takes a first sandbox, of the default image.
 func newPool(cfg poolConfig, first instance) *pool {
-	p := &pool{poolConfig: cfg, claimed: map[string]instance{}}
-	p.target, p.urgent = cfg.min, make(chan struct{})
+	p := &pool{poolConfig: cfg, claimed: map[string]held{}}
+	least := cfg.min
+	for _, name := range cfg.images {
+		p.byImage = append(p.byImage, &imagePool{name: name, min: least, target: least, urgent: make(chan struct{})})
+		least = cfg.minOthers
+	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.admit(first)
-	p.trim()
+	p.admit(p.byImage[0], first)
+	p.trim(p.byImage[0])
 	p.balance()
 	p.work.Go(p.shrinkWhenIdle)
 	return p
 }
 
+// Images implements sandbox.Backend.
+func (p *pool) Images() []string { return p.images }
+
 // Claim implements sandbox.Backend.
 func (p *pool) Claim(ctx context.Context, name string) (sandbox.Sandbox, error) {
-	if err := ctx.Err(); err != nil {
+	return p.ClaimImage(ctx, name, p.images[0])
+}
+
+// ClaimImage implements sandbox.Backend.
+func (p *pool) ClaimImage(ctx context.Context, name, image string) (sandbox.Sandbox, error) {
+	if err := cmp.Or(ctx.Err(), sandbox.CheckImage(image, p.images)); err != nil {
 		return nil, err
 	}
-	w := &waiter{name: name, done: make(chan struct{})}
+	w := &waiter{name: name, image: p.byImage[slices.Index(p.images, image)], done: make(chan struct{})}
 	p.mu.Lock()
 	if p.ctx.Err() != nil {
 		p.mu.Unlock()
@@ -85,7 +109,7 @@ func (p *pool) Claim(ctx context.Context, name string) (sandbox.Sandbox, error) 
 	}
 	p.waiters = append(p.waiters, w)
 	p.serve()
-	p.noteClaim(w.got != nil)
+	p.noteClaim(w.image, w.got != nil)
 	p.balance()
 	p.mu.Unlock()
 
@@ -109,7 +133,7 @@ func (p *pool) Claim(ctx context.Context, name string) (sandbox.Sandbox, error) 
 func (p *pool) Attach(_ context.Context, name string) (sandbox.Sandbox, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if in := p.claimed[name]; in != nil && alive(in) {
+	if in, ok := p.claimed[name]; ok && alive(in) {
 		return handle{in}, nil
 	}
 	return nil, sandbox.ErrGone
@@ -119,7 +143,7 @@ func (p *pool) Attach(_ context.Context, name string) (sandbox.Sandbox, error) {
 func (p *pool) Release(_ context.Context, name string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if in := p.claimed[name]; in != nil {
+	if in, ok := p.claimed[name]; ok {
 		delete(p.claimed, name)
 		p.discard(in)
 		p.pause(quietPeriod)
@@ -139,38 +163,41 @@ func (p *pool) Claims(context.Context) ([]string, error) {
 func (p *pool) Full(context.Context) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.claimed)+p.demand() > p.max
+	return len(p.claimed)+len(p.demand()) > p.max
 }
 
-// Ready implements sandbox.Backend.
+// Ready implements sandbox.Backend. It asks only about the default image.
 func (p *pool) Ready(context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
 		return errClosed
 	}
-	if len(p.warm) > 0 {
+	if len(p.byImage[0].warm) > 0 {
 		return nil
 	}
-	return p.broken
+	return p.byImage[0].broken
 }
 
 // Stats returns the counts at this moment.
 func (p *pool) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Stats{Warm: len(p.warm), Claimed: len(p.claimed), Starting: p.starting, Waiting: len(p.waiters)}
+	return p.stats()
 }
 
 // drain ends all claims and waits until every sandbox is destroyed.
 func (p *pool) drain() {
 	p.mu.Lock()
 	p.cancel()
-	p.failWaiters(errClosed)
-	for _, in := range slices.AppendSeq(p.warm, maps.Values(p.claimed)) {
+	for _, image := range p.byImage {
+		p.failWaiters(image, errClosed)
+		image.target = 0
+		p.trim(image)
+	}
+	for _, in := range p.claimed {
 		p.discard(in)
 	}
-	p.warm = nil
 	clear(p.claimed)
 	p.mu.Unlock()
 	p.work.Wait()
@@ -178,9 +205,17 @@ func (p *pool) drain() {
 
 // The methods below are called with the lock held.
 
+func (p *pool) stats() Stats {
+	s := Stats{Claimed: len(p.claimed), Waiting: len(p.waiters)}
+	for _, image := range p.byImage {
+		s.Warm, s.Starting = s.Warm+len(image.warm), s.Starting+image.starting
+	}
+	return s
+}
+
 // admit makes a new sandbox warm, and replaces it if it dies.
-func (p *pool) admit(in instance) {
-	p.warm = append(p.warm, in)
+func (p *pool) admit(image *imagePool, in instance) {
+	image.warm = append(image.warm, in)
 	p.work.Go(func() {
 		<-in.Done()
 		p.mu.Lock()
@@ -200,37 +235,49 @@ func (p *pool) serve() {
 		p.discard(in)
 		return true
 	}
-	p.warm = slices.DeleteFunc(p.warm, dead)
-	maps.DeleteFunc(p.claimed, func(_ string, in instance) bool { return dead(in) })
+	for _, image := range p.byImage {
+		image.warm = slices.DeleteFunc(image.warm, dead)
+	}
+	maps.DeleteFunc(p.claimed, func(_ string, in held) bool { return dead(in) })
 	p.waiters = slices.DeleteFunc(p.waiters, func(w *waiter) bool {
-		if p.claimed[w.name] == nil && len(p.warm) > 0 {
-			p.claimed[w.name] = p.warm[0]
-			p.warm = slices.Delete(p.warm, 0, 1)
-			p.minWarm = min(p.minWarm, len(p.warm))
+		in, ok := p.claimed[w.name]
+		if ok && in.image != w.image {
+			delete(p.claimed, w.name)
+			p.discard(in)
+			ok = false
 		}
-		if w.got = p.claimed[w.name]; w.got != nil {
-			close(w.done)
+		if !ok && len(w.image.warm) == 0 {
+			return false
 		}
-		return w.got != nil
+		if !ok {
+			p.claimed[w.name] = held{w.image.take(), w.image}
+		}
+		w.got = p.claimed[w.name].instance
+		close(w.done)
+		return true
 	})
 }
 
-// demand is how many sandboxes the waiters need.
-func (p *pool) demand() int {
+// demand returns the image of each sandbox that the waiters need, oldest first.
+func (p *pool) demand() (images []*imagePool) {
 	names := map[string]bool{}
 	for _, w := range p.waiters {
-		names[w.name] = true
+		if !names[w.name] {
+			names[w.name], images = true, append(images, w.image)
+		}
 	}
-	return len(names)
+	return images
 }
 
-// failWaiters ends every waiting claim with err.
-func (p *pool) failWaiters(err error) {
-	for _, w := range p.waiters {
-		w.err = err
-		close(w.done)
-	}
-	p.waiters = nil
+// failWaiters ends every claim that waits for the image with err.
+func (p *pool) failWaiters(image *imagePool, err error) {
+	p.waiters = slices.DeleteFunc(p.waiters, func(w *waiter) bool {
+		if w.image == image {
+			w.err = err
+			close(w.done)
+		}
+		return w.image == image
+	})
 }
 
 // discard destroys a sandbox once the request that was using it has had time to be answered.

@@ -17,13 +17,14 @@ import (
 
 type fake struct {
 	sandbox.Sandbox
-	id   string
-	done chan struct{}
-	die  func()
-	live *atomic.Int32
+	id, image string
+	done      chan struct{}
+	die       func()
+	live      *atomic.Int32
 }
 
 func (f *fake) ID() string            { return f.id }
+func (f *fake) RootDigest() string    { return f.image }
 func (f *fake) Done() <-chan struct{} { return f.done }
 func (f *fake) destroy() {
 	time.Sleep(time.Second)
@@ -40,26 +41,31 @@ type testPool struct {
 }
 
 func withPool(t *testing.T, least, most int, test func(*testing.T, *testPool)) {
+	withImages(t, poolConfig{images: []string{"standard"}, min: least, max: most}, Stats{Warm: least}, test)
+}
+
+func withImages(t *testing.T, cfg poolConfig, filled Stats, test func(*testing.T, *testPool)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &testPool{t: t}
-		start := func(context.Context, <-chan struct{}) (instance, error) {
+		start := func(_ context.Context, image string, _ <-chan struct{}) (instance, error) {
 			time.Sleep(time.Second)
-			if r.failing.Load() {
+			if r.failing.Load() || image == "broken" {
 				return nil, errors.New("no room")
 			}
-			f := &fake{id: fmt.Sprint(r.made.Add(1)), done: make(chan struct{}), live: &r.live}
+			f := &fake{id: fmt.Sprint(r.made.Add(1)), image: image, done: make(chan struct{}), live: &r.live}
 			f.die = sync.OnceFunc(func() { close(f.done) })
 			r.live.Add(1)
 			return f, nil
 		}
-		first, _ := start(t.Context(), nil)
-		r.pool = newPool(poolConfig{min: least, max: most, parallel: 2, start: start, log: slog.New(slog.DiscardHandler)}, first)
+		first, _ := start(t.Context(), cfg.images[0], nil)
+		cfg.parallel, cfg.start, cfg.log = 2, start, slog.New(slog.DiscardHandler)
+		r.pool = newPool(cfg, first)
 		defer func() {
 			if r.drain(); r.live.Load() != 0 {
 				t.Errorf("%d sandboxes outlived the pool", r.live.Load())
 			}
 		}()
-		r.after(10*time.Second, Stats{Warm: least})
+		r.after(10*time.Second, filled)
 		test(t, r)
 	})
 }
@@ -187,8 +193,8 @@ func TestDeadSandboxesAreReplaced(t *testing.T) {
 		a := r.claim("a")
 		r.after(5*time.Second, Stats{Warm: 1, Claimed: 1})
 		r.mu.Lock()
-		r.warm[0].(*fake).die()
-		r.claimed["a"].(*fake).die()
+		r.byImage[0].warm[0].(*fake).die()
+		r.claimed["a"].instance.(*fake).die()
 		r.mu.Unlock()
 		if _, err := r.Attach(t.Context(), "a"); !errors.Is(err, sandbox.ErrGone) {
 			t.Errorf("Attach to the dead: %v", err)

@@ -5,6 +5,7 @@ package runsc
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -19,114 +20,165 @@ const (
 	retryDelay  = 500 * time.Millisecond
 )
 
-// refill is the part of a pool that decides how many sandboxes to keep warm: one more after each claim that
-// found none, and fewer after each idlePeriod in which some were never needed.
-type refill struct {
-	target   int
-	minWarm  int // the fewest that were warm in this idlePeriod
-	starting int
-	paused   int           // while above zero, sandboxes start only for waiters
-	urgent   chan struct{} // closed when a claim waits for those now starting
-	failures int
-	broken   error
+// imagePool is the part of a pool that belongs to one image. It decides how many sandboxes to keep warm: one more
+// after each claim that found none, and fewer after each idlePeriod in which some were never needed.
+type imagePool struct {
+	name        string
+	warm        []instance
+	min, target int
+	minWarm     int // the fewest that were warm in this idlePeriod
+	starting    int
+	urgent      chan struct{} // closed when a claim waits for those now starting
+	failures    int
+	broken      error
 }
 
-func (p *pool) noteClaim(served bool) {
+// take removes the oldest warm sandbox.
+func (image *imagePool) take() instance {
+	in := image.warm[0]
+	image.warm = slices.Delete(image.warm, 0, 1)
+	image.minWarm = min(image.minWarm, len(image.warm))
+	return in
+}
+
+func (p *pool) noteClaim(image *imagePool, served bool) {
 	switch {
 	case served:
 		p.pause(quietPeriod)
-	case p.min > 0:
-		p.target = min(p.target+1, p.max)
+	case image.min > 0:
+		image.target = min(image.target+1, p.max)
 	}
 }
 
 // pause holds back the refill for d. A pause is never extended, so steady traffic cannot starve the pool.
 func (p *pool) pause(d time.Duration) {
-	if p.paused > 0 {
+	if p.paused {
 		return
 	}
-	p.paused++
+	p.paused = true
 	p.work.Go(func() {
 		p.sleep(d)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.paused--
+		p.paused = false
 		p.balance()
 	})
 }
 
-// balance starts as many sandboxes as are wanted and allowed. It is called, locked, after every change.
+// balance starts as many sandboxes as are wanted and allowed: first for the waiting claims, in their order, and then
+// to refill each image's pool. It is called, locked, after every change.
 func (p *pool) balance() {
 	if p.ctx.Err() != nil {
 		return
 	}
-	demand := p.demand()
-	want, parallel := demand+p.target, max(1, p.parallel/2)
-	switch {
-	case demand > 0:
-		parallel = max(parallel, min(demand, p.parallel))
-		if !closed(p.urgent) {
-			close(p.urgent)
+	demand := map[*imagePool]int{}
+	for _, image := range p.demand() {
+		if !closed(image.urgent) {
+			close(image.urgent)
 		}
-	case p.paused > 0:
-		return
-	case closed(p.urgent):
-		p.urgent = make(chan struct{})
+		demand[image]++
+		if image.starting < min(demand[image], p.parallel) && (p.hasCapacity() || p.evictWarm()) {
+			p.startOne(image)
+		}
 	}
-	if p.broken != nil {
-		want = max(want, 1) // only a start that works can clear it
-	}
-	for p.starting < parallel && len(p.warm)+p.starting < min(want, p.max-len(p.claimed)) {
-		p.starting++
-		urgent, failures := p.urgent, p.failures
-		p.work.Go(func() { p.startOne(urgent, failures) })
+	for _, image := range p.byImage {
+		p.refill(image, demand[image])
 	}
 }
 
-func (p *pool) startOne(urgent <-chan struct{}, failures int) {
-	p.sleep(time.Duration(min(failures, 10)) * retryDelay)
-	in, err := p.start(p.ctx, urgent)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.starting--
+// refill starts sandboxes to be kept warm, beyond those that the waiting claims demand.
+func (p *pool) refill(image *imagePool, demand int) {
+	switch {
+	case demand > 0:
+	case p.paused:
+		return
+	case closed(image.urgent):
+		image.urgent = make(chan struct{})
+	}
+	want := demand + image.target
+	switch {
+	case image.broken == nil:
+	case image == p.byImage[0]:
+		want = max(want, 1) // only a start that works can make the pool ready again
+	default:
+		return // the image's next claim tries again
+	}
+	for image.starting < max(1, p.parallel/2) && len(image.warm)+image.starting < want && p.hasCapacity() {
+		p.startOne(image)
+	}
+}
+
+func (p *pool) hasCapacity() bool {
+	s := p.stats()
+	return s.Warm+s.Starting+s.Claimed < p.max
+}
+
+// evictWarm destroys a warm sandbox of the image that has the most, and reports whether there was one. A claim
+// waits only if its own image has none.
+func (p *pool) evictWarm() bool {
+	image := slices.MaxFunc(p.byImage, func(a, b *imagePool) int { return len(a.warm) - len(b.warm) })
+	if len(image.warm) == 0 {
+		return false
+	}
+	p.discard(image.take())
+	return true
+}
+
+// startOne starts a sandbox in the background.
+func (p *pool) startOne(image *imagePool) {
+	image.starting++
+	urgent, delay := image.urgent, time.Duration(min(image.failures, 10))*retryDelay
+	p.work.Go(func() {
+		p.sleep(delay)
+		in, err := p.start(p.ctx, image.name, urgent)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		image.starting--
+		p.started(image, in, err)
+		p.balance()
+	})
+}
+
+func (p *pool) started(image *imagePool, in instance, err error) {
 	switch {
 	case p.ctx.Err() != nil:
 		if err == nil {
 			p.discard(in)
 		}
 	case err != nil:
-		p.log.Error("a sandbox did not start", "error", err)
-		if p.failures++; p.failures >= maxFailures {
-			p.broken = fmt.Errorf("sandboxes do not start: %w", err)
-			p.failWaiters(p.broken)
+		p.log.Error("a sandbox did not start", "image", image.name, "error", err)
+		if image.failures++; image.failures >= maxFailures {
+			image.broken = fmt.Errorf("sandboxes do not start: %w", err)
+			p.failWaiters(image, image.broken)
 		}
 	default:
-		p.failures, p.broken = 0, nil
-		p.admit(in)
+		image.failures, image.broken = 0, nil
+		p.admit(image, in)
 		waiting := len(p.waiters)
 		p.serve()
-		p.trim()
+		p.trim(image)
 		if len(p.waiters) < waiting {
 			p.pause(quietPeriod)
 		}
 	}
-	p.balance()
 }
 
-// trim destroys the warm sandboxes beyond the target.
-func (p *pool) trim() {
-	for len(p.warm) > p.target {
-		p.discard(p.warm[0])
-		p.warm = p.warm[1:]
+// trim destroys the image's warm sandboxes beyond its target.
+func (p *pool) trim(image *imagePool) {
+	for len(image.warm) > image.target {
+		p.discard(image.take())
 	}
 }
 
 func (p *pool) shrinkWhenIdle() {
 	for p.sleep(idlePeriod) {
 		p.mu.Lock()
-		p.target = max(p.min, p.target-(p.minWarm+1)/2)
-		p.trim()
-		p.minWarm = len(p.warm)
+		for _, image := range p.byImage {
+			image.target = max(image.min, image.target-(image.minWarm+1)/2)
+			p.trim(image)
+			image.minWarm = len(image.warm)
+		}
+		p.balance()
 		p.mu.Unlock()
 	}
 }

@@ -32,6 +32,8 @@ type rootFS struct {
 	dir    string
 	digest string
 	env    []string // what an image asks for
+	// ipython, if set, is the host's folder with IPython, for a root that may have none.
+	ipython string
 }
 
 // taskLimit is a backstop, far enough above the limit on processes that the runner reports that one first.
@@ -44,7 +46,7 @@ func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
 		return specs.Mount{Destination: path, Type: "tmpfs", Source: "tmpfs", Options: options}
 	}
 	tasks := uint64(taskLimit(l))
-	return &specs.Spec{
+	spec := &specs.Spec{
 		Version:  specs.Version,
 		Hostname: "sandbox",
 		Root:     &specs.Root{Path: root.dir, Readonly: true},
@@ -74,6 +76,11 @@ func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
 			{Type: specs.UTSNamespace}, {Type: specs.MountNamespace},
 		}},
 	}
+	if root.ipython != "" {
+		spec.Mounts = append(spec.Mounts,
+			specs.Mount{Destination: runtimedir.IPythonPath, Type: "bind", Source: root.ipython, Options: []string{"bind", "ro", "nosuid", "nodev"}})
+	}
+	return spec
 }
 
 // environment adds defaults to an image's variables. Nothing comes from the host's.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 )
 
@@ -35,6 +36,15 @@ var MountPoints = []string{"dev", "proc", "sys", "tmp", "workspace", "home/sandb
 
 // WorkspaceLinks are the links to /workspace in every root. Models write these paths, which other services use.
 var WorkspaceLinks = []string{"mnt/data", "home/user"}
+
+// ImagesWith lists the folders in dir's Images that hold the given file, in order of name.
+func ImagesWith(dir, file string) (names []string) {
+	found, _ := fs.Glob(os.DirFS(dir), path.Join(Images, "*", file))
+	for _, name := range found {
+		names = append(names, path.Base(path.Dir(name)))
+	}
+	return names
+}
 
 // FileDigest returns a file's SHA-256 in hex.
 func FileDigest(path string) (string, error) {

@@ -28,7 +28,7 @@ var fileSteps = []step{
 	{name: "a write through it", code: "m[:1] = b'X'", changed: []string{"年 報/été.txt"}},
 	{name: "a rename", code: "os.rename('empty', 'void')", changed: []string{"void"}, removed: []string{"empty"}},
 	{name: "a file becomes a folder", code: "os.remove('void')\nos.mkdir('void')\nP('void/in').touch()", changed: []string{"void/in"}, removed: []string{"void"}},
-	{name: "links and FIFOs are not saved", code: "os.symlink('/etc/passwd', 'link')\nos.symlink('/tmp', 'out')\nos.symlink('.', 'loop')\nos.mkfifo('fifo')\nP('/tmp/t').touch()"},
+	{name: "links and FIFOs are not saved as files", code: "os.symlink('/etc/passwd', 'link')\nos.symlink('/tmp', 'out')\nos.symlink('.', 'loop')\nos.mkfifo('fifo')\nP('/tmp/t').touch()"},
 	{
 		name: "nor followed by an upload", put: map[string]string{"link": "l", "out/t": "t", "fifo": "f"},
 		code: "[P(n).read_text() for n in ('link', 'out/t', 'fifo', '/tmp/t')]", out: "['l', 't', 'f', '']\n",

@@ -35,6 +35,10 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 		{"streaming and cancel", testStreamingAndCancel},
 		{"folder", script(fileSteps)},
 		{"transfers", testTransfers},
+		{"attributes", testAttributes},
+		{"asked memory", testAskedMemory},
+		{"images", testImages},
+		{"standard tools", script(standardTools)},
 		{"history", testHistory},
 		{"network off", script(networkOff)},
 		{"proxy", testProxy},
@@ -42,6 +46,7 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 	group("tight", tightLimits, []test{
 		{"memory", script(memoryLimit)},
 		{"disk", script(diskLimit)},
+		{"folders", testFolderLimit},
 		{"output", testOutputLimit},
 	})
 	few := sandbox.DefaultLimits()

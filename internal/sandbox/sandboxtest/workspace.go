@@ -57,7 +57,7 @@ func (w *workspace) execute(ctx context.Context, t testing.TB, e sandbox.Executi
 	for _, name := range outcome.Removed {
 		delete(w.files, name)
 	}
-	for _, file := range outcome.Changed {
+	for _, file := range slices.Concat(outcome.Changed, outcome.Touched) {
 		w.files[file.Name] = file
 	}
 	return outcome

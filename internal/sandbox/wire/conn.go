@@ -7,7 +7,7 @@
 //	Hello                 → Held* Welcome
 //	(Remove | Put Data*)* → nothing
 //	Sync                  → Synced
-//	Run or Recall         → (Stdout | Stderr | tunnel frames)* Display* Removed* (File Data*)* Result
+//	Run or Recall         → (Stdout | Stderr | tunnel frames)* Display* Removed* (File Data* | Touched)* Result
 //	Interrupt, Archive    → nothing
 //
 // Refused may stand in for any answer.

@@ -38,6 +38,7 @@ const (
 	KindDisplay Kind = 'd' // a media type, a NUL, the text
 	KindRemoved Kind = 'x' // a file's name
 	KindFile    Kind = 'f' // sandbox.File with no digest, then its body
+	KindTouched Kind = 't' // sandbox.File with no size or digest
 	KindResult  Kind = 'r' // Result
 	KindRefused Kind = 'n' // Refusal
 )
@@ -99,6 +100,8 @@ type Run struct {
 	// These are as in sandbox.Execution.
 	Language, Context string            `json:",omitempty"`
 	Env               map[string]string `json:",omitempty"`
+	// MemoryBytes, if set, takes the place of the limit in Hello until the next Run.
+	MemoryBytes int64
 }
 
 // Result ends the reply to a Run or a Recall.

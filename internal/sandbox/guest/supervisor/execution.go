@@ -64,7 +64,7 @@ func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
 func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
 	e.enforcer.Lock()
 	defer e.enforcer.Unlock()
-	for _, text := range e.enforcer.begin() {
+	for _, text := range e.enforcer.begin(e.request.MemoryBytes) {
 		e.note("", text)
 	}
 	py, err := e.kernel.await(e.cancelled)

@@ -7,6 +7,7 @@ package supervisor
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,19 +16,30 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"sandchain/internal/sandbox"
 )
 
 const createFlags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
 
-// createBelow makes a new file, and the folders above it. Whatever is in the way, a link above all, is replaced
-// and never followed.
-func createBelow(root, name string) (*os.File, error) {
+// makeParents makes the folders above name, and returns its full path. Whatever is in the way, a link above all, is
+// replaced and never followed.
+func makeParents(root, name string) (string, error) {
 	full := root
 	for part := range strings.SplitSeq(name, "/") {
 		if err := ensureFolder(full); err != nil {
-			return nil, err
+			return "", err
 		}
 		full = filepath.Join(full, part)
+	}
+	return full, nil
+}
+
+// createBelow makes a new file, and the folders above it, in place of whatever is in the way.
+func createBelow(root, name string) (*os.File, error) {
+	full, err := makeParents(root, name)
+	if err != nil {
+		return nil, err
 	}
 	fd, err := unix.Open(full, createFlags, 0o644)
 	if errors.Is(err, unix.EEXIST) {
@@ -39,6 +51,28 @@ func createBelow(root, name string) (*os.File, error) {
 		return nil, err
 	}
 	return os.NewFile(uintptr(fd), full), nil
+}
+
+// placeBelow makes a regular file with the given body, a folder or a link, in place of whatever is in the way.
+func placeBelow(root string, file sandbox.File, body io.Reader) error {
+	if file.Type == sandbox.Regular {
+		out, err := createBelow(root, file.Name)
+		if err != nil {
+			return err
+		}
+		if _, err = io.Copy(out, body); err == nil && file.Executable {
+			err = out.Chmod(0o755)
+		}
+		return errors.Join(err, out.Close())
+	}
+	full, err := makeParents(root, file.Name)
+	switch {
+	case err != nil:
+		return err
+	case file.Type == sandbox.EmptyFolder:
+		return ensureFolder(full)
+	}
+	return errors.Join(os.RemoveAll(full), os.Symlink(file.Target, full))
 }
 
 func ensureFolder(folder string) error {
@@ -55,16 +89,17 @@ func ensureFolder(folder string) error {
 	return os.Mkdir(folder, 0o755)
 }
 
-// removeBelow deletes a file, unless the way to it leads through a link, and the folders that this leaves empty.
+// isRealFolder reports whether the way to a folder leads through no link.
+func isRealFolder(root, folder string) bool {
+	real, err := filepath.EvalSymlinks(filepath.Join(root, folder))
+	return err == nil && real == filepath.Join(root, folder)
+}
+
+// removeBelow deletes a file or a link, unless the way to it leads through a link.
 func removeBelow(root, name string) {
-	folder := path.Dir(name)
-	if real, err := filepath.EvalSymlinks(filepath.Join(root, folder)); err != nil || real != filepath.Join(root, folder) {
-		return
-	}
-	_ = ensureFolder(filepath.Join(root, folder))
-	_ = unix.Unlink(filepath.Join(root, name))
-	for folder != "." && unix.Rmdir(filepath.Join(root, folder)) == nil {
-		folder = path.Dir(folder)
+	if folder := path.Dir(name); isRealFolder(root, folder) {
+		_ = ensureFolder(filepath.Join(root, folder))
+		_ = unix.Unlink(filepath.Join(root, name))
 	}
 }
 

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -29,16 +30,20 @@ type limitEnforcer struct {
 	kernel   *kernelManager
 	memory   *memoryMeter
 	throttle *throttle
-	pollOnce sync.Once
-	notices  []string // what polling has killed, for the next execution to report
+	// usualMemory is the limit of an execution that asks for none.
+	usualMemory int64
+	pollOnce    sync.Once
+	notices     []string // what polling has killed, for the next execution to report
 }
 
 func newLimitEnforcer(cfg Config, limits sandbox.Limits, k *kernelManager) *limitEnforcer {
-	return &limitEnforcer{limits: limits, kernel: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
+	return &limitEnforcer{limits: limits, usualMemory: limits.MemoryBytes, kernel: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
 }
 
-// begin resets the CPU throttle for an execution, and returns what has happened since the last.
-func (g *limitEnforcer) begin() []string {
+// begin resets the CPU throttle for an execution, sets its limit on memory, and returns what has happened since the
+// last. That limit holds until the next begins.
+func (g *limitEnforcer) begin(memoryBytes int64) []string {
+	g.limits.MemoryBytes = cmp.Or(memoryBytes, g.usualMemory)
 	g.throttle.reset()
 	notices := g.notices
 	g.notices = nil

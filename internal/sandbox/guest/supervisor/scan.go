@@ -23,10 +23,12 @@ import (
 	"sandchain/internal/sandbox/wire"
 )
 
-// scannedFile is a regular file, as a scan saw it.
+// scannedFile is a file as a scan saw it, with no digest.
 type scannedFile struct {
-	name  string
+	sandbox.File
 	stamp stamp
+	// touched is set if there are no bytes to send: it is not a regular file, or the host has them already.
+	touched bool
 }
 
 // changes is how the working folder differs from what the host has.
@@ -40,47 +42,52 @@ type changes struct {
 func (w *workspace) scan() changes {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t := walk{root: w.root, known: w.saved, remaining: 2*w.limits.Files + 10_000, files: make(map[string]stamp, len(w.saved))}
+	t := walk{root: w.root, known: w.saved, files: make(map[string]scannedFile, len(w.saved))}
+	t.remaining = map[bool]int{true: 2*w.limits.Files + 10_000, false: 2*w.limits.Files + 10_000}
 	t.folder("")
 	awaitClockTick(t.newest)
 
 	var c changes
-	for name := range w.saved {
-		if _, ok := t.files[name]; !ok {
+	for name, before := range w.saved {
+		if now, ok := t.files[name]; !ok || now.Type != before.Type {
 			c.removed = append(c.removed, name)
 		}
 	}
 	slices.Sort(c.removed)
 	var differing []scannedFile
 	for name, now := range t.files {
-		if !w.unchanged(name, now) {
-			differing = append(differing, scannedFile{name, now})
+		before, ok := w.saved[name]
+		switch {
+		case ok && before.stamp == now.stamp:
+		case now.Type != sandbox.Regular:
+			now.touched = true
+			differing = append(differing, now)
+		case !ok || before.Type != sandbox.Regular || !w.sameBytes(before, now.stamp):
+			differing = append(differing, now)
+		case before.Executable != now.Executable:
+			now.touched, now.SHA256 = true, before.SHA256
+			differing = append(differing, now)
+		default:
+			w.saved[name] = savedFile{File: before.File, stamp: now.stamp}
 		}
 	}
 	w.admit(&c, differing)
 	return c
 }
 
-// unchanged reads a file only if its stamp leaves doubt: a chmod, a write through a map, or a time set back.
-func (w *workspace) unchanged(name string, now stamp) bool {
-	before, ok := w.saved[name]
-	if !ok || before.stamp == now {
-		return ok
-	}
+// sameBytes reads a file only if its new stamp leaves doubt: a chmod, a write through a map, or a time set back.
+func (w *workspace) sameBytes(before savedFile, now stamp) bool {
 	if before.stamp.size != now.size || before.stamp.modified != now.modified {
 		return false
 	}
-	file, err := openRegular(w.path(name))
+	file, err := openRegular(w.path(before.Name))
 	if err != nil {
 		return false
 	}
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil || hex.EncodeToString(hash.Sum(nil)) != before.SHA256 {
-		return false
-	}
-	w.saved[name] = savedFile{File: before.File, stamp: now}
-	return true
+	_, err = io.Copy(hash, file)
+	return err == nil && hex.EncodeToString(hash.Sum(nil)) == before.SHA256
 }
 
 // admit sorts the differing files into those that can be saved and those that cannot.
@@ -97,21 +104,21 @@ func (w *workspace) admit(c *changes, differing []scannedFile) {
 	}
 	// Files that shrank go first, as they free quota.
 	order := func(f scannedFile) int {
-		if f.stamp.size < w.saved[f.name].Size {
+		if f.stamp.size < w.saved[f.Name].Size {
 			return 0
 		}
 		return 1
 	}
-	slices.SortFunc(differing, func(a, b scannedFile) int { return cmp.Or(order(a)-order(b), strings.Compare(a.name, b.name)) })
+	slices.SortFunc(differing, func(a, b scannedFile) int { return cmp.Or(order(a)-order(b), strings.Compare(a.Name, b.Name)) })
 	for _, f := range differing {
-		err := quota.Admit(f.name, f.stamp.size)
+		err := quota.Admit(f.File)
 		if err == nil {
 			c.changed = append(c.changed, f)
 			continue
 		}
-		w.unsaved[f.name] = f.stamp
-		if reported[f.name] != f.stamp {
-			c.refused = append(c.refused, fmt.Errorf("%.80q was not saved: %w", f.name, err))
+		w.unsaved[f.Name] = f.stamp
+		if reported[f.Name] != f.stamp {
+			c.refused = append(c.refused, fmt.Errorf("%.80q was not saved: %w", f.Name, err))
 		}
 	}
 }
@@ -133,50 +140,68 @@ func (c changes) explain() (limit, text string) {
 	return limit, text
 }
 
-// walk finds the regular files, following no link. Once it has seen remaining files, it looks only at known ones.
+// walk finds the regular files, the empty folders and the links that may be kept. It follows no link.
 type walk struct {
-	root      string
-	known     map[string]savedFile
-	remaining int
-	files     map[string]stamp
+	root  string
+	known map[string]savedFile
+	// remaining counts down the regular files (under true) and the others. At zero, only known ones are looked at.
+	remaining map[bool]int
+	files     map[string]scannedFile
 	newest    int64
 }
 
-func (t *walk) folder(folder string) {
+// folder reports whether it holds anything of a type that is kept.
+func (t *walk) folder(folder string) (occupied bool) {
 	full := path.Join(t.root, folder)
 	entries, err := os.ReadDir(full)
 	if err != nil && ensureFolder(full) == nil {
 		entries, _ = os.ReadDir(full)
 	}
 	for _, entry := range entries {
-		name := path.Join(folder, entry.Name())
-		_, known := t.known[name]
-		switch {
+		switch name := path.Join(folder, entry.Name()); {
 		case name == sandbox.HistoryDir:
 		case entry.IsDir():
-			if len(name) < unix.PathMax/2 {
-				t.folder(name)
+			occupied = true
+			if len(name) < unix.PathMax/2 && !t.folder(name) {
+				t.add(sandbox.File{Name: name, Type: sandbox.EmptyFolder}, unix.S_IFDIR)
 			}
-		case entry.Type().IsRegular() && (known || t.remaining > 0):
-			t.remaining--
-			t.file(name)
+		case entry.Type().IsRegular():
+			occupied = true
+			t.add(sandbox.File{Name: name}, unix.S_IFREG)
+		case entry.Type() == os.ModeSymlink:
+			_ = ensureFolder(full)
+			if target, err := os.Readlink(path.Join(t.root, name)); err == nil && sandbox.CheckLink(name, target) == nil {
+				occupied = true
+				t.add(sandbox.File{Name: name, Type: sandbox.Link, Target: target}, unix.S_IFLNK)
+			}
 		}
 	}
+	return occupied
 }
 
-func (t *walk) file(name string) {
-	full := path.Join(t.root, name)
+// add completes the description of a file, if its mode still has the given format.
+func (t *walk) add(file sandbox.File, format uint32) {
+	regular := file.Type == sandbox.Regular
+	if _, known := t.known[file.Name]; !known && t.remaining[regular] <= 0 {
+		return
+	}
+	t.remaining[regular]--
+	full := path.Join(t.root, file.Name)
 	var st unix.Stat_t
 	err := unix.Lstat(full, &st)
 	if errors.Is(err, unix.EACCES) && ensureFolder(path.Dir(full)) == nil {
 		err = unix.Lstat(full, &st)
 	}
-	if err != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+	if err != nil || st.Mode&unix.S_IFMT != format {
 		return
 	}
-	if st.Mode&unix.S_IRUSR == 0 && unix.Chmod(full, st.Mode|unix.S_IRUSR) == nil {
-		_ = unix.Lstat(full, &st)
+	if regular {
+		if st.Mode&unix.S_IRUSR == 0 && unix.Chmod(full, st.Mode|unix.S_IRUSR) == nil {
+			_ = unix.Lstat(full, &st)
+		}
+		file.Size, file.Executable = st.Size, st.Mode&0o111 != 0
 	}
-	t.files[name] = stampOf(&st)
+	file.ModTime = sandbox.ModTime(st.Mtim.Nano())
+	t.files[file.Name] = scannedFile{File: file, stamp: stampOf(&st)}
 	t.newest = max(t.newest, st.Ctim.Nano())
 }

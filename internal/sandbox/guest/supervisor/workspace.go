@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"os"
+	"path"
 	"path/filepath"
 	"sync"
 
@@ -27,6 +27,7 @@ type workspace struct {
 	saved   map[string]savedFile
 	unsaved map[string]stamp // files that cannot be saved, and have been reported
 	newest  int64            // the latest changed time in the index
+	emptied []string         // folders that the host's removals may have left empty
 }
 
 type savedFile struct {
@@ -57,10 +58,27 @@ func (w *workspace) savedFiles() []sandbox.File {
 func (w *workspace) remove(name string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, ok := w.saved[name]; ok {
-		delete(w.saved, name)
+	file, ok := w.saved[name]
+	delete(w.saved, name)
+	switch {
+	case !ok:
+	case file.Type == sandbox.EmptyFolder:
+		w.emptied = append(w.emptied, name)
+	default:
 		removeBelow(w.root, name)
+		w.emptied = append(w.emptied, path.Dir(name))
 	}
+}
+
+// removeEmptied deletes the folders that removals have left empty. It waits for the uploads that follow them, because
+// a folder that was deleted and made again would no longer be the working folder of a process that is in it.
+func (w *workspace) removeEmptied() {
+	for _, folder := range w.emptied {
+		for folder != "." && w.saved[folder].Type != sandbox.EmptyFolder && isRealFolder(w.root, folder) && unix.Rmdir(w.path(folder)) == nil {
+			folder = path.Dir(folder)
+		}
+	}
+	w.emptied = nil
 }
 
 // freeSpaceFor makes space for an upload, if need be by deleting the history folder and then the unsaveable files.
@@ -80,14 +98,15 @@ func (w *workspace) put(file sandbox.File, body io.Reader) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	out, err := createBelow(w.root, file.Name)
-	if err != nil {
-		return err
+	full := w.path(file.Name)
+	err := placeBelow(w.root, file, body)
+	if err == nil && !file.ModTime.IsZero() {
+		modified := unix.NsecToTimespec(file.ModTime.UnixNano())
+		err = unix.UtimesNanoAt(unix.AT_FDCWD, full, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, modified}, unix.AT_SYMLINK_NOFOLLOW)
 	}
-	_, err = io.Copy(out, body)
 	var st unix.Stat_t
-	if err = errors.Join(err, out.Close(), unix.Lstat(out.Name(), &st)); err != nil {
-		_ = os.Remove(out.Name())
+	if err = errors.Join(err, unix.Lstat(full, &st)); err != nil {
+		removeBelow(w.root, file.Name)
 		return err
 	}
 	w.saved[file.Name] = savedFile{File: file, stamp: stampOf(&st)}
@@ -95,10 +114,12 @@ func (w *workspace) put(file sandbox.File, body io.Reader) error {
 	return nil
 }
 
-// finishUploads waits for the file clock to advance, so that any later write to an uploaded file changes its stamp.
+// finishUploads ends a series of removals and uploads. It waits for the file clock to advance, so that any later
+// write to an uploaded file changes its stamp.
 func (w *workspace) finishUploads() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.removeEmptied()
 	awaitClockTick(w.newest)
 }
 
@@ -147,8 +168,13 @@ func (w *workspace) send(conn *wire.Conn, c changes) error {
 }
 
 func (w *workspace) sendFile(conn *wire.Conn, f scannedFile) error {
-	file := sandbox.File{Name: f.name, Size: f.stamp.size}
-	in, err := openRegular(w.path(f.name))
+	file := f.File
+	if f.touched {
+		w.saved[f.Name] = savedFile{File: file, stamp: f.stamp}
+		file.Size, file.SHA256 = 0, ""
+		return conn.SendJSON(wire.KindTouched, file)
+	}
+	in, err := openRegular(w.path(f.Name))
 	if err != nil {
 		return nil // A background process has removed it since the scan; the next scan will say so.
 	}
@@ -162,7 +188,7 @@ func (w *workspace) sendFile(conn *wire.Conn, f scannedFile) error {
 		return err
 	}
 	file.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	w.saved[f.name] = savedFile{File: file, stamp: f.stamp}
+	w.saved[f.Name] = savedFile{File: file, stamp: f.stamp}
 	return nil
 }
 

@@ -1,0 +1,186 @@
+package runsc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/client"
+	"sandchain/internal/sandbox/image"
+	"sandchain/internal/sandbox/runtimedir"
+)
+
+// imageSource starts the sandboxes of one image. It restores them from a checkpoint (a snapshot of a booted sandbox)
+// while that works, and otherwise boots them.
+type imageSource struct {
+	launcher
+	name string
+	cfg  Config
+
+	// preparing guards the rest, and the launcher's spec, until prepare has succeeded. They do not change after that.
+	preparing  sync.Mutex
+	prepared   bool
+	root       rootFS
+	checkpoint *checkpoint
+}
+
+// prepare finds the image's root and makes its checkpoint, unless it has already. Only the default image's is
+// done before the server serves.
+func (s *imageSource) prepare(ctx context.Context) (err error) {
+	s.preparing.Lock()
+	defer s.preparing.Unlock()
+	if s.prepared {
+		return nil
+	}
+	if s.root, err = openRoot(ctx, s.cfg, s.name); err != nil {
+		return err
+	}
+	if s.name != sandbox.StandardImage {
+		s.root.ipython = filepath.Join(s.cfg.RuntimeDir, runtimedir.IPython)
+	}
+	runner := filepath.Join(s.dir, runtimedir.Runner)
+	if s.spec, err = json.Marshal(newSpec(s.root, runner, s.limits)); err != nil {
+		return err
+	}
+	if !s.cfg.Boot {
+		key, err := checkpointKey(s.cfg, s.root, runner)
+		if err != nil {
+			return err
+		}
+		s.checkpoint, err = openCheckpoint(ctx, filepath.Join(s.cfg.CacheDir, "checkpoints", key), s.save, s.cfg.Logger.With("image", s.name))
+		if err != nil {
+			return err
+		}
+	}
+	s.prepared = true
+	return nil
+}
+
+func openRoot(ctx context.Context, cfg Config, name string) (rootFS, error) {
+	dir := filepath.Join(cfg.RuntimeDir, runtimedir.Images, name)
+	switch name {
+	case sandbox.CustomImage:
+		cfg.Logger.Info("preparing the sandbox image", "image", cfg.Image)
+		root, err := image.Unpack(ctx, cfg.Image, filepath.Join(cfg.CacheDir, "images"))
+		return rootFS{dir: root.Dir, digest: root.Digest, env: root.Env}, err
+	case sandbox.StandardImage:
+		dir = cfg.RuntimeDir
+	}
+	digest, err := os.ReadFile(filepath.Join(dir, runtimedir.RootDigest))
+	if err != nil {
+		return rootFS{}, fmt.Errorf("the image %s is not built: run make runtime IMAGE=%[1]s (%w)", name, err)
+	}
+	dir, err = filepath.EvalSymlinks(filepath.Join(dir, runtimedir.Root))
+	return rootFS{dir: dir, digest: strings.TrimSpace(string(digest))}, err
+}
+
+func (s *imageSource) start(ctx context.Context, urgent <-chan struct{}) (instance, error) {
+	dir, version := s.checkpoint.usable()
+	if dir == "" {
+		return s.connect(ctx, urgent, "run")
+	}
+	in, restoreErr := s.connect(ctx, urgent, "restore", "--image-path="+dir)
+	if restoreErr == nil {
+		s.checkpoint.worked(version)
+	}
+	if restoreErr == nil || ctx.Err() != nil {
+		return in, restoreErr
+	}
+	in, err := s.connect(ctx, urgent, "run")
+	if err == nil { // booting works, so the fault is in the checkpoint
+		s.checkpoint.failed(version, restoreErr)
+	}
+	return in, err
+}
+
+// connect starts a sandbox and makes the handshake, so that a claim has nothing left to wait for.
+func (s *imageSource) connect(ctx context.Context, urgent <-chan struct{}, args ...string) (instance, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	low := urgent != nil && !closed(urgent)
+	p, err := s.launch(low, args...)
+	if err != nil {
+		return nil, err
+	}
+	if low {
+		connected, raised := make(chan struct{}), make(chan struct{})
+		defer func() { close(connected); <-raised }()
+		go func() {
+			defer close(raised)
+			select {
+			case <-urgent:
+			case <-connected:
+			case <-time.After(5 * time.Second): // on a busy machine, it must still finish
+			}
+			p.cgroup.setLowPriority(false)
+		}()
+	}
+	if args[0] == "run" {
+		if err := p.awaitReady(ctx); err != nil {
+			return nil, p.fail(ctx, err)
+		}
+	}
+	conn, err := client.Connect(ctx, p.stream, client.Config{
+		ID: p.id, RootDigest: s.root.digest, Limits: s.limits, SkipWarmUp: closed(urgent), ArchiveDelay: quietPeriod,
+	})
+	if err != nil {
+		return nil, p.fail(ctx, err)
+	}
+	return &connected{Client: conn, process: p, limits: s.limits, log: s.cfg.Logger}, nil
+}
+
+// save boots a runner and, before anything has spoken to it, writes its checkpoint to dir.
+func (s *imageSource) save(ctx context.Context, dir string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	p, err := s.launch(false, "run")
+	if err != nil {
+		return err
+	}
+	if err := p.awaitReady(ctx); err != nil {
+		return p.fail(ctx, err)
+	}
+	var stderrHead strings.Builder
+	cmd := s.command(ctx, p.dir, "checkpoint", "--image-path="+dir, "--compression=none", p.id)
+	cmd.Stderr = &stderrHead
+	exited, err := spawn(cmd, p.cgroup, hardCPULimit(s.limits))
+	if <-exited; err == nil && !cmd.ProcessState.Success() {
+		err = fmt.Errorf("runsc checkpoint: %s: %s", cmd.ProcessState, strings.TrimSpace(stderrHead.String()))
+	}
+	return errors.Join(err, p.destroy())
+}
+
+// connected is a running sandbox whose runner has answered.
+type connected struct {
+	*client.Client
+	process *process
+	limits  sandbox.Limits // those that its cgroup allows for
+	log     *slog.Logger
+}
+
+// Run implements sandbox.Sandbox. It raises the cgroup's limit for code that asks for more memory. It never lowers
+// that, which could kill the sandbox: the runner enforces a lower limit by itself.
+func (c *connected) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
+	if e.MemoryBytes > c.limits.MemoryBytes {
+		c.limits.MemoryBytes = e.MemoryBytes
+		if err := c.process.cgroup.apply(c.limits); err != nil {
+			return sandbox.Outcome{}, fmt.Errorf("%w: raising the limit on memory: %w", sandbox.ErrNotStarted, err)
+		}
+	}
+	return c.Client.Run(ctx, e)
+}
+
+func (c *connected) destroy() {
+	if err := c.process.destroy(); err != nil {
+		c.log.Error("a sandbox was not fully removed", "sandbox", c.ID(), "error", err)
+	}
+	_ = c.Close()
+}
