@@ -11,7 +11,7 @@ var pythonIn string
 
 // PythonPackages lists the Python packages that the standard image has for users' code.
 func PythonPackages() (names []string) {
-	forUsers, _, _ := strings.Cut(pythonIn, "\n# For Sandchain's own use")
+	_, forUsers, _ := strings.Cut(pythonIn, "A model is told of the packages below this line.\n")
 	for line := range strings.Lines(forUsers) {
 		if name, _, _ := strings.Cut(line, "#"); strings.TrimSpace(name) != "" {
 			names = append(names, strings.TrimSpace(name))

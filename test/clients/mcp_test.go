@@ -76,7 +76,7 @@ func TestTheToolsThroughStdio(t *testing.T) {
 		{"run_python", object{"code": plot}, "?token=", 1, false},
 		{"run_python", object{"code": "open('fake.png', 'w').write('é' * 99999); print('y' * 99999)", "workspace": "w"}, "Some is left out", 0, false},
 		{"run_python", object{"code": " "}, `"code" is missing`, 0, true},
-		{"run_python", object{"code": "1", "timeout_seconds": 999}, "at most 240", 0, true},
+		{"run_python", object{"code": "1", "timeout_seconds": 9999}, "at most 1200", 0, true},
 		{"run_python", object{"source": "1"}, "source", 0, true},
 		{"ask", object{"message": "Plot it."}, "The result is 42.", 1, false},
 		{"write_file", object{"workspace": "w", "name": "a/b.txt", "content": "aMOp", "base64": true}, `"size":3`, 0, false},

@@ -74,7 +74,7 @@ func TestMemoryMayBeAskedForUpToTheMaximum(t *testing.T) {
 	s := servertest.Start(t, "SANDBOX_EXEC_MEMORY=256MiB", "SANDCHAIN_MAX_MEMORY=1500MiB", "SANDCHAIN_MAX_WORKSPACE=16MiB")
 	// This is also past the limit that the sandbox's cgroup starts with.
 	const code = "import time\nheld = b'h' * (1000 << 20)\ntime.sleep(.1)"
-	if usual := s.Exec("", code+"\ntime.sleep(60)"); usual.Status != event.StatusOutOfMemory {
+	if usual := s.Exec("", "import time\nheld = b'h' * (300 << 20)\ntime.sleep(900)"); usual.Status != event.StatusOutOfMemory {
 		t.Errorf("with the usual memory: %+v", usual)
 	}
 	if asked, meta := runRequest(t, s, event.CodeRequest{Workspace: "w", Code: code, MemoryMB: 1500}); asked.Status != event.StatusOK || meta.MemoryMB != 1500 {

@@ -109,8 +109,8 @@ func TestEachLimitOnInputHoldsAtItsEdge(t *testing.T) {
 	s.Begin(event.ChatRequested, event.ChatRequest{Message: strings.Repeat("x", 256<<10)})
 	refused(t, "message", s.Post(event.ChatRequested, event.ChatRequest{Message: strings.Repeat("x", 256<<10+1)}), http.StatusRequestEntityTooLarge, "message")
 
-	s.Begin(event.CodeRequested, event.CodeRequest{Code: "1", TimeoutSeconds: 240})
-	refused(t, "timeout", s.Post(event.CodeRequested, event.CodeRequest{Code: "1", TimeoutSeconds: 240.1}), http.StatusBadRequest, "240")
+	s.Begin(event.CodeRequested, event.CodeRequest{Code: "1", TimeoutSeconds: 1200})
+	refused(t, "timeout", s.Post(event.CodeRequested, event.CodeRequest{Code: "1", TimeoutSeconds: 1200.1}), http.StatusBadRequest, "1200")
 
 	refused(t, "file", put(t, s.User, "/v1/workspaces/w/files/big", 100<<20+1), http.StatusRequestEntityTooLarge, "SANDCHAIN_MAX_FILE")
 	refused(t, "what it left", s.Do(http.MethodGet, "/v1/workspaces/w/files", ""), http.StatusNotFound, "workspace")

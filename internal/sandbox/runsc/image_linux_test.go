@@ -20,7 +20,7 @@ import (
 	"sandchain/internal/sandbox/runsc/runsctest"
 )
 
-var notForPython = []string{"site-packages", "locale-archive", "node_modules", "perl5"}
+var notForPython = []string{"site-packages", "locale-archive", "libexec", "node_modules", "perl5"}
 
 // barePython is the built root with only Python and its libraries: no packages, users or mount points.
 type barePython struct{ fs.ReadLinkFS }

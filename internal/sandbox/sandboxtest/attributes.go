@@ -37,7 +37,7 @@ for name in 'epoch', 'ancient', 'disarmed', 'emptied/last', 'to-link', 'to-folde
 for name in 'bin/tool', 'disarmed': os.chmod(name, 0o700)
 for name in 'a/b/空', 'filled', 'to-file', 'gone': os.makedirs(name)
 os.utime('epoch', (0, 0))
-os.utime('ancient', ns=(0, -123456789123))
+os.utime('ancient', (0, -123456789))
 os.utime('a/b/空', ns=(0, 987654321987654321))
 for name, target in {'a/up': '../bin', 'dangling': 'nowhere', 'moved': 'epoch', 'unlinked': 'epoch'}.items(): os.symlink(target, name)`,
 		`os.chmod('uploaded.sh', 0o755); os.chmod('disarmed', 0o644)
