@@ -59,7 +59,7 @@ func OfFile(name string) string {
 	return cmp.Or(map[string]string{"r": "r", "bash": Bash, "mjs": "javascript"}[extension], withExtension(extension), Python)
 }
 
-// Unknown returns the error for a language that is not among those that an image has.
+// Unknown returns the error for a language that is not among those installed.
 func Unknown(name string, installed []string) error {
-	return fmt.Errorf("the image has no language %.50q; its languages are %s", name, strings.Join(installed, ", "))
+	return fmt.Errorf("there is no language %.50q here; choose one of %s", name, strings.Join(installed, ", "))
 }

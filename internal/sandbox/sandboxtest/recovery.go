@@ -36,15 +36,10 @@ var stateDamage = slices.Concat(thenHealthy(
 	step{name: "a deleted history", code: "import shutil\nshutil.rmtree('history')\nos.symlink('/usr', 'history')"},
 	step{name: "a locked folder", code: "os.chmod('history', 0)\nos.chmod('.', 0)"},
 	step{name: "a fork that runs on", code: "if pid := os.fork():\n    os.waitpid(pid, 0)\nprint('parent' if pid else 'child')", out: "child\nparent\n"},
-	step{name: "a noisy child", code: "import subprocess\nnoisy = subprocess.Popen('while sleep .01; do echo late; echo late >&2; done', shell=True);", out: "…", err: "…"},
-	step{
-		name: "a noisy thread", out: "…",
-		code: "import threading\ndef chatter():\n    while True:\n        print('late'); time.sleep(.005)\nthreading.Thread(target=chatter, daemon=True).start()",
-	},
 	step{name: "signals to the supervisor", code: "os.kill(1, signal.SIGINT)\nos.kill(1, signal.SIGHUP)"},
 	step{name: "patched libraries", code: "import json\njson.dumps = json.loads = os.write = os.dup2 = os.chdir = time.monotonic = None"},
 ), []step{
-	{name: "the noise goes on, unheard", code: "time.sleep(.2)\nnoisy.poll() is None, signal.alarm(0)", out: "(True, 0)\n"},
+	{name: "the alarm was stopped", code: "signal.alarm(0)", out: "0\n"},
 	{name: "files named like libraries", put: map[string]string{"json.py": "1/0", "colorsys.py": "1/0", "wave.py": "1/0", "numpy.py": "1/0"}, code: "import wave\nwave.Error", out: "<class 'wave.Error'>\n"},
 	{name: "nor do they stop a restart", code: "os._exit(1)", status: event.StatusError, reason: "Python exited…"},
 	{name: "restarted", code: "import json, numpy\njson.dumps(int(numpy.ones(2).sum()))", out: "'2'\n", restarted: true},

@@ -17,10 +17,13 @@ import (
 // step is one execution and all that must be true of it. What it leaves out must be empty, and the status ok.
 // In out, err and reason, "…" stands for any text.
 type step struct {
-	name    string
-	put     map[string]string
-	code    string
-	timeout time.Duration
+	name string
+	put  map[string]string
+	code string
+	// language, context and env are as in sandbox.Execution.
+	language, context string
+	env               map[string]string
+	timeout           time.Duration
 	// cancel, if set, cancels the execution once it has printed this.
 	cancel string
 	dial   func(ctx context.Context, host string, port int) (net.Conn, error)
@@ -54,6 +57,7 @@ func (s step) run(t *testing.T, w *workspace) {
 	defer cancel()
 	e := w.execution(s.code)
 	e.Timeout, e.Dial = cmp.Or(s.timeout, e.Timeout), s.dial
+	e.Language, e.Context, e.Env = s.language, s.context, s.env
 	if s.cancel != "" {
 		var printed string
 		e.Output = func(_, text string) {
@@ -82,7 +86,7 @@ func (s step) mismatches(o sandbox.Outcome) (mismatches []string) {
 	check((o.ExitCode == 0) == (o.Status == event.StatusOK), "exit code", o.ExitCode, "0 only if ok")
 	check(matches(s.out, o.Stdout), "stdout", o.Stdout, s.out)
 	check(matches(s.err, o.Stderr), "stderr", o.Stderr, s.err)
-	check(!strings.Contains(o.Stderr, "sandchain_kernel"), "stderr", o.Stderr, "no frame of the kernel")
+	check(!strings.Contains(o.Stderr, "sandchain_kernel") && !strings.Contains(o.Stderr, "/IPython/"), "stderr", o.Stderr, "no frame of the kernel")
 	check(o.Fresh == s.restarted, "fresh", o.Fresh, s.restarted)
 	// On a busy machine any code may be slowed.
 	if s.limit != "" || o.Limit != "cpu" {

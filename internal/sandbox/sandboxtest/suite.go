@@ -29,6 +29,14 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 		{"scripts", script(scripts)},
 		{"magics", script(magics)},
 		{"pictures", script(pictures)},
+		{"notebook habits", script(notebookHabits)},
+		{"background work", script(backgroundWork)},
+		{"rich output", script(richOutput)},
+		{"languages", inEachLanguage(phrases.contract)},
+		{"bash", script(bashHabits)},
+		{"deno", script(denoHabits)},
+		{"other kernels", script(otherKernels)},
+		{"context limit", testContextLimit},
 		{"recovery", script(stateDamage)},
 		{"crashes", script(crashes)},
 		{"stopping", script(stopping)},
@@ -48,6 +56,7 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 		{"disk", script(diskLimit)},
 		{"folders", testFolderLimit},
 		{"output", testOutputLimit},
+		{"languages", inEachLanguage(phrases.limits)},
 	})
 	few := sandbox.DefaultLimits()
 	few.Processes = 16

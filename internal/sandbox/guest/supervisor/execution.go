@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -16,7 +17,7 @@ import (
 type execution struct {
 	request  wire.Run
 	proxyURL string
-	kernel   *kernelManager
+	kernels  *kernelManager
 	enforcer *limitEnforcer
 	files    *workspace
 	history  *history
@@ -25,7 +26,7 @@ type execution struct {
 	cancelled chan struct{}
 	done      chan struct{} // closed once the fields below are final
 
-	stdout, stderr *outputPipe
+	stdout, stderr *capture
 	displays       []event.Display
 	changes        changes
 	result         wire.Result
@@ -33,10 +34,10 @@ type execution struct {
 
 func newExecution(s *Supervisor, request wire.Run) *execution {
 	e := &execution{
-		request: request, kernel: s.kernel, enforcer: s.enforcer, files: s.files, history: s.history,
+		request: request, kernels: s.kernels, enforcer: s.enforcer, files: s.files, history: s.history,
 		cancelled: make(chan struct{}), done: make(chan struct{}),
-		stdout: newOutputPipe(wire.KindStdout, s.bound.Limits.OutputBytes),
-		stderr: newOutputPipe(wire.KindStderr, s.bound.Limits.OutputBytes),
+		stdout: &capture{kind: wire.KindStdout, limit: s.bound.Limits.OutputBytes},
+		stderr: &capture{kind: wire.KindStderr, limit: s.bound.Limits.OutputBytes},
 		result: wire.Result{ID: request.ID, Status: event.StatusOK},
 	}
 	e.cancel = sync.OnceFunc(func() { close(e.cancelled) })
@@ -44,8 +45,11 @@ func newExecution(s *Supervisor, request wire.Run) *execution {
 }
 
 func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
-	reply, err := e.execute(conn)
-	if err != nil {
+	e.stdout.conn, e.stderr.conn = conn, conn
+	reply, err := e.execute()
+	if errors.Is(err, errCancelled) {
+		e.recordStop(cancellation)
+	} else if err != nil {
 		e.result.Status, e.result.ExitCode = event.StatusError, 1
 		e.note("", fmt.Sprintf("The code could not be started: %v.", err))
 	}
@@ -60,40 +64,30 @@ func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
 	_ = e.report(conn) // A host that missed it will Recall.
 }
 
-// execute hands the code to Python and stays with it until it has ended.
-func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
+// execute hands the code to its context's kernel, and stays with it until it has ended.
+func (e *execution) execute() (kernelReply, error) {
 	e.enforcer.Lock()
 	defer e.enforcer.Unlock()
 	for _, text := range e.enforcer.begin(e.request.MemoryBytes) {
 		e.note("", text)
 	}
-	py, err := e.kernel.await(e.cancelled)
-	if err != nil {
-		return kernelReply{}, err
-	}
-	if py == nil {
-		e.recordStop(cancellation)
-		return kernelReply{}, nil
-	}
+	// This comes first because it repairs the working folder, in which a kernel starts.
 	path, err := e.history.writeCode(e.request)
 	if err != nil {
 		return kernelReply{}, err
 	}
-	var outputs []int
-	for _, s := range []*outputPipe{e.stdout, e.stderr} {
-		fd, err := s.open(conn)
-		if err != nil {
-			closeAll(outputs)
-			return kernelReply{}, err
-		}
-		outputs = append(outputs, fd)
+	k, err := e.kernels.kernelFor(e)
+	if err != nil {
+		return kernelReply{}, err
 	}
-	e.result.Fresh, py.used = !py.used, true
-	w := newMonitor(e, py)
-	py.send(kernelRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL}, outputs...)
-	closeAll(outputs)
-	defer e.kernel.ensureStarted()
-	return w.wait(), nil
+	k.attach(e.stdout, e.stderr)
+	defer k.detach()
+	m := newMonitor(e, k)
+	if err := k.run(e, path); err != nil {
+		return kernelReply{}, err
+	}
+	e.result.Fresh, k.used = !k.used, true
+	return m.wait(), nil
 }
 
 // recordStop sets the execution's status and reason from what stopped it.

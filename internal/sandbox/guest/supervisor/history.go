@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/sandbox/wire"
 )
 
@@ -34,7 +35,7 @@ func newHistory(workspace string, budget int64) *history {
 // writeCode returns the path of the file to run.
 func (h *history) writeCode(request wire.Run) (string, error) {
 	_, _ = h.write(request.ID+".meta.json", request.Meta)
-	name := request.ID + ".py"
+	name := request.ID + "." + language.Extension(request.Language)
 	path, err := h.write(name, request.Code)
 	if errors.Is(err, unix.ENOSPC) {
 		h.clear()

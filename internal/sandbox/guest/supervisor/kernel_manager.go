@@ -4,108 +4,132 @@ package supervisor
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
+	"fmt"
+	"maps"
 	"math"
-	"sync"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/sandbox/wire"
 )
 
-// taskMargin is added to the process limit to give RLIMIT_NPROC. With that margin, the supervisor detects a fork loop
-// and reports it before the operating system starts refusing forks.
-const taskMargin = 24
+const (
+	// taskMargin is added to the process limit to give RLIMIT_NPROC. With that margin, the supervisor detects a fork loop
+	// and reports it before the operating system starts refusing forks.
+	taskMargin  = 24
+	maxContexts = 16
+	// A kernel may take as long to start as its first code may to run, within these bounds. That time is not the code's.
+	// The host waits a minute longer than the code's timeout.
+	minStartTimeout, maxStartTimeout = 15 * time.Second, 50 * time.Second
+)
 
-// kernelManager starts the kernel (the Python process that runs the code), and restarts it when it dies. The restart
-// waits until the execution has been cleaned up, because the clean-up kills stray processes and would kill a
-// half-started Python.
+// contextID names a context: one interpreter, with its own variables.
+type contextID struct{ language, name string }
+
+// kernelManager holds the kernel (the process that runs the code) of each context. A kernel starts at its context's
+// first execution, and again at the first after it has died. Once the sandbox is bound, the limitEnforcer's lock guards it.
 type kernelManager struct {
-	reaper       *reaper
-	launchConfig launchConfig
-	limits       sandbox.Limits
-
-	mu      sync.Mutex
-	current *python
-	booting chan struct{} // not nil while a Python is starting
-	failure error
+	launcher *launcher
+	limits   sandbox.Limits
+	// warm is the Python that started with the sandbox, until the first context for Python takes it.
+	warm     *python
+	contexts map[contextID]*kernel
 }
 
+// startKernelManager returns once a Python has imported and warmed its libraries.
 func startKernelManager(cfg Config) (*kernelManager, error) {
-	l, err := newLaunchConfig(cfg)
+	l, err := newLauncher(cfg)
 	if err != nil {
 		return nil, err
 	}
-	k := &kernelManager{reaper: startReaper(), launchConfig: l}
-	k.current, err = startPython(k.reaper, l)
-	return k, err
+	warm, err := startPython(l, "preload")
+	if err == nil {
+		err = warm.kernel.awaitReady(bootTimeout, nil)
+	}
+	return &kernelManager{launcher: l, warm: &warm, contexts: map[contextID]*kernel{}}, err
 }
 
-// bind gives the first Python its limits and seeds.
-func (k *kernelManager) bind(hello wire.Hello) error {
-	k.limits = hello.Limits
-	return k.configure(k.current, hello.Entropy, !hello.SkipWarmUp)
-}
-
-func (k *kernelManager) configure(p *python, entropy []byte, warmUp bool) error {
-	p.send(kernelRequest{
-		Op: "bind", Entropy: entropy, Tasks: k.limits.Processes + taskMargin, Threads: int(math.Ceil(k.limits.CPUs)), WarmUp: warmUp,
-	})
-	if !p.awaitReply(bootTimeout) {
+// bind gives the warm Python its limits and seeds.
+func (m *kernelManager) bind(hello wire.Hello) error {
+	m.limits, m.launcher.threads = hello.Limits, int(math.Ceil(hello.Limits.CPUs))
+	m.limit(m.warm.kernel)
+	if !m.warm.call(pythonRequest{Op: "bind", Entropy: hello.Entropy, Threads: m.launcher.threads, WarmUp: !hello.SkipWarmUp}, bootTimeout) {
 		return errors.New("the Python process died as it was given its limits")
 	}
 	return nil
 }
 
-// peek returns the Python that is ready now, or nil.
-func (k *kernelManager) peek() *python {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.current.id() == 0 {
-		return nil
-	}
-	return k.current
+// rewarm takes the warm Python back from the one context that has run code, and has it forget that code.
+func (m *kernelManager) rewarm(warm *python) bool {
+	clear(m.contexts)
+	m.warm, warm.kernel.used = warm, false
+	warm.kernel.rest()
+	return warm.call(pythonRequest{Op: "forget"}, bootTimeout)
 }
 
-// ensureStarted starts a Python if there is none, and returns a channel that is closed when the attempt is over.
-// It returns nil if Python is alive.
-func (k *kernelManager) ensureStarted() <-chan struct{} {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.current.id() == 0 && k.booting == nil {
-		k.booting = make(chan struct{})
-		go k.boot()
-	}
-	return k.booting
+// limit fails only where the sandbox has a lower limit already.
+func (m *kernelManager) limit(k *kernel) {
+	tasks := uint64(m.limits.Processes + taskMargin)
+	_ = unix.Prlimit(k.pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: tasks, Max: tasks}, nil)
+	_ = unix.Prlimit(k.pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil)
 }
 
-func (k *kernelManager) boot() {
-	p, err := startPython(k.reaper, k.launchConfig)
+// living returns every kernel that is alive, those that hold the most memory first.
+func (m *kernelManager) living() []*kernel {
+	kernels := slices.Collect(maps.Values(m.contexts))
+	if m.warm != nil {
+		kernels = append(kernels, m.warm.kernel)
+	}
+	pages := map[*kernel]int64{}
+	for _, k := range kernels {
+		p, _ := readProcess(k.pid)
+		pages[k] = p.residentPages
+	}
+	slices.SortFunc(kernels, func(a, b *kernel) int { return cmp.Compare(pages[b], pages[a]) })
+	return slices.DeleteFunc(kernels, (*kernel).gone)
+}
+
+// kernelFor returns a living kernel for an execution's context.
+func (m *kernelManager) kernelFor(e *execution) (k *kernel, err error) {
+	maps.DeleteFunc(m.contexts, func(_ contextID, k *kernel) bool { return k.gone() })
+	id := contextID{cmp.Or(e.request.Language, language.Python), e.request.Context}
+	if k = m.contexts[id]; k != nil {
+		return k, nil
+	}
+	if len(m.contexts) >= maxContexts {
+		return nil, fmt.Errorf("the workspace has %d contexts, which is the limit; use one of them, or end one by having its interpreter exit", maxContexts)
+	}
+	if id.language == language.Python && m.warm != nil && !m.warm.kernel.gone() {
+		k, m.warm = m.warm.kernel, nil
+	} else if k, err = m.spawn(id.language, e); err == nil {
+		m.limit(k)
+		err = k.awaitReady(min(max(e.request.Timeout, minStartTimeout), maxStartTimeout), e.cancelled)
+	}
 	if err == nil {
-		err = k.configure(p, []byte(rand.Text()), false)
+		m.contexts[id] = k
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.current, k.failure = p, err
-	close(k.booting)
-	k.booting = nil
+	return k, err
 }
 
-// await returns a living Python, or nil if cancelled comes first.
-func (k *kernelManager) await(cancelled <-chan struct{}) (*python, error) {
-	for range 2 {
-		if booted := k.ensureStarted(); booted != nil {
-			select {
-			case <-booted:
-			case <-cancelled:
-				return nil, nil
-			}
-		}
-		if p := k.peek(); p != nil {
-			return p, nil
-		}
+func (m *kernelManager) spawn(name string, e *execution) (*kernel, error) {
+	l := m.launcher
+	if name == language.Python {
+		p, err := startPython(l)
+		return p.kernel, err
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return nil, cmp.Or(k.failure, errors.New("the Python process dies as soon as it starts"))
+	if program := l.find(name); name == language.Bash && program != "" {
+		return startBash(l, program, networkVariables(e.proxyURL))
+	}
+	// The user's own kernels come after the image's.
+	root, searchPath := os.DirFS("/"), l.path+":"+l.userPrograms()
+	if spec, found := language.KernelSpecs(root, searchPath)[name]; found {
+		return startJupyter(l, name, spec, e)
+	}
+	return nil, language.Unknown(name, language.Installed(root, searchPath))
 }

@@ -5,6 +5,7 @@ package supervisor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,7 +28,7 @@ const (
 type limitEnforcer struct {
 	sync.Mutex
 	limits   sandbox.Limits
-	kernel   *kernelManager
+	kernels  *kernelManager
 	memory   *memoryMeter
 	throttle *throttle
 	// usualMemory is the limit of an execution that asks for none.
@@ -37,7 +38,7 @@ type limitEnforcer struct {
 }
 
 func newLimitEnforcer(cfg Config, limits sandbox.Limits, k *kernelManager) *limitEnforcer {
-	return &limitEnforcer{limits: limits, usualMemory: limits.MemoryBytes, kernel: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
+	return &limitEnforcer{limits: limits, usualMemory: limits.MemoryBytes, kernels: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
 }
 
 // begin resets the CPU throttle for an execution, sets its limit on memory, and returns what has happened since the
@@ -62,12 +63,14 @@ func (g *limitEnforcer) poll() {
 		limit := g.exceeded()
 		switch limit {
 		case wire.LimitMemory:
-			g.freeMemory(func() {})
+			g.freeMemory(nil, func() {})
 		case wire.LimitProcesses:
-			py := g.kernel.peek()
-			killProcesses(py.id(), nil, func() {})
-			if py != nil && py.used && py.cleanUp() {
-				g.freeThreads(py)
+			kernels := g.kernels.living()
+			killProcesses(kernels, nil, func() {})
+			for _, k := range kernels {
+				if k.used && k.cleanUp() {
+					g.freeThreads(k)
+				}
 			}
 		default:
 			g.throttle.step(now)
@@ -106,23 +109,27 @@ func (g *limitEnforcer) cause(limit string) stopCause {
 		fmt.Sprintf("The code was stopped at the limit of %d processes and threads.", g.limits.Processes)}
 }
 
-// freeMemory gets below the memory limit at the least cost. It kills the other processes, then deletes temporary files
-// if they are the bulk, and only then kills Python. Python is paused meanwhile, so that it cannot grow.
-func (g *limitEnforcer) freeMemory(beforeThaw func()) {
+// freeMemory gets below the memory limit at the least cost. It kills the processes that are not kernels, then deletes
+// temporary files if they are the bulk, and only then kills kernels: the running one if there is one, then the largest.
+// The kernels are paused meanwhile, so that they cannot grow.
+func (g *limitEnforcer) freeMemory(running *kernel, beforeThaw func()) {
 	g.throttle.resume()
-	py := g.kernel.peek()
-	killProcesses(py.id(), nil, func() {
+	kernels := g.kernels.living()
+	if i := slices.Index(kernels, running); i > 0 {
+		kernels = slices.Insert(slices.Delete(kernels, i, i+1), 0, running)
+	}
+	killProcesses(kernels, nil, func() {
 		defer beforeThaw()
 		for range g.memory.scratch {
 			if g.memory.scratchBytes() > g.limits.MemoryBytes/2 {
 				g.memory.clearScratch()
 			}
 		}
-		if g.memory.fallsBelow(g.limits.MemoryBytes) {
-			return
-		}
-		if py != nil {
-			py.kill()
+		for _, k := range kernels {
+			if g.memory.fallsBelow(g.limits.MemoryBytes) {
+				return
+			}
+			k.kill()
 		}
 		if !g.memory.fallsBelow(g.limits.MemoryBytes) {
 			g.memory.clearScratch()
@@ -130,15 +137,15 @@ func (g *limitEnforcer) freeMemory(beforeThaw func()) {
 	})
 }
 
-// freeThreads kills Python if its own threads go on using most of the process limit. It reports whether Python is
+// freeThreads kills a kernel if its own threads go on using most of the process limit. It reports whether the kernel is
 // still alive.
-func (g *limitEnforcer) freeThreads(py *python) bool {
+func (g *limitEnforcer) freeThreads(k *kernel) bool {
 	for range 100 {
-		if p, ok := readProcess(py.pid); !ok || p.threads <= g.limits.Processes*3/4+1 {
-			return !py.gone()
+		if p, ok := readProcess(k.pid); !ok || p.threads <= g.limits.Processes*3/4+1 {
+			return !k.gone()
 		}
 		time.Sleep(checkEvery)
 	}
-	py.kill()
+	k.kill()
 	return false
 }

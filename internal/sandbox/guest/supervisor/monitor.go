@@ -15,7 +15,7 @@ import (
 
 const (
 	checkEvery = 10 * time.Millisecond
-	// Python is interrupted again and again, and killed if it has not come back within the grace.
+	// A kernel is interrupted again and again, and killed if it has not come back within the grace.
 	interruptEvery = 500 * time.Millisecond
 	interruptGrace = 3 * time.Second
 )
@@ -29,11 +29,11 @@ type stopCause struct {
 
 var cancellation = stopCause{status: event.StatusCancelled, reason: "The code was cancelled."}
 
-// monitor waits for running code until Python replies or dies. It stops the code on a cancel or at a limit: first by
-// interrupting Python, then by killing it.
+// monitor waits for running code until its kernel replies or dies. It stops the code on a cancel or at a limit: first by
+// interrupting the kernel, then by killing it.
 type monitor struct {
 	e       *execution
-	py      *python
+	kernel  *kernel
 	earlier processSnapshot
 	started time.Time
 
@@ -42,8 +42,8 @@ type monitor struct {
 	signalled time.Time
 }
 
-func newMonitor(e *execution, py *python) *monitor {
-	return &monitor{e: e, py: py, earlier: snapshotProcesses(py.pid), started: time.Now()}
+func newMonitor(e *execution, k *kernel) *monitor {
+	return &monitor{e: e, kernel: k, earlier: snapshotProcesses(k.pid), started: time.Now()}
 }
 
 func (m *monitor) wait() kernelReply {
@@ -52,13 +52,13 @@ func (m *monitor) wait() kernelReply {
 	cancelled := m.e.cancelled
 	for {
 		select {
-		case reply := <-m.py.replies:
+		case reply := <-m.kernel.replies:
 			m.conclude(reply, false)
 			return reply
-		case <-m.py.dead:
-			reply, answered := m.py.pendingReply()
+		case <-m.kernel.dead:
+			reply, answered := m.kernel.pendingReply()
 			if !answered {
-				reply.ExitCode = m.py.exitCode()
+				reply.ExitCode = m.kernel.exitCode()
 			}
 			m.conclude(reply, true)
 			return reply
@@ -82,7 +82,7 @@ func (m *monitor) check(now time.Time) {
 		if m.cause == nil {
 			m.cause = new(g.cause(limit))
 		}
-		g.freeMemory(func() { m.py.signal(interruptSignal) })
+		g.freeMemory(m.kernel, m.kernel.interrupt)
 		m.signalled = time.Now()
 		m.stoppedAt = cmp.Or(m.stoppedAt, m.signalled)
 		return
@@ -93,7 +93,7 @@ func (m *monitor) check(now time.Time) {
 	case m.cause == nil:
 		g.throttle.step(now)
 	case now.Sub(m.stoppedAt) >= interruptGrace:
-		m.py.kill()
+		m.kernel.kill()
 	case now.Sub(m.signalled) >= interruptEvery:
 		m.interrupt()
 	}
@@ -108,8 +108,8 @@ func (m *monitor) stop(c stopCause) {
 }
 
 func (m *monitor) interrupt() {
-	// Signalled while all is frozen, Python cannot see a child die and carry on with its next line.
-	killProcesses(m.py.pid, m.earlier, func() { m.py.signal(interruptSignal) })
+	// Signalled while all is frozen, the kernel cannot see a child die and carry on with its next line.
+	killProcesses([]*kernel{m.kernel}, m.earlier, m.kernel.interrupt)
 	m.signalled = time.Now()
 }
 
@@ -126,8 +126,8 @@ func (m *monitor) conclude(reply kernelReply, died bool) {
 		// The code may have met a limit between two checks.
 		limit := g.exceeded()
 		if limit == wire.LimitMemory {
-			g.freeMemory(func() {})
-			died = died || m.py.gone()
+			g.freeMemory(m.kernel, func() {})
+			died = died || m.kernel.gone()
 		}
 		if limit == "" && reply.Limit != wire.LimitDisk {
 			limit = reply.Limit
@@ -138,16 +138,16 @@ func (m *monitor) conclude(reply kernelReply, died bool) {
 	}
 	if m.cause != nil {
 		e.recordStop(*m.cause)
-		killProcesses(m.py.pid, m.earlier, func() {})
-		died = died || !m.py.cleanUp() || (m.cause.limit == wire.LimitProcesses && !g.freeThreads(m.py))
+		killProcesses([]*kernel{m.kernel}, m.earlier, func() {})
+		died = died || !m.kernel.cleanUp() || (m.cause.limit == wire.LimitProcesses && !g.freeThreads(m.kernel))
 	}
 	switch {
 	case died && m.cause != nil:
-		e.note("", "Python had to be restarted, so its variables are gone.")
-	case died && m.py.status.Signaled():
-		e.note("", fmt.Sprintf("Python was killed by %s, so its variables are gone.", unix.SignalName(m.py.status.Signal())))
+		e.note("", m.kernel.title+" had to be restarted, so its variables are gone.")
+	case died && m.kernel.status.Signaled():
+		e.note("", fmt.Sprintf("%s was killed by %s, so its variables are gone.", m.kernel.title, unix.SignalName(m.kernel.status.Signal())))
 	case died:
-		e.note("", "Python exited, so its variables are gone.")
+		e.note("", m.kernel.title+" exited, so its variables are gone.")
 	}
 	if g.throttle.slowed {
 		e.note(wire.LimitCPU, fmt.Sprintf("The code was slowed to keep within the CPU limit of %g.", g.limits.CPUs))

@@ -5,7 +5,6 @@ package supervisor
 import (
 	"errors"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,136 +18,140 @@ const (
 	pumpAfter = 4 * time.Millisecond
 	// A pause between reads turns a flood of small writes into a few large frames.
 	readPause = time.Millisecond
-	// Output that background processes write after their execution is read slowly and discarded, so that they do not
-	// block.
+	// What background work prints between executions is read slowly and discarded, so that the work does not block. Until
+	// there is some, the pipe is looked at only now and then.
 	discardPause = 20 * time.Millisecond
+	idleLook     = 500 * time.Millisecond
 	maxPipeBytes = 1 << 20
 )
 
 var buffers = sync.Pool{New: func() any { return new([wire.ChunkBytes]byte) }}
 
-// outputPipe captures stdout or stderr of one execution. Each has a new pipe, so what a background process prints
-// later never reaches another execution. It sends the host the first limit bytes as they come, and the tail at the
-// end.
+// outputPipe reads the stdout or stderr of one kernel and of all that it starts. What they print goes to the execution
+// that is under way in the kernel, whichever execution started them.
 type outputPipe struct {
-	kind  wire.Kind
-	limit int
-
-	mu       sync.Mutex
-	conn     *wire.Conn
-	fd       int // the pipe's reading end, or -1
-	starter  *time.Timer
-	finished bool
-	head     []byte
-	tail     []byte
+	mu      sync.Mutex
+	fd      int      // the reading end, or -1 once every writer has closed the pipe
+	capture *capture // nil between executions
+	timer   *time.Timer
+	pump    *os.File // a copy of fd on which a goroutine waits, if one does
 }
 
-func newOutputPipe(kind wire.Kind, limit int) *outputPipe {
-	return &outputPipe{kind: kind, limit: limit, fd: -1}
-}
-
-// open makes a new pipe to read, and returns its writing end.
-func (s *outputPipe) open(conn *wire.Conn) (int, error) {
+func newOutputPipe() (p *outputPipe, writer int, err error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	if _, err := unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK); err != nil {
-		closeAll(ends[:])
-		return 0, err
+		return nil, 0, errors.Join(err, unix.Close(ends[0]), unix.Close(ends[1]))
 	}
-	s.conn, s.fd = conn, ends[0]
-	s.starter = time.AfterFunc(pumpAfter, func() { s.pump(ends[0]) })
-	return ends[1], nil
+	p = &outputPipe{fd: ends[0]}
+	p.timer = time.AfterFunc(time.Hour, p.look)
+	return p, ends[1], nil
 }
 
-// pump reads the pipe until every writer has closed it.
-func (s *outputPipe) pump(fd int) {
-	pipe := os.NewFile(uintptr(fd), "output")
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.fd = -1
-		_ = pipe.Close()
-	}()
-	raw, err := pipe.SyscallConn()
-	if err != nil {
+// attach discards what has been printed so far, and gives c all that follows.
+func (p *outputPipe) attach(c *capture) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopPump()
+	p.drain()
+	p.capture = c
+	p.timer.Reset(pumpAfter)
+}
+
+// detach gives the capture what is in the pipe, and nothing more.
+func (p *outputPipe) detach() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drain()
+	p.capture = nil
+	p.timer.Reset(idleLook)
+}
+
+// rest stops all reading until the next attach.
+func (p *outputPipe) rest() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopPump()
+	p.capture = nil
+	p.timer.Stop()
+}
+
+// print adds text that the kernel sent some other way, after what is in the pipe.
+func (p *outputPipe) print(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.drain(); p.capture != nil {
+		p.capture.add([]byte(text))
+	}
+}
+
+// look starts a goroutine that waits on the pipe, if code is running or background work is printing.
+func (p *outputPipe) look() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.fd < 0 || p.pump != nil {
 		return
 	}
-	for {
-		var n int
-		var late bool
-		err := raw.Read(func(uintptr) bool {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			var err error
-			n, err = s.read()
-			late = s.finished
-			return !errors.Is(err, unix.EAGAIN)
-		})
-		switch {
-		case err != nil || n <= 0:
-			return
-		case late:
-			time.Sleep(discardPause)
-		case n < wire.ChunkBytes/2:
-			time.Sleep(readPause)
-		}
+	if p.capture == nil && !p.drain() {
+		p.timer.Reset(idleLook)
+	} else if fd, err := unix.FcntlInt(uintptr(p.fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+		p.pump = os.NewFile(uintptr(fd), "output")
+		go p.readUntilClosed(p.pump)
 	}
 }
 
-func (s *outputPipe) read() (int, error) {
+func (p *outputPipe) stopPump() {
+	if pump := p.pump; pump != nil {
+		p.pump = nil
+		go func() { _ = pump.Close() }() // Close waits for the reader, which may be waiting for our lock.
+	}
+}
+
+func (p *outputPipe) readUntilClosed(pump *os.File) {
+	raw, err := pump.SyscallConn()
+	for err == nil {
+		var pause time.Duration
+		err = raw.Read(func(uintptr) bool {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			n := p.read()
+			if p.capture == nil {
+				pause = discardPause
+			} else if n < wire.ChunkBytes/2 {
+				pause = readPause
+			}
+			return n > 0
+		})
+		time.Sleep(pause)
+	}
+}
+
+// drain reads what is in the pipe, and reports whether there was anything.
+func (p *outputPipe) drain() bool {
+	total := 0
+	for n := 1; n > 0 && total < maxPipeBytes; total += n {
+		n = p.read()
+	}
+	return total > 0
+}
+
+// read makes one read that does not wait, and returns its size.
+func (p *outputPipe) read() int {
+	if p.fd < 0 {
+		return 0
+	}
 	buffer := buffers.Get().(*[wire.ChunkBytes]byte)
 	defer buffers.Put(buffer)
-	n, err := unix.Read(s.fd, buffer[:])
-	if n > 0 && !s.finished {
-		s.take(buffer[:n])
+	n, err := unix.Read(p.fd, buffer[:])
+	if n == 0 && err == nil {
+		_ = unix.Close(p.fd)
+		p.fd = -1
+		p.stopPump()
 	}
-	return n, err
-}
-
-func (s *outputPipe) take(data []byte) {
-	n := min(len(data), s.limit-len(s.head))
-	s.head = append(s.head, data[:n]...)
-	_ = s.send(s.conn, data[:n]) // The execution outlives its connection.
-	s.tail = append(s.tail, data[n:]...)
-	if keep := wire.TailBytes(s.limit); len(s.tail) > 2*keep {
-		s.tail = append(s.tail[:0], s.tail[len(s.tail)-keep:]...)
+	if n > 0 && p.capture != nil {
+		p.capture.add(buffer[:n])
 	}
-}
-
-// finish takes what is in the pipe, or else fallback if nothing at all was printed, and sends the tail.
-func (s *outputPipe) finish(fallback string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for left := maxPipeBytes; s.fd >= 0 && left > 0; {
-		n, err := s.read()
-		if n == 0 && err == nil && s.starter.Stop() { // No process holds the pipe, so it needs no pump.
-			_ = unix.Close(s.fd)
-			s.fd = -1
-		}
-		if n <= 0 {
-			break
-		}
-		left -= n
-	}
-	if len(s.head) == 0 {
-		s.take([]byte(fallback))
-	}
-	s.finished = true
-	s.tail = s.tail[max(0, len(s.tail)-wire.TailBytes(s.limit)):]
-	_ = s.send(s.conn, s.tail)
-}
-
-func (s *outputPipe) replay(conn *wire.Conn) error {
-	return errors.Join(s.send(conn, s.head), s.send(conn, s.tail))
-}
-
-func (s *outputPipe) send(conn *wire.Conn, data []byte) error {
-	for chunk := range slices.Chunk(data, wire.ChunkBytes) {
-		if err := conn.Send(s.kind, chunk); err != nil {
-			return err
-		}
-	}
-	return nil
+	return max(n, 0)
 }

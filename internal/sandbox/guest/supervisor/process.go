@@ -17,11 +17,12 @@ import (
 
 // process is a line of the process table.
 type process struct {
-	pid, parent int
-	zombie      bool
-	threads     int
-	startTime   int64
-	cpu         time.Duration // its own and its reaped children's
+	pid, parent   int
+	zombie        bool
+	threads       int
+	startTime     int64
+	residentPages int64
+	cpu           time.Duration // its own and its reaped children's
 }
 
 // processes lists every process except the supervisor and the given pids.
@@ -52,7 +53,7 @@ func processes(except ...int) []process {
 func readProcess(pid int) (process, bool) {
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
-	if len(fields) < 20 {
+	if len(fields) < 22 {
 		return process{}, false
 	}
 	// Numbered as in proc_pid_stat(5).
@@ -62,7 +63,8 @@ func readProcess(pid int) (process, bool) {
 	}
 	return process{
 		pid: pid, parent: int(field(4)), zombie: fields[0] == "Z" && field(20) <= 1, threads: int(field(20)), startTime: field(22),
-		cpu: time.Duration(field(14)+field(15)+field(16)+field(17)) * 10 * time.Millisecond,
+		residentPages: field(24),
+		cpu:           time.Duration(field(14)+field(15)+field(16)+field(17)) * 10 * time.Millisecond,
 	}, true
 }
 
@@ -78,12 +80,12 @@ func countTasks() (n int) {
 func freeze() { _ = unix.Kill(-1, unix.SIGSTOP) }
 func thaw()   { _ = unix.Kill(-1, unix.SIGCONT) }
 
-// processSnapshot maps the pid of each process that existed before an execution, except Python, to its start time.
+// processSnapshot maps the pid of each process that existed before an execution, except its kernel, to its start time.
 type processSnapshot map[int]int64
 
-func snapshotProcesses(python int) processSnapshot {
+func snapshotProcesses(kernel int) processSnapshot {
 	l := processSnapshot{}
-	for _, p := range processes(python) {
+	for _, p := range processes(kernel) {
 		l[p.pid] = p.startTime
 	}
 	return l
@@ -104,14 +106,20 @@ func (l processSnapshot) covers(p process, table map[int]process) bool {
 	return false
 }
 
-// killProcesses kills every process, even a detached one, except Python and those that keep covers. It calls
+// killProcesses kills every process, even a detached one, except the given kernels and those that keep covers. It calls
 // whileFrozen before any survivor runs again.
-func killProcesses(python int, keep processSnapshot, whileFrozen func()) {
+func killProcesses(kernels []*kernel, keep processSnapshot, whileFrozen func()) {
+	var spared []int
+	for _, k := range kernels {
+		if !k.gone() {
+			spared = append(spared, k.pid)
+		}
+	}
 	defer thaw()
 	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Millisecond) {
 		freeze()
 		table := map[int]process{}
-		for _, p := range processes(python) {
+		for _, p := range processes(spared...) {
 			table[p.pid] = p
 		}
 		clean := true

@@ -1,8 +1,8 @@
 //go:build linux
 
-// Package supervisor implements the runner, which is process 1 of a sandbox. It keeps a Python process (the kernel, in
-// Jupyter's sense) ready, enforces the limits on the code, and answers the host (the Sandchain server) in the protocol
-// of package wire. Call Start, then ServeStdio or ServeListener.
+// Package supervisor implements the runner, which is process 1 of a sandbox. It runs each context's code in a
+// process of its own (a kernel, in Jupyter's sense), enforces the limits on the code, and answers the host (the Sandchain
+// server) in the protocol of package wire. Call Start, then ServeStdio or ServeListener.
 //
 // A supervisor is first warm: Python has imported its libraries and nothing has been read from the host, so the
 // sandbox may be checkpointed and copied. It is then bound: the host's first Hello has given it a name, limits and a
@@ -35,8 +35,8 @@ type Config struct {
 
 // Supervisor serves one host, over one connection at a time.
 type Supervisor struct {
-	cfg    Config
-	kernel *kernelManager
+	cfg     Config
+	kernels *kernelManager
 
 	// serving is held by the active connection, and guards the rest.
 	serving  sync.Mutex
@@ -69,7 +69,7 @@ func Start(cfg Config) (*Supervisor, error) {
 		return nil, err
 	}
 	warmCodecs()
-	return &Supervisor{cfg: cfg, kernel: k, seen: map[string]bool{}}, nil
+	return &Supervisor{cfg: cfg, kernels: k, seen: map[string]bool{}}, nil
 }
 
 // bind takes the identity and limits of the first Hello.
@@ -77,12 +77,12 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 	if s.bound != nil {
 		return nil
 	}
-	if err := s.kernel.bind(hello); err != nil {
+	if err := s.kernels.bind(hello); err != nil {
 		return err
 	}
 	s.files = newWorkspace(s.cfg.Workspace, hello.Limits)
 	s.history = newHistory(s.cfg.Workspace, hello.Limits.DiskBytes/16)
-	s.enforcer = newLimitEnforcer(s.cfg, hello.Limits, s.kernel)
+	s.enforcer = newLimitEnforcer(s.cfg, hello.Limits, s.kernels)
 	s.mu.Lock()
 	s.bound = &hello
 	s.mu.Unlock()
@@ -95,13 +95,12 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 // warmUp runs one trivial execution and discards its traces. That tests the sandbox, and loads the memory pages that
 // the first real execution would otherwise wait for.
 func (s *Supervisor) warmUp() error {
+	warm := s.kernels.warm
 	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte("print(1)"), Timeout: bootTimeout})
 	e.run(wire.NewConn(&bytes.Buffer{}, 0), nil)
 	s.history.clear()
-	py := s.kernel.peek()
-	if py == nil || e.result.Status != event.StatusOK {
+	if e.result.Status != event.StatusOK || !s.kernels.rewarm(warm) {
 		return fmt.Errorf("even print(1) fails here: %s %s", e.result.Reason, e.stderr.head)
 	}
-	py.used = false
 	return nil
 }

@@ -1,6 +1,6 @@
-"""The socket to the supervisor, the sandbox's process 1: JSON lines, with file descriptors attached to a request."""
+"""The socket to the supervisor, the sandbox's process 1: one JSON line for each request and each reply."""
 
-from _socket import CMSG_SPACE, MSG_CMSG_CLOEXEC, socket
+from _socket import socket
 from fcntl import F_DUPFD_CLOEXEC, fcntl
 from json import JSONDecoder, JSONEncoder
 from os import close, register_at_fork
@@ -9,7 +9,7 @@ from typing import Any
 Message = dict[str, Any]
 
 _INHERITED_FD = 3
-_HIGH_FD = 200
+HIGH_FD = 200  # The kernel keeps its own descriptors from here up, out of the way of code that uses low numbers.
 _decode = JSONDecoder().decode
 _encode = JSONEncoder().encode
 
@@ -18,21 +18,22 @@ class Channel:
     """One connection, which no child process shares."""
 
     def __init__(self) -> None:
-        self._socket = socket(fileno=fcntl(_INHERITED_FD, F_DUPFD_CLOEXEC, _HIGH_FD))
+        self._socket = socket(fileno=fcntl(_INHERITED_FD, F_DUPFD_CLOEXEC, HIGH_FD))
         close(_INHERITED_FD)
         register_at_fork(after_in_child=self._socket.close)
 
-    def receive(self) -> tuple[Message, list[int]]:
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def receive(self) -> Message:
         line = b""
-        fds: list[int] = []
         while not line.endswith(b"\n"):
-            data, extras, _, _ = self._socket.recvmsg(4096, CMSG_SPACE(8), MSG_CMSG_CLOEXEC)
+            data = self._socket.recv(4096)
             if not data:
                 raise EOFError
             line += data
-            for _, _, packed in extras:
-                fds += memoryview(packed).cast("i").tolist()
-        return _decode(line.decode()), fds
+        request: Message = _decode(line.decode())
+        return request
 
     def send(self, message: Message) -> None:
         self._socket.sendall(_encode(message).encode() + b"\n")

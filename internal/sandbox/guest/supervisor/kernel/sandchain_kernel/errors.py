@@ -1,10 +1,15 @@
 """What an uncaught exception means: the text to show, the exit code, and the limit that it points to."""
 
+import codeop
 import errno
 from collections.abc import Iterator
-from traceback import FrameSummary, StackSummary, TracebackException
+from traceback import StackSummary, TracebackException
 
-_KERNEL = __file__.rpartition("/")[0]
+import IPython
+from IPython.core.error import UsageError
+
+# The files whose frames say nothing about the code.
+_KERNEL = (__file__.rpartition("/")[0], *IPython.__path__, codeop.__file__)
 
 
 def exit_of(stop: SystemExit) -> tuple[int, str]:
@@ -32,14 +37,13 @@ def limit_of(error: BaseException) -> str:
     return ""
 
 
-def describe(error: BaseException, path: str) -> str:
+def describe(error: BaseException) -> str:
     """Format a traceback as Python would for the file alone."""
+    if isinstance(error, UsageError):
+        return f"UsageError: {error}\n"
     try:
         report = TracebackException.from_exception(error)
         _drop_kernel_frames(report)
-        frames: list[FrameSummary] = list(report.stack)
-        first = next((i for i, frame in enumerate(frames) if frame.filename == path), len(frames))
-        report.stack = StackSummary.from_list(frames[first:])
         return "".join(report.format())
     except Exception:  # The code has broken something that formatting needs.
         return f"{type(error).__name__}: {error.args}\n"

@@ -1,7 +1,4 @@
-"""Has Matplotlib read its fonts from memory.
-
-It seeks and reads in a font's file for every glyph that it draws: thousands of system calls for a simple plot.
-"""
+"""Has Matplotlib read its fonts from memory, and fall back on the image's CJK font whatever the style."""
 
 import io
 from functools import lru_cache
@@ -10,6 +7,7 @@ from os.path import getsize
 from typing import Any
 
 _MAX_FONT_BYTES = 1 << 20  # A CJK font would cost each sandbox more memory than it is worth.
+_CJK_FAMILY = "Noto Sans CJK JP"
 _open = io.open
 
 
@@ -24,7 +22,31 @@ def _open_in_memory(file: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def patch_font_manager(manager: Any) -> None:
-    """Replace `io.open` for as long as a font is loaded: that is how Matplotlib's native code opens it."""
+    _load_in_memory(manager)
+    if any(font.name == _CJK_FAMILY for font in manager.fontManager.ttflist):
+        _fall_back_on_cjk(manager)
+
+
+def _fall_back_on_cjk(manager: Any) -> None:
+    """A style or a theme replaces the setting font.family, so a fallback that is named there does not last."""
+    find = manager.FontManager._find_fonts_by_props
+
+    def find_with_cjk(self: Any, prop: Any, fontext: str = "ttf", *args: Any, **kwargs: Any) -> Any:
+        paths = find(self, prop, fontext, *args, **kwargs)
+        cjk = manager.FontProperties._from_any(prop).copy()
+        if fontext == "ttf" and _CJK_FAMILY not in cjk.get_family():
+            cjk.set_family(_CJK_FAMILY)
+            paths.append(self.findfont(cjk))
+        return paths
+
+    manager.FontManager._find_fonts_by_props = find_with_cjk
+
+
+def _load_in_memory(manager: Any) -> None:
+    """Replace `io.open` for as long as a font is loaded: that is how Matplotlib's native code opens it.
+
+    It seeks and reads in the file for every glyph that it draws: thousands of system calls for a simple plot.
+    """
     load = getattr(getattr(manager, "_get_font", None), "__wrapped__", None)
     if load is None:  # An image may have another Matplotlib.
         return

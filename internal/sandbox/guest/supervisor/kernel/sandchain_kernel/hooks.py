@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -13,6 +14,8 @@ class AfterImport:
     def __init__(self, hooks: dict[str, Callable[[Any], None]]) -> None:
         self._hooks = hooks
         sys.meta_path.insert(0, self)
+        for name in hooks.keys() & sys.modules.keys():
+            hooks[name](sys.modules[name])
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         hook = self._hooks.get(name)
@@ -23,7 +26,8 @@ class AfterImport:
 
         def execute_and_adapt(module: ModuleType) -> None:
             execute(module)
-            hook(module)
+            with suppress(Exception):  # An image may have any version of the library.
+                hook(module)
 
         spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
         return spec

@@ -61,7 +61,6 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def arm(self) -> None:
-        self.fired = False
         signal(SIGINT, default_int_handler)  # asyncio looks for this very handler.
         self.armed = True
 

@@ -1,7 +1,8 @@
 """The main loop of the kernel, the Python process that runs code for the supervisor (the sandbox's process 1).
 
-A request is "bind" (set the limits and random seeds), "run" (execute a file) or "cleanup" (end what stopped code
-left running). Each gets one reply.
+A request is "bind" (set the threads and random seeds), "run" (execute a file), "forget" (drop all that has run) or
+"cleanup" (end what stopped code left running). Each gets one reply. With the argument "preload", the kernel imports
+pandas and Matplotlib before its first.
 """
 
 import sys
@@ -22,22 +23,25 @@ def main() -> NoReturn:
     sys.path_importer_cache.pop(sys.path.pop(0), None)
     close(_ARCHIVE_FD)
     session = Session(environ["PWD"])
-    preloader = Preloader()
     session.warm_up()
+    preloader = Preloader(libraries="preload" in sys.argv)
     reply: Message = {}
     while True:
         try:
             channel.send(reply)
-            request, fds = channel.receive()
+            session.idle(channel.fileno())
+            request = channel.receive()
         except (OSError, EOFError):  # The code has closed the socket. Its exit code is all that can still be told.
             _exit(reply.get("exit_code", 0))
         reply = {}
         if request["op"] == "run":
-            reply = session.run(request, fds)
+            reply = session.run(request)
         elif request["op"] == "bind":
             if request.get("warm_up"):
                 preloader.touch_pages()
-            preloader.bind(b64decode(request["entropy"]), request["tasks"], request["threads"])
+            preloader.bind(b64decode(request["entropy"]), request["threads"])
+        elif request["op"] == "forget":
+            session.forget()
         else:
             with suppress(Exception):
-                session.background.stop()
+                session.clean_up()

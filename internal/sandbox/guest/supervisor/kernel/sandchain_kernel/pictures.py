@@ -11,6 +11,7 @@ from typing import Any
 
 _NUMBERED = re.compile(r"figure-(\d{1,9})\.\w+")
 _SAVED = "_sandchain_saved"
+_PICTURE_FORMATS = ("png", "jpg", "jpeg", "gif", "webp")
 
 
 def render(figure: Any) -> bytes:
@@ -26,10 +27,15 @@ def render(figure: Any) -> bytes:
 
 
 class Pictures:
-    """Each state of a figure is saved once, by the code or by us, and no earlier picture is overwritten."""
+    """An execution saves each state of a figure once, by the code or by us. No earlier picture is overwritten."""
 
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
+        self._execution = 0
+        self.count = 0
+
+    def begin(self) -> None:
+        self._execution += 1
         self.count = 0
 
     def save(self, data: bytes, extension: str) -> None:
@@ -44,9 +50,17 @@ class Pictures:
 
     def show_figure(self, figure: Any) -> None:
         drawn_on = any((figure.axes, figure.texts, figure.images, figure.artists, figure.lines, figure.patches))
-        if drawn_on and (figure.stale or not getattr(figure, _SAVED, False)):
+        if drawn_on and (figure.stale or getattr(figure, _SAVED, None) != self._execution):
             self.save(render(figure), "png")
             self._mark_saved(figure)
+
+    def show_image(self, image: Any) -> None:
+        out = BytesIO()
+        try:
+            image.save(out, "PNG")
+        except OSError:  # PNG has no such colour mode.
+            image.convert("RGB").save(out, "PNG")
+        self.save(out.getvalue(), "png")
 
     def show_open(self) -> None:
         """Save and close every open figure."""
@@ -65,10 +79,12 @@ class Pictures:
         helpers = sys.modules.get("matplotlib._pylab_helpers")
         return list(helpers.Gcf.get_all_fig_managers()) if helpers else []
 
-    @staticmethod
-    def _mark_saved(figure: Any) -> None:
-        setattr(figure, _SAVED, True)
+    def _mark_saved(self, figure: Any) -> None:
+        setattr(figure, _SAVED, self._execution)
         figure.stale = False  # Any later change to it sets this again.
+
+    def patch_pillow(self, module: Any) -> None:
+        module.Image.show = lambda image, *_args, **_kwargs: self.show_image(image)
 
     def patch_pyplot(self, pyplot: Any) -> None:
         savefig = pyplot.Figure.savefig
@@ -77,8 +93,10 @@ class Pictures:
         def save_and_note(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> None:
             savefig(figure, fname, *args, **kwargs)
             with suppress(TypeError, ValueError):
-                path = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
-                if os.path.realpath(path).startswith(self._workspace + "/"):  # type: ignore[arg-type]
+                name: Any = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
+                path = os.path.realpath(name)
+                kind = kwargs.get("format") or os.path.splitext(path)[1][1:] or "png"
+                if path.startswith(self._workspace + "/") and kind.lower() in _PICTURE_FORMATS:
                     self._mark_saved(figure)
                     self.count += 1
 

@@ -1,4 +1,4 @@
-"""The raw byte stream under sys.stdout and sys.stderr. It drops the writes of muted threads (earlier executions')."""
+"""The raw byte stream under sys.stdout and sys.stderr."""
 
 from _thread import RLock, start_new_thread
 from contextlib import suppress
@@ -6,7 +6,6 @@ from io import FileIO
 from os import register_at_fork, write
 from select import select
 from sys import addaudithook
-from threading import Thread, current_thread
 from time import sleep
 from typing import Any
 
@@ -24,12 +23,11 @@ class Sink(FileIO):
     within moments, and before any child starts.
     """
 
-    def __init__(self, fd: int, name: str, muted: set[Thread]) -> None:
+    def __init__(self, fd: int, name: str) -> None:
         super().__init__(fd, "w", closefd=False)
         self.name = name
         self.writes = 0
         self._fd = fd
-        self._muted = muted
         self._batch: list[bytes] = []
         self._batching: object = None
         self._audited = False
@@ -38,8 +36,6 @@ class Sink(FileIO):
 
     def write(self, data: Any, /) -> int:
         piece = data if type(data) is bytes else bytes(memoryview(data))
-        if self._muted and current_thread() in self._muted:
-            return len(piece)
         self._batch.append(piece)
         self.writes += 1
         if not self._batching or len(self._batch) >= _BATCH_WRITES or len(piece) >= _LARGE_WRITE:
@@ -60,7 +56,7 @@ class Sink(FileIO):
                     select((), (self._fd,), ())
 
     def reset(self) -> None:
-        """End an execution's output."""
+        """Stop batching, as at the start and the end of an execution."""
         self._batching = None
         self._flush_quietly()
         self.writes = 0

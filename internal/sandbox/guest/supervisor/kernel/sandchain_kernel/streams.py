@@ -1,22 +1,22 @@
-"""Connects standard input, output and error to each execution, undoing what earlier code did to them."""
+"""Gives each execution sound standard streams, undoing what earlier code did to them."""
 
 import sys
 from contextlib import suppress
+from fcntl import F_DUPFD_CLOEXEC, fcntl
 from io import BufferedRandom, BufferedWriter, TextIOWrapper
-from os import O_RDWR, close, dup2, register_at_fork, set_inheritable
-from os import open as open_fd
-from threading import Thread
+from os import dup2, register_at_fork
 from typing import Any
 
+from .channel import HIGH_FD
 from .sink import Sink
 
 
 class Streams:
-    """The same stream objects serve every execution, over that execution's own pipes."""
+    """The same objects and pipes serve every execution, so what earlier threads and children print reaches it too."""
 
     def __init__(self) -> None:
-        self.muted: set[Thread] = set()
-        self._sinks = (Sink(1, "<stdout>", self.muted), Sink(2, "<stderr>", self.muted))
+        self._originals = [fcntl(fd, F_DUPFD_CLOEXEC, HIGH_FD) for fd in range(3)]
+        self._sinks = (Sink(1, "<stdout>"), Sink(2, "<stderr>"))
         self._stdout = self._wrap(0, None)
         self._stderr = self._wrap(1, None)
         self._stdin: Any = None
@@ -35,16 +35,14 @@ class Streams:
 
     def _buffer_lines(self) -> None:
         """Keep the lines of forked workers from being shuffled together."""
-        self.muted.clear()
         for stream in (self._stdout, self._stderr):
             with suppress(Exception):
                 stream.reconfigure(write_through=False, line_buffering=True)
 
-    def attach(self, fds: list[int]) -> None:
-        """Take over an execution's two pipes."""
-        for fd, target in zip(fds, (1, 2), strict=False):
-            dup2(fd, target)
-            close(fd)
+    def begin(self) -> None:
+        """Put the stream objects back."""
+        for sink in self._sinks:
+            sink.reset()
         self._stdout, self._stderr = self._wrap(0, self._stdout), self._wrap(1, self._stderr)
         sys.stdout = sys.__stdout__ = self._stdout  # type: ignore[misc]
         sys.stderr = sys.__stderr__ = self._stderr  # type: ignore[misc]
@@ -52,18 +50,12 @@ class Streams:
             self._stdin = open(0, encoding="utf-8", closefd=False)
         sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
 
-    def detach(self) -> None:
-        """Let go of the pipes, and leave descriptors 0 to 2 open, so that nothing else is given their numbers."""
+    def restore(self) -> None:
+        """Put descriptors 0 to 2 back, before anything else is given their numbers."""
         for sink in self._sinks:
             sink.reset()
-        null = open_fd("/dev/null", O_RDWR)
-        for target in (0, 1, 2):
-            if target == null:
-                set_inheritable(null, True)
-            else:
-                dup2(null, target)
-        if null > 2:
-            close(null)
+        for target, original in enumerate(self._originals):
+            dup2(original, target)
 
     @property
     def printed(self) -> bool:

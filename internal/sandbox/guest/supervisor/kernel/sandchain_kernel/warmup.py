@@ -12,7 +12,6 @@ from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
 from os import environ
-from resource import RLIMIT_CORE, RLIMIT_NPROC, setrlimit
 
 from .pictures import render
 
@@ -48,8 +47,8 @@ def _table() -> None:
 class Preloader:
     """Knows every random generator that existed when the checkpoint was taken."""
 
-    def __init__(self) -> None:
-        for work in (_group, _plot, _table):
+    def __init__(self, *, libraries: bool) -> None:
+        for work in (_group, _plot, _table) if libraries else ():
             with suppress(Exception):  # An image may lack any of these libraries.
                 work()
         # The threads that this warns of are those of the libraries imported above, which are safe to fork.
@@ -67,10 +66,7 @@ class Preloader:
         with suppress(Exception):
             _group()
 
-    def bind(self, entropy: bytes, tasks: int, threads: int) -> None:
-        for kind, most in ((RLIMIT_NPROC, tasks), (RLIMIT_CORE, 0)):
-            with suppress(ValueError):  # The sandbox has a lower one already.
-                setrlimit(kind, (most, most))
+    def bind(self, entropy: bytes, threads: int) -> None:
         environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), str(threads)))
         if threads > 1:
             with suppress(Exception):

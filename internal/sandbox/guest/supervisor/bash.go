@@ -1,0 +1,36 @@
+//go:build linux
+
+package supervisor
+
+import (
+	_ "embed"
+	"strings"
+)
+
+//go:embed kernel.sh
+var bashKernel string
+
+// bash drives the image's own shell, which runs kernel.sh. Jupyter's kernel for bash types into a terminal instead, so it
+// merges stderr into stdout, loses the status of exit, and hangs when a command reads its input.
+type bash struct{ control }
+
+func startBash(l *launcher, program string, network map[string]string) (*kernel, error) {
+	c, err := spawnControlled(l, "Bash", []string{program, "--norc", "-c", bashKernel, "bash"}, l.environment(network))
+	if err == nil {
+		c.kernel.driver = bash{c}
+	}
+	return c.kernel, err
+}
+
+func (b bash) run(e *execution, path string) error {
+	command := "BASH_ARGV0=" + shellQuote(path) + "; "
+	for name, value := range e.request.Env {
+		command += name + "=" + shellQuote(value) + " "
+	}
+	b.send([]byte(command + ". " + shellQuote(path) + "\x00"))
+	return nil
+}
+
+func (b bash) cleanUp() bool { return !b.kernel.gone() }
+
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

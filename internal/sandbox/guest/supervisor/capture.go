@@ -1,0 +1,59 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"sandchain/internal/sandbox/wire"
+)
+
+// capture keeps the stdout or stderr of one execution. It sends the host the first limit bytes as they come, and the
+// tail at the end.
+type capture struct {
+	kind  wire.Kind
+	limit int
+	conn  *wire.Conn // nil if there is no host to send to
+
+	mu         sync.Mutex
+	head, tail []byte
+}
+
+func (c *capture) add(data []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := min(len(data), c.limit-len(c.head))
+	c.head = append(c.head, data[:n]...)
+	_ = c.send(c.conn, data[:n]) // The execution outlives its connection.
+	c.tail = append(c.tail, data[n:]...)
+	if keep := wire.TailBytes(c.limit); len(c.tail) > 2*keep {
+		c.tail = append(c.tail[:0], c.tail[len(c.tail)-keep:]...)
+	}
+}
+
+// finish takes fallback if nothing at all was printed, and sends the tail. Nothing may be added after it.
+func (c *capture) finish(fallback string) {
+	if len(c.head) == 0 {
+		c.add([]byte(fallback))
+	}
+	c.tail = c.tail[max(0, len(c.tail)-wire.TailBytes(c.limit)):]
+	_ = c.send(c.conn, c.tail)
+}
+
+func (c *capture) replay(conn *wire.Conn) error {
+	return errors.Join(c.send(conn, c.head), c.send(conn, c.tail))
+}
+
+func (c *capture) send(conn *wire.Conn, data []byte) error {
+	if conn == nil {
+		return nil
+	}
+	for chunk := range slices.Chunk(data, wire.ChunkBytes) {
+		if err := conn.Send(c.kind, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
