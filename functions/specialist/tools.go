@@ -16,6 +16,7 @@ import (
 	"sandchain/internal/chain/small"
 	"sandchain/internal/function"
 	"sandchain/internal/llm"
+	"sandchain/internal/sandbox/language"
 	"sandchain/pkg/event"
 )
 
@@ -25,7 +26,8 @@ func (w *taskState) listTools(ctx context.Context) {
 		tool := llm.Tool{Name: chain.CodeInterpreter, Argument: "code", Description: "Runs Python in a sandbox and returns what it prints. Variables and files last between calls."}
 		if !w.Small {
 			tool.Parameters = fmt.Appendf(nil, `{"type": "object", "required": ["code"], "properties": {"code": {"type": "string"},
-				"timeout_seconds": {"type": "number", "description": "How long the code may run, if it needs longer than usual. At most %g."}}}`, w.Sandbox.MaxTimeout.Seconds())
+				"language": {"type": "string", "enum": ["%s"], "description": "Python unless given. Each language has its own variables, and all share the files."},
+				"timeout_seconds": {"type": "number", "description": "How long the code may run, if it needs longer than usual. At most %g."}}}`, strings.Join(language.Standard, `", "`), w.Sandbox.MaxTimeout.Seconds())
 		}
 		w.tools = append(w.tools, tool)
 	}
@@ -90,6 +92,9 @@ func (w *taskState) check(call llm.Call) (tool llm.Tool, argument string, err er
 	if tool.Argument != "" && (value.Type != gjson.String || strings.TrimSpace(value.Str) == "") {
 		return tool, "", fmt.Errorf("%s needs the string argument %q", tool.Name, tool.Argument)
 	}
+	if tool.Name == chain.CodeInterpreter && !slices.Contains(language.Standard, w.languageOf(call)) {
+		return tool, "", fmt.Errorf(`"language" must be one of %v`, language.Standard)
+	}
 	if w.Small {
 		return tool, small.Unfence(value.Str), nil
 	}
@@ -115,8 +120,8 @@ func (w *taskState) runPendingCalls(ctx context.Context) (waiting bool, err erro
 			w.answer(w.Search(ctx, call.Name, w.Step.Run.Tenant, argument))
 		default:
 			x, reused := w.reusableExecution(argument)
-			if !reused {
-				w.requestCode(argument, gjson.Get(call.Arguments, "timeout_seconds").Float())
+			if name := w.languageOf(call); !reused || cmp.Or(x.Language, language.Python) != name {
+				w.requestCode(name, argument, gjson.Get(call.Arguments, "timeout_seconds").Float())
 				return true, nil
 			}
 			w.answer(chain.Outcome{Completed: x.EventID, Reused: true})
@@ -125,12 +130,21 @@ func (w *taskState) runPendingCalls(ctx context.Context) (waiting bool, err erro
 	return false, nil
 }
 
-func (w *taskState) requestCode(code string, timeoutSeconds float64) {
+// languageOf returns the language of a call to the code interpreter. A small model is offered only Python.
+func (w *taskState) languageOf(call llm.Call) string {
+	if w.Small {
+		return language.Python
+	}
+	name, _ := language.Canonical(gjson.Get(call.Arguments, "language").String())
+	return name
+}
+
+func (w *taskState) requestCode(name, code string, timeoutSeconds float64) {
 	if !(timeoutSeconds > 0) {
 		timeoutSeconds = 0
 	}
 	w.Step.Emit(event.CodeRequested, w.task.Subject(), function.CodeTask{
-		CodeRequest: event.CodeRequest{Code: code, Workspace: w.Step.Run.Workspace, TimeoutSeconds: min(timeoutSeconds, w.Sandbox.MaxTimeout.Seconds())},
+		CodeRequest: event.CodeRequest{Code: code, Language: name, Workspace: w.Step.Run.Workspace, TimeoutSeconds: min(timeoutSeconds, w.Sandbox.MaxTimeout.Seconds())},
 		Specialist:  w.specialist.Name,
 		Model:       w.rounds[len(w.rounds)-1].Model,
 	})

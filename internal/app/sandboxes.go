@@ -60,6 +60,9 @@ func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 		return fmt.Errorf("code runs only in gVisor, which does not work here: %w\n`sandchain doctor` says what is missing, and how to get it", err)
 	}
 	p.backend = backend
+	if p.Image == "" {
+		p.Admission.Languages = builtLanguages(cfg.RuntimeDir)
+	}
 	p.metrics.WatchPool(func(context.Context) (metrics.Pool, error) { return metrics.Pool(backend.Stats()), nil })
 	return nil
 }

@@ -3,6 +3,7 @@ package chain
 // This file writes what executions of code did as Markdown: for the user in an answer, and for a model in a prompt.
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -35,7 +36,7 @@ func Compose(prose string, executions []Execution) string {
 		}
 		x.Stdout, x.Stderr = terminal.CollapseRedraws(x.Stdout), terminal.CollapseRedraws(x.Stderr)
 		add(codeHeading)
-		add(Fence("python", x.Code))
+		add(x.fencedCode())
 		if x.Stdout != "" {
 			add("**Output**")
 			add(Fence("text", llm.Clip(x.Stdout, maxAnswerOutput)))
@@ -67,6 +68,9 @@ func Compose(prose string, executions []Execution) string {
 	return b.String()
 }
 
+// fencedCode returns the code as Markdown. Results that an earlier release stored name no language.
+func (x Execution) fencedCode() string { return Fence(cmp.Or(x.Language, "python"), x.Code) }
+
 func (x Execution) url() string { return "/v1/executions/" + url.PathEscape(x.ExecutionID) }
 
 // corrected reports whether execution i failed, and a later one of its task, or of a later plan, succeeded. One whose
@@ -87,7 +91,7 @@ func decompose(answer event.Answer) (prose string, executions []Execution) {
 		prose, _, _ = strings.Cut(answer.Answer, "\n\n"+codeHeading+"\n\n```")
 	}
 	record := strings.TrimPrefix(answer.Answer, prose)
-	code := slices.DeleteFunc(Blocks(record), func(b Block) bool { return !b.IsPython() })
+	code := slices.DeleteFunc(Blocks(record), func(b Block) bool { return !b.Fenced || b.Language == "text" })
 	for _, result := range answer.Executions {
 		x := Execution{Result: result}
 		if len(code) > 0 && !strings.Contains(record, "]("+x.url()+".py)") {
@@ -154,7 +158,7 @@ func (s *State) Reports(executions []Execution, withCode bool) []string {
 	var reports []string
 	for _, x := range executions {
 		if withCode && x.Code != "" {
-			reports = append(reports, Fence("python", x.Code))
+			reports = append(reports, x.fencedCode())
 		}
 		reports = append(reports, s.Report(x))
 	}

@@ -3,12 +3,14 @@ package service
 // This file checks the fields of a request to run code that choose its interpreter and its environment.
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"sandchain/internal/sandbox/language"
+	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
 
@@ -21,16 +23,17 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // canonicalizeInterpreter checks a request's language, context and env. It leaves out those that ask for the default,
 // so that two requests that mean the same are the same event.
-func (l Limits) canonicalizeInterpreter(data *event.CodeRequest) error {
+func (l Limits) canonicalizeInterpreter(r *store.Request, data *event.CodeRequest) error {
 	name, valid := language.Canonical(data.Language)
-	if name == language.Python {
+	if !valid {
+		return Invalid.Errorf(`the field "language" must be a language's name; the standard image has %s`, strings.Join(slices.Sorted(slices.Values(language.Standard)), ", "))
+	}
+	if len(l.Languages) > 0 && !slices.Contains(l.Languages, name) {
+		// A retry of an event that was accepted while the language existed must still find its run.
+		r.Refusal = cmp.Or(r.Refusal, Invalid.Errorf("%v", language.Unknown(name, l.Languages)))
+	}
+	if data.Language = name; name == language.Python {
 		data.Language = ""
-	} else if installed := l.installedLanguages(*data); installed != nil && !slices.Contains(installed, name) {
-		return Invalid.Errorf("%v", language.Unknown(data.Language, installed))
-	} else if !valid {
-		return Invalid.Errorf(`the field "language" must name one of the image's languages; the standard image has %s`, strings.Join(language.Standard, ", "))
-	} else {
-		data.Language = name
 	}
 	if data.Context != "" {
 		if err := CheckName("context", data.Context); err != nil {
@@ -42,13 +45,6 @@ func (l Limits) canonicalizeInterpreter(data *event.CodeRequest) error {
 		return nil
 	}
 	return checkEnv(*data.Env)
-}
-
-func (l Limits) installedLanguages(data event.CodeRequest) []string {
-	if l.Languages == nil {
-		return nil
-	}
-	return l.Languages(data)
 }
 
 func checkEnv(env map[string]string) error {

@@ -15,7 +15,6 @@ import (
 	"sandchain/internal/knowledge"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
-	"sandchain/pkg/event"
 )
 
 // Stored things that protocols only read.
@@ -48,9 +47,9 @@ type Limits struct {
 	// RunsPerMinute and StorageBytes bound one tenant too, unless they are zero.
 	RunsPerMinute int
 	StorageBytes  int64
-	// Languages, if set, lists the languages of the image in which a request would run. It returns nil if this process
-	// cannot see that image, and the sandbox then refuses a language that it lacks.
-	Languages func(event.CodeRequest) []string
+	// Languages lists those that any of the images has. It is empty if this process cannot see them. Either way, a
+	// sandbox refuses a language that its own image lacks.
+	Languages []string
 }
 
 // EventBytes is the size of the largest event, whose text has every byte written as a JSON escape.

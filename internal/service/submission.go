@@ -93,7 +93,7 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 			return err
 		}
 	}
-	if err := l.canonicalizeInterpreter(&data); err != nil {
+	if err := l.canonicalizeInterpreter(r, &data); err != nil {
 		return err
 	}
 	return setData(r, data)

@@ -12,7 +12,7 @@ func TestADraftAndItsAttachmentOutliveAReload(t *testing.T) {
 	b.press("Python")
 	b.write("#message", "print(open('sales.csv').readline())")
 	b.reload()
-	b.holds("#message.python", "print(open('sales.csv').readline())")
+	b.holds("#message.source", "print(open('sales.csv').readline())")
 	b.drag("sales.csv", sales)()
 	b.see("#attachments", "B")
 	b.reload()

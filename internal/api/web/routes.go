@@ -3,12 +3,15 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
 	"sandchain/internal/api"
 	"sandchain/internal/api/auth"
 	"sandchain/internal/api/web/markup"
+	"sandchain/internal/sandbox/language"
 	"sandchain/internal/service"
 )
 
@@ -29,10 +32,17 @@ func servePage(c *gin.Context) error {
 var formats = map[string]func(string) string{
 	"markdown": markup.Markdown,
 	"html":     markup.HTML,
-	"python":   func(code string) string { return markup.Code("python", code) },
 }
 
-// render handles POST /v1/render, which turns Markdown, HTML or Python into safe HTML. With it, a front end needs no
+// renderer returns what turns text in a format into HTML, or nil. A format may also be one of the standard languages.
+func renderer(format string) func(string) string {
+	if slices.Contains(language.Standard, format) {
+		return func(code string) string { return markup.Code(format, code) }
+	}
+	return formats[format]
+}
+
+// render handles POST /v1/render, which turns Markdown, HTML or code into safe HTML. With it, a front end needs no
 // Markdown parser, highlighter or sanitiser of its own.
 func render(c *gin.Context) error {
 	const limit = 2 << 20
@@ -41,8 +51,8 @@ func render(c *gin.Context) error {
 	if err := api.ReadFields(c, limit, tooLarge, map[string]any{"format": &format, "text": &text}); err != nil {
 		return err
 	}
-	if formats[format] == nil {
-		return service.Invalid.Errorf(`the field "format" must be markdown, html or python`)
+	if renderer(format) == nil {
+		return service.Invalid.Errorf(`the field "format" must be one of markdown, html, %s`, strings.Join(language.Standard, ", "))
 	}
-	return api.WriteJSON(c, http.StatusOK, gin.H{"html": formats[format](text)})
+	return api.WriteJSON(c, http.StatusOK, gin.H{"html": renderer(format)(text)})
 }

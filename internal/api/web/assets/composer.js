@@ -1,19 +1,22 @@
-// The composer: the box at the bottom of the page in which the user writes a question or Python, with its buttons.
+// The composer: the box at the bottom of the page in which the user writes a question or code, with its buttons.
 
 import { Attachments } from "./attachments.js";
 import { busy } from "./conversation.js";
 import { byId, el, fill, restoreFocus, showError, singleClick } from "./dom.js";
-import { fitHeight, pythonKey } from "./editor.js";
+import { fitHeight, codeKey } from "./editor.js";
+import { languages } from "./languages.js";
 import { tabStorage } from "./storage.js";
 
 /** @import {Thread} from "./conversation.js" */
-/** @typedef {"ask" | "python"} Mode */
+/** @typedef {string} Mode "ask", or the name of a language */
 
 const newDraft = "new draft";
 
+/** @type {Record<Mode, {label: string, placeholder: string, button: string, keys: string}>} */
 const modes = {
   ask: { label: "Your question", placeholder: "Ask a question, or drop in a file", button: "Send", keys: "Enter sends · Shift+Enter adds a line" },
-  python: { label: "Python to run", placeholder: "# Runs as it is, with no model", button: "Run", keys: "Ctrl+Enter runs" },
+  ...Object.fromEntries(Object.entries(languages).map(([name, { title, comment }]) =>
+    [name, { label: `${title} to run`, placeholder: `${comment} Runs as it is, with no model`, button: "Run", keys: "Ctrl+Enter runs" }])),
 };
 
 /** @type {[title: string, about: string, mode: Mode, text: string][]} */
@@ -31,6 +34,7 @@ export class Composer {
   #area = byId("message", HTMLTextAreaElement);
   #send = byId("send", HTMLButtonElement);
   #stop = byId("stop", HTMLButtonElement);
+  #language = byId("language", HTMLSelectElement);
   /** @type {Mode} */
   #mode = "ask";
   /** Where the draft that is shown is stored. */
@@ -52,7 +56,10 @@ export class Composer {
     });
     this.#area.addEventListener("keydown", (event) => this.#key(event));
     this.#stop.addEventListener("click", () => thread().stop().catch(showError));
-    for (const mode of /** @type {const} */ (["ask", "python"])) byId(`mode-${mode}`).addEventListener("click", () => this.#choose(mode).#saveDraft().focus());
+    fill(this.#language, ...Object.entries(languages).map(([value, { title }]) => el("option", { value }, title)));
+    byId("mode-ask").addEventListener("click", () => this.#choose("ask").#saveDraft().focus());
+    byId("mode-code").addEventListener("click", () => this.#choose(this.#language.value).#saveDraft().focus());
+    this.#language.addEventListener("change", () => this.#choose(this.#language.value).#saveDraft());
     fill(byId("examples"), ...examples.map(([title, about, mode, text]) => {
       const click = singleClick(async () => (await thread().send(mode, text)) && this.#choose(this.#area.value ? this.#mode : mode).focus());
       return el("button", { click }, el("b", {}, title), el("span", {}, about));
@@ -115,17 +122,19 @@ export class Composer {
   #choose(mode) {
     this.#mode = mode;
     const { label, placeholder, button, keys } = modes[mode];
-    Object.assign(this.#area, { ariaLabel: label, placeholder, className: mode, dir: mode === "ask" ? "auto" : "ltr", spellcheck: mode === "ask", autocapitalize: mode === "ask" ? "sentences" : "off" });
+    Object.assign(this.#area, { ariaLabel: label, placeholder, className: mode === "ask" ? "ask" : "source", dir: mode === "ask" ? "auto" : "ltr", spellcheck: mode === "ask", autocapitalize: mode === "ask" ? "sentences" : "off" });
     this.#send.ariaLabel = this.#send.title = button;
     byId("keys").textContent = keys;
-    for (const name in modes) byId(`mode-${name}`).ariaPressed = String(name === mode);
+    if (mode !== "ask") this.#language.value = mode;
+    byId("mode-ask").ariaPressed = String(mode === "ask");
+    Object.assign(byId("mode-code"), { ariaPressed: String(mode !== "ask"), textContent: languages[this.#language.value].title });
     fitHeight(this.#area);
     return this;
   }
 
   /** @param {KeyboardEvent} event */
   #key(event) {
-    if (this.#mode === "python") return pythonKey(this.#area, event, () => this.#submit());
+    if (this.#mode !== "ask") return codeKey(this.#area, event, () => this.#submit());
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     void this.#submit();

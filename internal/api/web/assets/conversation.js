@@ -159,7 +159,7 @@ export class Thread {
    */
   #watch(entry) {
     const turn = new Turn({ ...entry, attached: tabStorage.getJSON(`attached ${entry.run}`) }, {
-      run: (code) => this.send("python", code),
+      run: (language, code) => this.send(language, code),
       ask: (message) => this.send("ask", message),
       filesChanged: () => void this.loadFiles().catch(() => {}),
     });
@@ -209,7 +209,7 @@ export class Thread {
 
   /**
    * Starts a run, and does not show it.
-   * @param {"ask" | "python"} mode
+   * @param {string} mode "ask", or the name of a language
    * @param {string} text
    * @returns {Promise<string>} its id
    */
@@ -217,26 +217,27 @@ export class Thread {
     await this.#checkWritable();
     const fileTitles = [tabStorage.get(`title ${this.id}`), ...this.files.map((file) => titleOf(file.name))];
     if (this.title && this.turns.length === 0 && fileTitles.includes(this.title)) await this.#save("PATCH", text);
-    const run = await (mode === "ask" ? post("chat.requested", { message: text, conversation: this.id }) : this.#startCode(text));
+    const run = await (mode === "ask" ? post("chat.requested", { message: text, conversation: this.id }) : this.#startCode(mode, text));
     this.title ||= titleOf(text);
     this.state = "ready";
     return run;
   }
 
   /**
+   * @param {string} language
    * @param {string} code
    * @returns {Promise<string>} the run's id
    */
-  async #startCode(code) {
+  async #startCode(language, code) {
     await this.#save("PUT", code);
-    const run = await post("code.requested", { code, workspace: this.id });
+    const run = await post("code.requested", { code, language, workspace: this.id });
     this.#unfinished = [...this.#unfinished, run];
     return run;
   }
 
   /**
    * Starts a run, and shows it.
-   * @param {"ask" | "python"} mode
+   * @param {string} mode "ask", or the name of a language
    * @param {string} text
    * @param {string[]} [attached] the names of the files that came with it
    * @returns {Promise<boolean>} whether it was accepted; if not, the user has been told why

@@ -40,7 +40,7 @@ export function openEditor(id, listing, code, run) {
   area.addEventListener("input", save);
   area.addEventListener("keydown", (event) => {
     if (event.key === "Escape") event.preventDefault(); // It would close the dialog that the editor is in.
-    pythonKey(area, event, submit);
+    codeKey(area, event, submit);
   });
   const editor = el("div", { class: "editor" }, area, el("div", { class: "actions" },
     el("button", { type: "button", class: "quiet", click: singleClick(close) }, "Cancel"),
@@ -61,13 +61,13 @@ export function fitHeight(area) {
 }
 
 /**
- * Handles Enter in Python: with Ctrl or ⌘ it runs the code, and otherwise it keeps the indentation.
+ * Handles Enter in code: with Ctrl or ⌘ it runs the code, and otherwise it keeps the indentation.
  * Tab is left alone, so that the keyboard can always move on.
  * @param {HTMLTextAreaElement} area
  * @param {KeyboardEvent} event
  * @param {() => unknown} run
  */
-export function pythonKey(area, event, run) {
+export function codeKey(area, event, run) {
   if (event.key !== "Enter" || event.isComposing) return;
   event.preventDefault();
   if (event.ctrlKey || event.metaKey) return void run();

@@ -1,8 +1,9 @@
-// The card that shows one execution of Python: its code, status, output and files.
+// The card that shows one execution: its code, status, output and files.
 
 import { copyButton, el, fill, icon, toSentence, singleClick, spinner } from "./dom.js";
 import { hasUnsentEdit, openEditor } from "./editor.js";
 import { duration, plural, statuses } from "./format.js";
+import { isStandard, languageTitle } from "./languages.js";
 import { Output } from "./output.js";
 import { fileLink, picture, RichText } from "./rich.js";
 
@@ -29,12 +30,14 @@ export class ExecutionCard {
 
   /**
    * @param {string} id the same after a reload, so that an edit of the code can be restored
+   * @param {string} language
    * @param {string} code
    * @param {Runner} run
    */
-  constructor(id, code, run) {
+  constructor(id, language, code, run) {
     const source = el("code");
-    void new RichText(source, "python").show(code);
+    if (isStandard(language)) void new RichText(source, language).show(code);
+    else source.textContent = code;
     /** @type {() => HTMLTextAreaElement} */
     const edit = () => openEditor(`${id}.`, listing, code, run);
     const listing = el("div", { class: "listing" },
@@ -42,7 +45,7 @@ export class ExecutionCard {
       el("div", { class: "actions" },
         el("button", { type: "button", class: "quiet edit", click: singleClick(() => edit().focus()) }, icon("edit"), "Edit and run"),
         copyButton("Copy the code", () => code)));
-    fill(this.#details, el("summary", {}, icon("chevron"), el("b", {}, "Python"), this.#state), listing);
+    fill(this.#details, el("summary", {}, icon("chevron"), el("b", {}, languageTitle(language)), this.#state), listing);
     this.element = el("div", { class: "execution" }, el("div", { class: "card" }, this.#details, this.output.element), this.#made);
     if (hasUnsentEdit(`${id}.`)) edit();
   }

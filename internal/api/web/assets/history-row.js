@@ -61,7 +61,7 @@ export class HistoryRow {
 
   #draw() {
     const x = this.#execution;
-    const artifacts = [[".py", x.code_url], [".meta.json", x.meta_url], [".result.json", x.result_url]].slice(0, x.status === "pending" ? 2 : 3);
+    const artifacts = [[x.code_url.slice(x.code_url.lastIndexOf(".")), x.code_url], [".meta.json", x.meta_url], [".result.json", x.result_url]].slice(0, x.status === "pending" ? 2 : 3);
     fill(this.#status, badge(x.status));
     fill(this.#downloads, ...(x.pruned ? [el("small", {}, "Pruned; its digests remain")] : artifacts.map(([suffix, href]) =>
       el("a", { class: "chip", href, download: true, "aria-label": `Download ${this.id}${suffix}` }, icon("download"), suffix))));
@@ -82,7 +82,7 @@ export class HistoryRow {
     const x = this.#execution;
     const [code, { note }] = await Promise.all([request(x.code_url).then((reply) => reply.text()), destination(x)]);
     if (signal.aborted) return;
-    const card = new ExecutionCard(`history ${this.id}`, code, (edited) => this.#run(edited));
+    const card = new ExecutionCard(`history ${this.id}`, x.language, code, (edited) => this.#run(edited));
     card.start();
     fill(this.#detail, card.element, el("p", { class: "hint destination" }, note));
     // Only the run's events have live output, and the order of stdout and stderr. They go when a conversation is deleted.
@@ -107,9 +107,9 @@ export class HistoryRow {
     try {
       const { id } = await destination(this.#execution);
       if (id === this.thread().id && this.thread().state === "ready") {
-        if (!(await this.thread().send("python", code))) return false;
+        if (!(await this.thread().send(this.#execution.language, code))) return false;
       } else {
-        await new Thread(id).start("python", code);
+        await new Thread(id).start(this.#execution.language, code);
         if (location.hash === addressOf(id)) dispatchEvent(new HashChangeEvent("hashchange"));
         else location.hash = addressOf(id);
       }

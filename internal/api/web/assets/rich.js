@@ -3,6 +3,7 @@
 import { call, pause, signedURL } from "./api.js";
 import { el, icon, showError } from "./dom.js";
 import { size } from "./format.js";
+import { isStandard } from "./languages.js";
 
 /** @import {StoredFile} from "./types.js" */
 
@@ -14,7 +15,7 @@ export class RichText {
 
   /**
    * @param {HTMLElement} element
-   * @param {"markdown" | "html" | "python"} format
+   * @param {string} format "markdown", "html", or one of the standard languages
    */
   constructor(element, format) {
     this.element = element;
@@ -28,7 +29,7 @@ export class RichText {
    */
   show(text) {
     this.#wanted = text;
-    if (this.format === "python" || text === "") this.element.textContent = text;
+    if (isStandard(this.format) || text === "") this.element.textContent = text;
     this.#working ??= this.#catchUp().finally(() => (this.#working = undefined));
     return this.#working;
   }
@@ -44,7 +45,7 @@ export class RichText {
       // The one place where markup enters the page. The server has sanitised it.
       if (reply) this.element.innerHTML = reply.html;
       else this.element.textContent = text;
-      if (this.format !== "python") setTextDirection(this.element);
+      if (!isStandard(this.format)) setTextDirection(this.element);
     }
   }
 }

@@ -12,7 +12,7 @@ import { WaitNotice } from "./waiting.js";
 /** @import {Answer, Result} from "./types.js" */
 /**
  * @typedef {object} Actions
- * @property {(code: string) => Promise<boolean>} run
+ * @property {(language: string, code: string) => Promise<boolean>} run
  * @property {(message: string) => Promise<boolean>} ask
  * @property {() => void} filesChanged
  */
@@ -21,7 +21,7 @@ import { WaitNotice } from "./waiting.js";
  * An answer ends with each execution's code and output, which the page shows as cards instead. This finds where they start
  * in a draft, or in an answer from an earlier release, which has no `prose`.
  */
-const recordStart = /\n\n\*\*Code\*\*\n\n`{3,}python\n/;
+const recordStart = /\n\n\*\*Code\*\*\n\n`{3,}\w+\n/;
 
 /** One run: a question and its answer, or code that the user ran. It is built from the run's events alone. */
 export class Turn {
@@ -98,10 +98,10 @@ export class Turn {
     this.#steps.receive(type, data);
     switch (type) {
       case "code.requested":
-        if (this.message === undefined) this.#direct = this.#addCard(data.code);
+        if (this.message === undefined) this.#direct = this.#addCard(data);
         break;
       case "code.started":
-        this.#cards.set(data.execution_id, this.#direct ?? this.#addCard(data.code));
+        this.#cards.set(data.execution_id, this.#direct ?? this.#addCard(data));
         this.#cards.get(data.execution_id)?.start();
         break;
       case "code.output":
@@ -129,11 +129,11 @@ export class Turn {
   }
 
   /**
-   * @param {string} code
+   * @param {{code: string, language?: string}} source
    * @returns {ExecutionCard}
    */
-  #addCard(code) {
-    const card = new ExecutionCard(`${this.run} ${++this.#cardCount}`, code, this.actions.run);
+  #addCard({ code, language = "python" }) {
+    const card = new ExecutionCard(`${this.run} ${++this.#cardCount}`, language, code, (edited) => this.actions.run(language, edited));
     this.#work.append(card.element);
     return card;
   }

@@ -25,6 +25,7 @@
 /**
  * @typedef {object} Execution
  * @property {string} execution_id
+ * @property {string} language
  * @property {string} status
  * @property {string} run
  * @property {string} workspace
