@@ -160,8 +160,11 @@ var denoHabits = in("typescript",
 		out: "b\n", displays: []string{`application/json {"k":1}`, "text/html <b>b</b>"},
 	},
 	step{name: "a picture", put: map[string]string{"figure-1.png": "mine"}, code: "Deno.jupyter.svg`<svg/>`", changed: []string{"figure-2.svg"}},
-	step{name: "a promise that never settles", code: "console.log('go');\nawait new Promise((resolve) => setTimeout(resolve, 9e5))", cancel: "go\n", out: "go\n"},
-	step{name: "costs no variables", code: "box.size", out: "6\n"},
+	step{
+		name: "an await is stopped only by a restart", code: "console.log('go');\nawait new Promise((resolve) => setTimeout(resolve, 9e5))",
+		cancel: "go\n", out: "go\n", reason: "The code was cancelled. The kernel for typescript had to be restarted…",
+	},
+	step{name: "after which it runs again", code: "console.log(typeof box)", out: "undefined\n", restarted: true},
 )
 
 // installKernel returns bash that makes a language of a command.
