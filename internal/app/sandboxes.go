@@ -47,7 +47,7 @@ func (p *process) openSandboxes(ctx context.Context, state string) (err error) {
 func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 	cfg := runsc.Config{
 		RuntimeDir: p.RuntimeDir, StateDir: stateDir, CacheDir: p.cacheDir(), Image: p.Image, Boot: p.Checkpoints == "off",
-		Limits: p.Limits, PoolSize: p.PoolSize, MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
+		Limits: p.Limits, PoolSize: p.PoolSize, ImagePoolSize: min(p.ImagePoolSize, p.PoolSize), MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
 	}
 	if cfg.RuntimeDir == "" {
 		cfg.RuntimeDir, err = runsc.FindRuntime()
@@ -60,6 +60,9 @@ func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 		return fmt.Errorf("code runs only in gVisor, which does not work here: %w\n`sandchain doctor` says what is missing, and how to get it", err)
 	}
 	p.backend = backend
+	if p.Image == "" {
+		p.Admission.Languages = builtLanguages(cfg.RuntimeDir)
+	}
 	p.metrics.WatchPool(func(context.Context) (metrics.Pool, error) { return metrics.Pool(backend.Stats()), nil })
 	return nil
 }

@@ -37,12 +37,19 @@ type Limits struct {
 	MessageBytes int
 	// MaxTimeout is the most that timeout_seconds may ask for.
 	MaxTimeout time.Duration
+	// MaxMemoryBytes is the most that memory_mb may ask for.
+	MaxMemoryBytes int64
+	// Images lists those that image may name. It is empty if this process cannot see them: the interpreter then checks.
+	Images     []string
 	RunTimeout time.Duration
 	// OpenRuns is how many unfinished runs one tenant may have.
 	OpenRuns int
 	// RunsPerMinute and StorageBytes bound one tenant too, unless they are zero.
 	RunsPerMinute int
 	StorageBytes  int64
+	// Languages lists those that any of the images has. It is empty if this process cannot see them. Either way, a
+	// sandbox refuses a language that its own image lacks.
+	Languages []string
 }
 
 // EventBytes is the size of the largest event, whose text has every byte written as a JSON escape.

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"regexp"
 	"time"
 
 	"sandchain/internal/sandbox"
@@ -10,7 +11,7 @@ import (
 )
 
 // Version changes whenever a host and a runner of different builds could misread each other.
-const Version = 1
+const Version = 2
 
 // Kind says what a frame holds.
 type Kind byte
@@ -37,6 +38,7 @@ const (
 	KindDisplay Kind = 'd' // a media type, a NUL, the text
 	KindRemoved Kind = 'x' // a file's name
 	KindFile    Kind = 'f' // sandbox.File with no digest, then its body
+	KindTouched Kind = 't' // sandbox.File with no size or digest
 	KindResult  Kind = 'r' // Result
 	KindRefused Kind = 'n' // Refusal
 )
@@ -56,6 +58,11 @@ const (
 	MaxDisplayBytes = MaxReplyBytes - 64 // all together
 	MaxReasonBytes  = 2000
 )
+
+var displayType = regexp.MustCompile(`^(text/(html|markdown|latex)|application/json|application/vnd\.(plotly|vega|vegalite)\.v\d{1,3}[+.]json)$`)
+
+// IsDisplayType reports whether a display may have this media type: text, JSON, or the JSON of a chart.
+func IsDisplayType(mediaType string) bool { return displayType.MatchString(mediaType) }
 
 // The names of the limits, as in event.Result.
 const (
@@ -90,6 +97,11 @@ type Run struct {
 	Meta    []byte
 	Timeout time.Duration
 	Network bool
+	// These are as in sandbox.Execution.
+	Language, Context string            `json:",omitempty"`
+	Env               map[string]string `json:",omitempty"`
+	// MemoryBytes, if set, takes the place of the limit in Hello until the next Run.
+	MemoryBytes int64
 }
 
 // Result ends the reply to a Run or a Recall.
