@@ -45,7 +45,7 @@ func ingestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ingest PATH... --collection NAME",
 		Short: "Give the specialists documents to search",
-		Long: "Send Markdown, text, HTML, PDF, DOCX and CSV files, or folders of them, to a collection.\n" +
+		Long: "Send Markdown, text, HTML, PDF, DOCX, XLSX, PPTX and CSV files, or folders of them, to a collection.\n" +
 			"A document replaces any of the same name. If a file cannot be read, the rest are still sent, and the status is 1.",
 		Example: "  sandchain ingest contracts/ --collection legal_docs\n  sandchain ingest --samples",
 		Args: func(_ *cobra.Command, paths []string) (err error) {
@@ -118,7 +118,7 @@ func (o *ingestOptions) ingest(ctx context.Context, paths []string) error {
 	case len(report.Failed) > 0:
 		return fmt.Errorf("%s failed; %d ingested", pluralize(len(report.Failed), "file"), len(report.Documents))
 	case len(files) == 0:
-		return errors.New("there is no .md, .txt, .html, .pdf, .docx or .csv file there")
+		return errors.New("there is no .md, .txt, .html, .pdf, .docx, .xlsx, .pptx or .csv file there")
 	case !o.json:
 		fmt.Fprintf(o.stdout, "Ingested %s.\n", pluralize(len(report.Documents), "document"))
 	}

@@ -50,6 +50,9 @@ func New(cfg Config) function.Handler {
 }
 
 func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
+	if s.Event.Type == function.ReadRequested {
+		return in.read(ctx, s)
+	}
 	x, err := record.Load(ctx, in.Store, s.Run, s.Event)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"sandchain/internal/function/broker"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/index"
+	"sandchain/internal/knowledge/reader/readertest"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/service"
 	"sandchain/internal/store/storetest"
@@ -50,7 +51,7 @@ func FuzzRequest(f *testing.F) {
 	stop() // No role is there, so nothing may wait for one.
 	svc := service.New(service.Config{
 		Store: st, Sandbox: sandbox.DefaultLimits(), Draining: f.Context(), Closing: closed, Logger: logger,
-		Library:    &knowledge.Library{Store: st, Index: index.NewSQL(st), MaxBytes: 1 << 10},
+		Library:    &knowledge.Library{Store: st, Index: index.NewSQL(st), Read: readertest.Fake(st), MaxBytes: 1 << 10},
 		Runtime:    &function.Runtime{Store: st, Logger: logger, Sink: broker.NewEmbedded(func(context.Context, string, cloudevents.Event) error { return nil }, logger)},
 		Limits:     service.Limits{CodeBytes: 1 << 10, MessageBytes: 1 << 10, MaxTimeout: time.Minute, RunTimeout: time.Hour, OpenRuns: 1000},
 		CanRunCode: func(context.Context) error { return nil },

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"sandchain/internal/chain"
 	"sandchain/internal/knowledge/preview"
@@ -17,6 +18,8 @@ import (
 const (
 	maxPreviews     = 8
 	maxPreviewBytes = 2 * preview.MaxBytes
+	// maxPreviewWait includes the wait for sandboxes. A read goes on afterwards, so a later prompt may have its preview.
+	maxPreviewWait = time.Minute
 )
 
 // describeFiles previews some of the conversation's files, starting with those that the question names, and lists the
@@ -37,23 +40,7 @@ func (w *taskState) describeFiles(ctx context.Context) ([]string, []llm.Image, e
 			others = append(others, f)
 		}
 	}
-	var (
-		lines []string
-		rest  []event.File
-		size  int
-	)
-	for _, f := range slices.Concat(named, others) {
-		if len(lines) == maxPreviews || size >= maxPreviewBytes || strings.HasPrefix(f.MediaType, "image/") {
-			rest = append(rest, f)
-			continue
-		}
-		blob, err := w.Step.Open(ctx, f)
-		if err != nil {
-			return nil, nil, err
-		}
-		description := preview.Describe(ctx, f.Name, f.Size, blob)
-		lines, size = append(lines, description), size+len(description)
-	}
+	lines, rest := w.preview(ctx, slices.Concat(named, others))
 	// Of the pictures that the question does not name, only the user's own are shown, not the plots of earlier questions.
 	uploaded := slices.DeleteFunc(others, func(f event.File) bool {
 		return slices.ContainsFunc(append(w.Memory.Executions(), w.Log.Executions...), func(x chain.Execution) bool {
@@ -67,6 +54,22 @@ func (w *taskState) describeFiles(ctx context.Context) ([]string, []llm.Image, e
 		lines = append(lines, "Shown with the question: "+chain.FileNames(shown))
 	}
 	return lines, pictures, err
+}
+
+// preview describes the first files that fit, and returns the others.
+func (w *taskState) preview(ctx context.Context, files []event.File) (lines []string, rest []event.File) {
+	ctx, cancel := context.WithTimeout(ctx, maxPreviewWait)
+	defer cancel()
+	size := 0
+	for _, f := range files {
+		if len(lines) == maxPreviews || size >= maxPreviewBytes || strings.HasPrefix(f.MediaType, "image/") {
+			rest = append(rest, f)
+			continue
+		}
+		description := preview.Describe(ctx, w.ReadFile, w.Step.Run.Tenant, f)
+		lines, size = append(lines, description), size+len(description)
+	}
+	return lines, rest
 }
 
 func (w *taskState) made(f event.File) bool {

@@ -14,7 +14,9 @@ import (
 	"sandchain/internal/chain/small"
 	"sandchain/internal/function"
 	"sandchain/internal/function/functiontest"
+	"sandchain/internal/knowledge/reader/readertest"
 	"sandchain/internal/llm/llmtest"
+	"sandchain/internal/store/storetest"
 	"sandchain/pkg/event"
 )
 
@@ -36,7 +38,9 @@ type outcome struct {
 func runTask(t *testing.T, cfg chain.Config, task chain.Task, model llmtest.Model) outcome {
 	server := llmtest.Start(t, model)
 	cfg.Model = server.Client()
-	rig := functiontest.New(t, map[string]function.Handler{
+	st := storetest.SQLite(t)
+	cfg.ReadFile = readertest.Fake(st.Store)
+	rig := functiontest.On(t, st, map[string]function.Handler{
 		function.Planner:     chaintest.Planner(task),
 		function.Specialist:  specialist.New(cfg),
 		function.Interpreter: chaintest.Interpreter(results),

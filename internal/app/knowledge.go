@@ -52,7 +52,7 @@ func (k *Knowledge) table() []setting {
 
 // openLibrary makes no connection, so it adds nothing to a role's start.
 func (p *process) openLibrary(ctx context.Context) (err error) {
-	p.library = &knowledge.Library{Store: p.store, Index: index.NewSQL(p.store), MaxBytes: p.Knowledge.MaxDocumentBytes}
+	p.library = &knowledge.Library{Store: p.store, Index: index.NewSQL(p.store), Read: p.runtime.Read, MaxBytes: p.Knowledge.MaxDocumentBytes}
 	if p.Knowledge.QdrantURL != "" {
 		index, err := qdrant.Open(p.Knowledge.QdrantURL, p.Knowledge.QdrantKey)
 		if err != nil {

@@ -31,6 +31,7 @@ func (p *process) chainConfig() (cfg chain.Config, err error) {
 		TokenBudget: p.TokenBudget, Rounds: p.ToolRounds, ReplyTokens: p.ReplyTokens, ToolOutputBytes: p.ToolOutputBytes,
 		Sandbox: chain.Sandbox{Limits: p.Limits, Timeout: p.ExecTimeout, MaxTimeout: p.Admission.MaxTimeout, Network: p.Egress != nil},
 	}
+	cfg.ReadFile = p.runtime.Read
 	if p.usesLocalModel() {
 		cfg.Profile = cmp.Or(cfg.Profile, chain.Small)
 	}

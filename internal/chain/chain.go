@@ -14,6 +14,7 @@ import (
 
 	"sandchain/internal/chain/mcpclient"
 	"sandchain/internal/function"
+	"sandchain/internal/knowledge/reader"
 	"sandchain/internal/llm"
 	"sandchain/internal/telemetry/tracing"
 )
@@ -55,6 +56,8 @@ type Config struct {
 	Collections Collections
 	MCP         *mcpclient.Client
 	Sandbox     Sandbox
+	// ReadFile, if set, makes the previews of files.
+	ReadFile reader.Func
 
 	// Each of these limits has a default for its zero value. Rounds bounds the rounds of tool calls in one task.
 	TokenBudget, Rounds, ReplyTokens, ToolOutputBytes int

@@ -59,6 +59,9 @@ func (r *Runtime) abandon(ctx context.Context, lease *store.Lease, cause error) 
 	if step.Event.Type == event.CodeRequested {
 		err = abandonCode(reading, step, cause)
 	}
+	if step.Event.Type == ReadRequested {
+		step.Emit(ReadCompleted, "", ReadResult{Failure: cause.Error()})
+	}
 	if err == nil && step.Run.IsChat() && !step.Run.Done() {
 		err = abandonChat(reading, step, cause)
 	}

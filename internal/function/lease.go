@@ -26,6 +26,9 @@ const (
 )
 
 func overdue(run store.Run) error {
+	if run.RequestType == ReadRequested {
+		return fmt.Errorf("no sandbox finished with it in %s: try again when the server is less busy", readDeadline)
+	}
 	return fmt.Errorf("the run did not end within its deadline of %s; SANDCHAIN_RUN_TIMEOUT sets that", run.Deadline.Sub(run.CreatedAt).Round(time.Second))
 }
 

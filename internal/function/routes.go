@@ -1,6 +1,9 @@
 package function
 
-import "sandchain/pkg/event"
+import (
+	"sandchain/internal/store"
+	"sandchain/pkg/event"
+)
 
 // The roles. Each is one Knative Service.
 const (
@@ -21,6 +24,8 @@ const (
 	AnswerDrafted    = event.Prefix + "answer.drafted"
 	VerdictRetried   = event.Prefix + "verdict.retried"
 	AnswerRejected   = event.Prefix + "answer.rejected"
+	ReadRequested    = store.ReadRequested
+	ReadCompleted    = event.Prefix + "read.completed"
 )
 
 // Next is the extension attribute that names the role to act on an event. A request from outside lacks it,
@@ -35,6 +40,7 @@ var Routes = map[string]string{
 	event.TaskStarted:   Specialist,
 	TaskContinued:       Specialist,
 	event.CodeRequested: Interpreter,
+	ReadRequested:       Interpreter,
 	event.CodeCompleted: Specialist,
 	event.TaskFinished:  Aggregator,
 	FindingsGathered:    Synthesizer,
@@ -44,7 +50,7 @@ var Routes = map[string]string{
 
 // route says what an event of a type means in a run: its end, or work for a role, or neither.
 func route(isChat bool, eventType string) (role string, terminal bool) {
-	if eventType == event.ChatAnswered || eventType == event.ChatFailed || eventType == event.CodeCompleted && !isChat {
+	if eventType == event.ChatAnswered || eventType == event.ChatFailed || eventType == ReadCompleted || eventType == event.CodeCompleted && !isChat {
 		return "", true
 	}
 	return Routes[eventType], false

@@ -169,7 +169,7 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 	for begun, pause := time.Now(), retryBase; ; pause = min(2*pause, 2*time.Second) {
 		publish, err := r.Store.Steps.Commit(detached, step.lease, step.commit)
 		if err == nil {
-			if step.commit.Finish != nil {
+			if step.commit.Finish != nil || step.Event.Type == ReadRequested {
 				// This comes first, or a workspace's next execution would keep a sandbox that another tenant is owed.
 				_ = r.dispatch(detached) // The sweeper tries again.
 			}

@@ -59,7 +59,7 @@ const (
 func termWeights(text string) map[string]float32 {
 	terms := words.Terms(text)
 	weights := map[string]float32{}
-	for _, term := range terms {
+	for _, term := range append(words.PassageStems(text), terms...) {
 		weights[term]++
 	}
 	damping := saturation * (1 - lengthBias + lengthBias*float32(len(terms))/averageLength)

@@ -14,8 +14,6 @@ package knowledge
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +21,7 @@ import (
 	"time"
 
 	"sandchain/internal/knowledge/ingest"
+	"sandchain/internal/knowledge/reader"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -42,6 +41,7 @@ func (u Unavailable) Unwrap() error { return u.Err }
 type Library struct {
 	Store *store.Store
 	Index Index
+	Read  reader.Func
 	// Embedder is nil if no model is set.
 	Embedder Embedder
 	// MaxBytes limits a file's unpacked size. Callers of Ingest must apply the same limit to the file itself.
@@ -53,24 +53,31 @@ type Library struct {
 func (l *Library) Ingest(ctx context.Context, collection store.CollectionID, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
-	var size byteCount
-	hash := sha256.New()
-	read, err := ingest.Open(ctx, name, io.TeeReader(content, io.MultiWriter(hash, &size)), l.MaxBytes)
+	if err := ingest.CheckName(name); err != nil {
+		return event.Document{}, err
+	}
+	// The interpreter, which may be another process, takes the file from the store. Nothing refers to it there, so it is
+	// soon deleted.
+	digest, size, err := l.Store.Blobs.NewWriter(collection.Tenant).Save(ctx, content)
 	if err != nil {
 		return event.Document{}, err
 	}
-	defer read.Close()
+	read, err := ingest.Open(ctx, l.Read, ingest.File{Tenant: collection.Tenant, Name: name, SHA256: digest, Size: size}, l.MaxBytes)
+	if err != nil {
+		return event.Document{}, err
+	}
 	d := store.Document{Tenant: collection.Tenant, IndexName: l.Index.Name(), Document: event.Document{
-		Collection: collection.Collection, Name: name, Title: read.Title, Warning: read.Warning,
-		Size: int64(size), SHA256: hex.EncodeToString(hash.Sum(nil)), Passages: read.Count,
+		Collection: collection.Collection, Name: name, Title: read.Title, Warning: read.Warning, Size: size, SHA256: digest, Passages: read.Count,
 	}}
 	if err := l.Store.Documents.Stage(ctx, &d); err != nil {
 		return event.Document{}, err
 	}
-	for first := 0; err == nil && first < d.Passages; first += BatchSize {
-		progress(first, d.Passages)
-		err = l.add(ctx, &d, first, read)
-	}
+	stored := 0
+	err = read.EachBatch(BatchSize, func(passages []ingest.Passage) error {
+		progress(stored, d.Passages)
+		stored += len(passages)
+		return l.add(ctx, &d, stored-len(passages), passages)
+	})
 	if err == nil {
 		err = l.Store.Documents.Publish(ctx, d)
 	}
@@ -81,20 +88,8 @@ func (l *Library) Ingest(ctx context.Context, collection store.CollectionID, nam
 	return d.Document, nil
 }
 
-// byteCount is a writer that counts what it is given.
-type byteCount int64
-
-func (n *byteCount) Write(p []byte) (int, error) {
-	*n += byteCount(len(p))
-	return len(p), nil
-}
-
-// add stores the batch of passages that starts with the given one.
-func (l *Library) add(ctx context.Context, d *store.Document, first int, read *ingest.Reader) error {
-	passages, err := read.Next(min(BatchSize, d.Passages-first))
-	if err != nil {
-		return err
-	}
+// add stores a batch of passages, the first of which has the given number.
+func (l *Library) add(ctx context.Context, d *store.Document, first int, passages []ingest.Passage) error {
 	entries, texts := make([]Entry, len(passages)), make([]string, len(passages))
 	for i, p := range passages {
 		// The title and headings are indexed with the passage, which often does not name its own subject.

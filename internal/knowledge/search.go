@@ -46,7 +46,7 @@ func (l *Library) Search(ctx context.Context, collection store.CollectionID, tex
 		return found, err
 	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxQueryBytes)], "")
-	q := query{terms: words.Distinct(text)}
+	q := query{terms: append(words.Distinct(text), words.QueryStems(text)...)}
 	if l.Embedder != nil {
 		if q.model, q.vector, found.Warning = l.embedQuery(ctx, collection, text, models); ctx.Err() != nil {
 			return found, ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"sandchain/internal/function"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/ingest"
 	"sandchain/internal/store"
@@ -90,6 +91,9 @@ func (d *Documents) Search(ctx context.Context, collection CollectionID, query s
 func libraryError(err error) error {
 	if unreadable, ok := errors.AsType[ingest.Error](err); ok {
 		return Unreadable.Errorf("the file was not ingested, because %v", unreadable)
+	}
+	if errors.Is(err, function.ErrNotRead) {
+		return Unavailable.Errorf("%v", err)
 	}
 	if down, ok := errors.AsType[knowledge.Unavailable](err); ok {
 		return Unavailable.Errorf("%v", down)

@@ -200,10 +200,13 @@ func (s *Blobs) Collect(ctx context.Context, now time.Time) error {
 			if !due {
 				return err
 			}
-			var loose int
-			err = t.scan(`SELECT 1 FROM blobs b WHERE id = $1 AND `+unreferenced, args{id}, &loose)
+			var tenant, digest string
+			err = t.scan(`SELECT tenant, coalesce(sha256, '') FROM blobs b WHERE id = $1 AND `+unreferenced, args{id}, &tenant, &digest)
 			if err != nil {
 				return ignoreNotFound(err)
+			}
+			if kept, err := keepReply(t, id, tenant, digest); kept || err != nil {
+				return err
 			}
 			return deleteBlob(t, id)
 		})

@@ -121,7 +121,9 @@ func readSchedulerState(t *tx, limits scheduler.Limits) (state scheduler.State, 
 	for _, r := range state.Queue {
 		if _, known := state.LastServed[r.Tenant]; !known && err == nil {
 			var last int64
-			err = t.scan(`SELECT coalesce(max(entry), 0) FROM executions WHERE tenant = $1`, args{r.Tenant}, &last)
+			// A read has no entry in the record, and counts as half way to the next.
+			err = t.scan(`SELECT coalesce(max(n), 0) FROM (SELECT 2 * max(entry) AS n FROM executions WHERE tenant = $1
+				UNION ALL SELECT 2 * max(after_entry) + 1 FROM readings WHERE tenant = $1) served`, args{r.Tenant}, &last)
 			state.LastServed[r.Tenant] = last
 		}
 	}

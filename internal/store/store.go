@@ -64,6 +64,7 @@ type Store struct {
 	Record        *Record
 	Documents     *Documents
 	Passages      *Passages
+	Readings      *Readings
 
 	db         engine
 	watches    *watchers
@@ -78,6 +79,7 @@ func newStore(db engine, watches *watchers) *Store {
 	s.Keys, s.Runs, s.Events, s.Steps, s.Slots = (*Keys)(s), (*Runs)(s), (*Events)(s), (*Steps)(s), (*Slots)(s)
 	s.Conversations, s.Workspaces, s.Blobs = (*Conversations)(s), (*Workspaces)(s), (*Blobs)(s)
 	s.Executions, s.Record, s.Documents, s.Passages = (*Executions)(s), (*Record)(s), (*Documents)(s), (*Passages)(s)
+	s.Readings = (*Readings)(s)
 	return s
 }
 

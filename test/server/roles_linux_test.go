@@ -33,7 +33,7 @@ func TestEachRoleInItsOwnProcessOnPostgres(t *testing.T) {
 	asked, killed := make(chan struct{}), make(chan struct{})
 	var once sync.Once
 	chain := llmtest.Chain{Code: fibonacci}.Model()
-	_, model := servertest.Model(t, func(r llmtest.Request) llmtest.Reply {
+	provider, model := servertest.Model(t, func(r llmtest.Request) llmtest.Reply {
 		if r.Role == function.Critic && strings.Contains(r.Prompt(), "Second") {
 			once.Do(func() { close(asked); <-killed })
 		}
@@ -76,8 +76,18 @@ func TestEachRoleInItsOwnProcessOnPostgres(t *testing.T) {
 		t.Errorf("the planner's own metrics: %v", got)
 	}
 
+	// The gateway and the specialist have files read by the interpreter. The count of executions below leaves reads out.
+	user.Do(http.MethodPut, "/v1/collections/notes/documents/a.html", "<p>The tank holds 10<sup>5</sup> litres.")
+	if found := user.Get("/v1/collections/notes/search?q=tank"); !strings.Contains(found, "10^5 litres") {
+		t.Error(found)
+	}
+	user.Put("c", "towns.csv", "town;people\nGenf;200\nBern;130\n")
+
 	run := user.Begin(event.ChatRequested, event.ChatRequest{Message: "Second question", Conversation: "c"})
 	<-asked
+	if prompts := provider.Requests(function.Specialist); !strings.Contains(prompts[len(prompts)-1].Prompt(), `pd.read_csv("towns.csv", sep=";")`) {
+		t.Errorf("no preview in %s", prompts[len(prompts)-1].Prompt())
+	}
 	processes[function.Critic].Stop(os.Kill)
 	close(killed)
 	start(function.Critic)

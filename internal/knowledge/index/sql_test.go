@@ -16,6 +16,7 @@ import (
 	"sandchain/internal/knowledge"
 	"sandchain/internal/knowledge/index"
 	"sandchain/internal/knowledge/knowledgetest"
+	"sandchain/internal/knowledge/reader/readertest"
 	"sandchain/internal/store"
 	"sandchain/internal/store/storetest"
 )
@@ -82,7 +83,7 @@ func BenchmarkSearch(b *testing.B) {
 	for _, size := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			st := storetest.SQLite(b).Store
-			library := &knowledge.Library{Store: st, Index: index.NewSQL(st), MaxBytes: 1 << 20}
+			library := &knowledge.Library{Store: st, Index: index.NewSQL(st), Read: readertest.Fake(st), MaxBytes: 1 << 20}
 			collection := store.CollectionID{Tenant: "t", Collection: "legal_docs"}
 			model := func(_ context.Context, texts []string) (name string, vectors [][]float32, err error) {
 				for _, text := range texts {

@@ -1,93 +1,117 @@
 // Package ingest turns a user's file into passages: pieces of text that are short enough to embed and to quote in a
-// prompt. Call Open, and read the passages from the Reader that it returns.
-//
-// The files are untrusted, and a parser can need a hundred times a file's size. So each file is parsed and split in a
-// child process with limits on memory and time. The caller's process keeps the file and its passages on disk.
+// prompt. The file is parsed in a sandbox (see package reader); its text is cleaned and split here, a little at a time.
 package ingest
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
-	"sandchain/internal/encoding/textfile"
+	"sandchain/internal/knowledge/reader"
 )
 
-// Document is the text extracted from a file.
-type Document struct {
-	Title    string
-	Passages []Passage
-	// Warning names the parts that could not be read.
-	Warning string
-}
+const (
+	// maxGrowth is how many times the size limit a reply may reach: each row of a table repeats the columns' names, and
+	// each section its headings.
+	maxGrowth = 8
+	// maxLineBytes is more than the reader's longest section, with every character escaped.
+	maxLineBytes = 512 << 10
 
-// Passage is a piece of a document, small enough to embed. Its Place is a heading, a page or some rows.
-type Passage struct{ Place, Text string }
+	errBadReply = Error("reading it gave too much text, or a reply that makes no sense: split it, or save it again")
+)
 
 // Error says why a file cannot be read, and what to do about it.
-type Error string
+type Error = reader.Unreadable
 
-func (e Error) Error() string { return string(e) }
+// Passage is a piece of a document, small enough to embed.
+type Passage = reader.Section
 
-func errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
+// Document is a file that has been read.
+type Document struct {
+	Title string
+	// Warning names the parts that could not be read.
+	Warning string
+	// Count is how many passages it has.
+	Count int
 
-// reader parses one format. The passages that it returns may be of any size, and are split afterwards. limit bounds the
-// file's unpacked size.
-type reader func(ctx context.Context, data []byte, limit int64) (Document, error)
-
-var formats = map[string]reader{
-	".md": readMarkdown, ".markdown": readMarkdown,
-	".txt": readText, ".text": readText,
-	".csv": readCSV, ".tsv": readCSV,
-	".html": readHTML, ".htm": readHTML,
-	".pdf": readPDF, ".docx": readDOCX,
+	reply *io.SectionReader
 }
-
-func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // CheckName returns an Error unless a file of that name can be read.
 func CheckName(name string) error {
-	switch _, known := formats[extension(name)]; {
-	case known:
+	switch extension := reader.Extension(name); {
+	case slices.Contains(strings.Fields(".md .markdown .txt .text .csv .tsv .html .htm .pdf .docx .xlsx .pptx"), extension):
 		return nil
-	case strings.Contains(" .zip .gz .tgz .tar .7z .rar .bz2 .xz ", " "+extension(name)+" "):
+	case slices.Contains(strings.Fields(".zip .gz .tgz .tar .7z .rar .bz2 .xz"), extension):
 		return Error("it is an archive, which is not opened: unpack it, and ingest the folder")
 	}
-	return Error("its format is not read: save it as .md, .txt, .html, .pdf, .docx or .csv")
+	return Error("its format is not read: save it as .md, .txt, .html, .pdf, .docx, .xlsx, .pptx or .csv")
 }
 
-// parse returns a file's passages, or an Error. Only a child process calls it.
-func parse(ctx context.Context, name string, data []byte, limit int64) (d Document, err error) {
-	if len(bytes.TrimSpace(data)) == 0 {
-		return d, Error("it is empty")
+// File is a stored file whose name has passed CheckName.
+type File struct {
+	Tenant, Name, SHA256 string
+	Size                 int64
+}
+
+// Open has a file read, which may unpack to limit bytes. A file that cannot be parsed gives an Error.
+func Open(ctx context.Context, read reader.Func, f File, limit int64) (*Document, error) {
+	reply, err := read(ctx, f.Tenant, reader.Request{Kind: reader.Document, SHA256: f.SHA256, Size: f.Size, Extension: reader.Extension(f.Name), Limit: limit})
+	if err != nil {
+		return nil, err
 	}
-	kind := extension(name)
-	if bytes.HasPrefix(data, []byte("%PDF-")) {
-		kind = ".pdf" // Some of these are plain ASCII, and would pass for text.
+	var h reader.Header
+	if reply.Size() > maxGrowth*limit+maxLineBytes || json.NewDecoder(io.NewSectionReader(reply, 0, maxLineBytes)).Decode(&h) != nil {
+		return nil, cmp.Or[error](ctx.Err(), errBadReply)
 	}
-	if d, err = formats[kind](ctx, data, limit); err != nil {
-		return d, err
+	if h.Error != "" {
+		return nil, Error(shorten(h.Error, messageRunes))
 	}
-	d.Title = cmp.Or(label(d.Title), label(strings.TrimSuffix(path.Base(name), path.Ext(name))), label(name))
-	if d.Passages, err = split(d.Passages, limit); err == nil && len(d.Passages) == 0 {
+	d := &Document{
+		Title:   cmp.Or(label(h.Title), label(strings.TrimSuffix(path.Base(f.Name), path.Ext(f.Name))), label(f.Name)),
+		Warning: shorten(h.Warning, messageRunes), reply: reply,
+	}
+	// Without this bound, a file of nothing but headings would take hundreds of times its size to store.
+	maxPassages := int(max(limit/32, 1<<15))
+	if err = d.EachBatch(1, func([]Passage) error {
+		if d.Count++; d.Count > maxPassages {
+			return Error(fmt.Sprintf("it has more than %d passages, the most that SANDCHAIN_MAX_DOCUMENT allows: split it", maxPassages))
+		}
+		return nil
+	}); err == nil && d.Count == 0 {
 		err = Error("it holds no text")
 	}
 	return d, err
 }
 
-func decode(data []byte) (string, error) {
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return "", Error(err.Error())
+// EachBatch gives visit all the passages in order, up to size at a time, until it returns an error.
+func (d *Document) EachBatch(size int, visit func([]Passage) error) error {
+	lines := bufio.NewScanner(io.NewSectionReader(d.reply, 0, d.reply.Size()))
+	lines.Buffer(nil, maxLineBytes)
+	var waiting []Passage
+	for lines.Scan(); lines.Scan(); { // The first line is the header.
+		var section reader.Section
+		if json.Unmarshal(lines.Bytes(), &section) != nil && lines.Err() == nil {
+			return errBadReply
+		}
+		for waiting = append(waiting, split(section)...); len(waiting) >= size; waiting = waiting[size:] {
+			if err := visit(waiting[:size]); err != nil {
+				return err
+			}
+		}
 	}
-	return text, nil
-}
-
-func tooLarge(limit int64) error {
-	return errorf("it unpacks to more than the limit of %s (SANDCHAIN_MAX_DOCUMENT): split it", humanize.IBytes(uint64(limit)))
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errBadReply
+	}
+	if lines.Err() != nil || len(waiting) == 0 {
+		return lines.Err()
+	}
+	return visit(waiting)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sandchain/internal/knowledge"
+	"sandchain/internal/knowledge/reader/readertest"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -23,7 +24,7 @@ type Fixture struct {
 
 // NewFixture returns a fixture with no embedding model.
 func NewFixture(t testing.TB, st *store.Store, index knowledge.Index) Fixture {
-	s := Fixture{store.CollectionID{Tenant: "test-" + rand.Text(), Collection: "legal_docs"}, &knowledge.Library{Store: st, Index: index, MaxBytes: 1 << 20}, t}
+	s := Fixture{store.CollectionID{Tenant: "test-" + rand.Text(), Collection: "legal_docs"}, &knowledge.Library{Store: st, Index: index, Read: readertest.Fake(st), MaxBytes: 1 << 20}, t}
 	t.Cleanup(func() {
 		documents, _ := s.List(context.Background(), s.CollectionID, "", 1000)
 		for _, d := range documents {

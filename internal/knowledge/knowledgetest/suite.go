@@ -21,7 +21,7 @@ func Run(t *testing.T, st *store.Store, index knowledge.Index) {
 		"replace and remove": replaceAndRemove, "replace at once": replaceAtOnce, "a failure keeps the old version": failureKeepsTheOld,
 		"a crash is swept": crashIsSwept, "another model": anotherModel, "a long document": longDocument,
 		"search during ingestion": searchDuringIngestion, "search before a sweep": searchBeforeASweep,
-		"changes during a search": changesDuringASearch, "any name": anyName,
+		"changes during a search": changesDuringASearch, "any name": anyName, "other languages": otherLanguages,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, NewFixture(t, st, index)) })
 	}

@@ -1,92 +1,58 @@
-// Package preview describes an uploaded file to a model, so that its first try at reading the file is right. Describe
-// returns the text for the prompt. Records reads a whole table with the same detection of its layout.
-//
-// The files are untrusted. The work on one is bounded in time and memory whatever it holds, and all that is taken from
-// it is quoted or indented, so it cannot be mistaken for a line of the prompt.
+// Package preview describes an uploaded file to a model, so that its first try at reading the file is right. The
+// description is written in a sandbox (see package reader), and made safe for a prompt here.
 package preview
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
-	"path"
 	"strconv"
 	"strings"
-	"time"
-	"unicode/utf8"
+	"unicode"
+
+	"sandchain/internal/knowledge/reader"
+	"sandchain/pkg/event"
 )
 
-const (
-	// MaxBytes bounds a description.
-	MaxBytes = 6000
-	maxTime  = 10 * time.Second
-)
+// MaxBytes bounds a description.
+const MaxBytes = 6000
 
-// Describe returns a few lines about a file: for a table, its layout and the pandas call that reads it; for other
-// text, its head; and for anything else, or if the file cannot be read, only its name and size.
-func Describe(ctx context.Context, name string, size int64, r io.ReaderAt) (description string) {
-	ctx, cancel := context.WithTimeout(ctx, maxTime)
-	defer cancel()
-	title := fmt.Sprintf("%s (%d bytes)", quote(name), size)
-	defer func() {
-		if recover() != nil { // a parser's bug must not cost the user the question
-			description = title
-		}
-	}()
-
-	file := io.NewSectionReader(contextReaderAt{ctx, r}, 0, size)
-	var body string
-	if isZip(file) {
-		body = describeWorkbook(ctx, name, file)
-	} else if !isOpaque(name) {
-		body = describeText(name, file)
-	}
-	if body == "" {
+// Describe returns a few lines about one of a tenant's files: for a table, its layout and the pandas call that reads
+// it; for other text, its head; and for anything else, or if the read fails, only its name and size.
+func Describe(ctx context.Context, read reader.Func, tenant string, f event.File) string {
+	name, extension := strconv.Quote(strings.ToValidUTF8(f.Name, "\uFFFD")), reader.Extension(f.Name) // Go's escapes are all Python's too.
+	title := fmt.Sprintf("%s (%d bytes)", name, f.Size)
+	if read == nil || extension == ".pdf" { // A PDF may look like text, but its head tells nothing.
 		return title
 	}
-	return clipLines(title+": "+strings.TrimSpace(body), MaxBytes)
+	var h reader.Header
+	reply, err := read(ctx, tenant, reader.Request{Kind: reader.Preview, SHA256: f.SHA256, Size: f.Size, Extension: extension})
+	if err != nil || json.NewDecoder(io.LimitReader(reply, 1<<20)).Decode(&h) != nil || h.Preview+h.Error == "" {
+		return title
+	}
+	description := title + ":"
+	for i, line := range strings.Split(cmp.Or(h.Preview, h.Error+"."), "\n") {
+		switch line = strings.Map(visible, strings.Replace(line, "\x00", name, 1)); {
+		case i == 0:
+			line = " " + line
+		case line == "…" || strings.HasPrefix(line, "  ") || strings.HasPrefix(line, `Sheet "`):
+			line = "\n" + line
+		default:
+			line = "\n  " + line // Or it could pass for a line of the prompt.
+		}
+		if len(description)+len(line) > MaxBytes-len("\n…") {
+			return description + "\n…" // Half a call is worse than none.
+		}
+		description += line
+	}
+	return description
 }
 
-// isOpaque names the formats that may look like text, but whose head tells nothing.
-func isOpaque(name string) bool { return extension(name) == ".pdf" }
-
-func extension(name string) string { return strings.ToLower(path.Ext(name)) }
-
-// contextReaderAt fails every read once ctx has ended, which stops whichever parser is reading.
-type contextReaderAt struct {
-	ctx context.Context
-	r   io.ReaderAt
-}
-
-func (s contextReaderAt) ReadAt(p []byte, off int64) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
+func visible(r rune) rune {
+	if r != '\t' && !unicode.IsGraphic(r) {
+		return unicode.ReplacementChar
 	}
-	return s.r.ReadAt(p, off)
-}
-
-// quote returns s as a Python string literal. Go's escapes are all Python's too.
-func quote(s string) string { return strconv.Quote(strings.ToValidUTF8(s, "\uFFFD")) }
-
-// clip cuts s to at most n bytes, between characters, and marks the cut. The result does not keep s in memory.
-func clip(s string, n int) string {
-	if len(s) <= n {
-		return strings.Clone(s)
-	}
-	n -= len("…")
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n] + "…"
-}
-
-// clipLines is clip, but drops a line that it would cut: half a call is worse than none.
-func clipLines(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	if end := strings.LastIndexByte(s[:n-len("…")], '\n'); end >= 0 {
-		return s[:end+1] + "…"
-	}
-	return clip(s, n)
+	return r
 }

@@ -1,51 +1,38 @@
-package preview
+package documents
 
 import (
-	"archive/zip"
 	"fmt"
-	"io"
-	"runtime"
 	"strings"
 	"testing"
-	"unicode/utf8"
 )
 
 // xlsx packs a workbook whose sheets are named S1, S2 and so on. Style 1 is a date.
-func xlsx(t testing.TB, sharedStrings string, sheets ...string) string {
-	t.Helper()
+func xlsx(t *testing.T, sharedStrings string, sheets ...string) string {
+	const (
+		main = ` xmlns="` + schemas + `spreadsheetml/2006/main"`
+		kind = "application/vnd.openxmlformats-officedocument.spreadsheetml."
+	)
 	parts := map[string]string{
-		"xl/sharedStrings.xml": "<sst>" + sharedStrings + "</sst>",
-		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd/mm/yyyy"/>` +
+		"[Content_Types].xml": `<Types xmlns="` + schemas + `package/2006/content-types"><Override PartName="/xl/workbook.xml" ContentType="` + kind +
+			`sheet.main+xml"/><Override PartName="/xl/sharedStrings.xml" ContentType="` + kind + `sharedStrings+xml"/></Types>`,
+		"xl/sharedStrings.xml": "<sst" + main + ">" + sharedStrings + "</sst>",
+		"xl/styles.xml": `<styleSheet` + main + `><numFmts><numFmt numFmtId="164" formatCode="dd/mm/yyyy"/>` +
 			`<numFmt numFmtId="165" formatCode="[Red]0 &quot;days&quot;"/></numFmts><cellStyleXfs><xf/></cellStyleXfs>` +
 			`<cellXfs><xf numFmtId="165"/><xf numFmtId="164"/></cellXfs></styleSheet>`,
 	}
-	links := `<Relationship Id="a" Type="x/sharedStrings" Target="sharedStrings.xml"/><Relationship Id="b" Type="x/styles" Target="/xl/styles.xml"/>`
-	names := ""
+	links, names := "", ""
 	for i, rows := range sheets {
 		links += fmt.Sprintf(`<Relationship Id="r%d" Type="x/worksheet" Target="worksheets/%[1]d.xml"/>`, i)
-		names += fmt.Sprintf(`<sheet name="S%d" r:id="r%d"/>`, i+1, i)
-		parts[fmt.Sprintf("xl/worksheets/%d.xml", i)] = "<worksheet><sheetData>" + rows + "</sheetData></worksheet>"
+		names += fmt.Sprintf(`<sheet name="S%d" sheetId="%[1]d" r:id="r%d"/>`, i+1, i)
+		parts[fmt.Sprintf("xl/worksheets/%d.xml", i)] = "<worksheet" + main + "><sheetData>" + rows + "</sheetData></worksheet>"
 	}
-	parts["xl/_rels/workbook.xml.rels"] = "<Relationships>" + links + "</Relationships>"
-	parts["xl/workbook.xml"] = "<workbook><sheets>" + names + "</sheets></workbook>"
-
-	var file strings.Builder
-	z := zip.NewWriter(&file)
-	for name, content := range parts {
-		w, err := z.Create(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, _ = io.WriteString(w, content)
-	}
-	if err := z.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return file.String()
+	parts["xl/_rels/workbook.xml.rels"] = relationships(links)
+	parts["xl/workbook.xml"] = "<workbook" + main + ` xmlns:r="` + schemas + `officeDocument/2006/relationships"><sheets>` + names + "</sheets></workbook>"
+	return string(zipOf(t, parts))
 }
 
 const (
-	someStrings = `<si><t>Q1 &amp; Q2</t></si><si><r><t>d</t></r><r><t>ay</t></r><rPh><t>guide</t></rPh></si><si><t>units</t></si>`
+	someStrings = `<si><t>Q1 &amp; Q2</t></si><si><r><t>d</t></r><r><t>ay</t></r><rPh sb="0" eb="1"><t>guide</t></rPh></si><si><t>units</t></si>`
 	titledSheet = `<row r="1"><c r="A1" t="s"><v>0</v></c></row>
 <row r="3"><c r="B3" t="s"><v>1</v></c><c r="C3" t="s"><v>2</v></c></row>
 <row r="4"><c r="B4" s="1"><v>45296</v></c><c r="C4"><f>1+1</f><v>2</v></c></row>
@@ -55,7 +42,8 @@ const (
 )
 
 func TestWorkbook(t *testing.T) {
-	_, got, _ := strings.Cut(describe(t, "b.xlsx", xlsx(t, someStrings, titledSheet, yearsSheet, "")), ": ")
+	s := start(t)
+	_, got, _ := strings.Cut(s.describe("b.xlsx", xlsx(t, someStrings, titledSheet, yearsSheet, "")), ": ")
 	const want = `an Excel workbook with the sheets ["S1", "S2", "S3"].
 Sheet "S1": header on row 3, 2 rows.
   Read it with: pd.read_excel("b.xlsx", sheet_name="S1", skiprows=2, usecols=[1, 2])
@@ -75,16 +63,20 @@ Sheet "S3": empty.`
 }
 
 func TestManySheetsAreAllNamed(t *testing.T) {
+	s := start(t)
 	sheets := strings.Split(strings.Repeat(titledSheet+"\x00", 30), "\x00")
-	wantAll(t, describe(t, "b.xlsx", xlsx(t, someStrings, sheets...)), `"S31"]`, `sheet_name="S12", skiprows=2`)
+	wantAll(t, s.describe("b.xlsx", xlsx(t, someStrings, sheets...)), `"S31"]`, `sheet_name="S12", skiprows=2`)
 }
 
 func TestDamagedWorkbook(t *testing.T) {
+	s := start(t)
 	whole := xlsx(t, someStrings, titledSheet)
-	wantAll(t, describe(t, "b.xlsx", whole[:len(whole)/2]), "may be damaged")
+	wantAll(t, s.describe("b.xlsx", whole[:len(whole)/2]), "may be damaged")
+	wantAll(t, s.describe("b.xlsx", encrypted), "it is encrypted")
 }
 
-func TestBombsAreNotUnpacked(t *testing.T) {
+func TestWorkbooksWithBombsAreStillNamed(t *testing.T) {
+	s := start(t)
 	const bombBytes = 32 << 20
 	bomb := func(unit string) string { return strings.Repeat(unit, bombBytes/len(unit)) }
 	for name, file := range map[string]string{
@@ -92,34 +84,15 @@ func TestBombsAreNotUnpacked(t *testing.T) {
 		"attributes": xlsx(t, someStrings, titledSheet+"<row "+bomb(`a="" `)+"/>"),
 		"far cells":  xlsx(t, someStrings, titledSheet+`<row r="2000000000"><c r="ZZZZZZZZZZZZZZZZ1"><v>1</v></c></row>`),
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		got := describe(t, "b.xlsx", file)
-		runtime.ReadMemStats(&after)
-		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > bombBytes {
-			t.Errorf("%s: allocated %d bytes", name, allocated)
-		}
-		wantAll(t, got, `sheet_name="S1"`)
+		t.Run(name, func(t *testing.T) { wantAll(t, s.describe("b.xlsx", file), `sheet_name="S1"`) })
 	}
 }
 
-func FuzzSheet(f *testing.F) {
-	f.Add(someStrings, titledSheet)
-	f.Add("", yearsSheet)
-	f.Add("", "<c><v>1</v></c></row>")
-	f.Fuzz(func(t *testing.T, sharedStrings, rows string) {
-		file := xlsx(t, sharedStrings, rows)
-		got := describeWorkbook(t.Context(), "b.xlsx", io.NewSectionReader(strings.NewReader(file), 0, int64(len(file))))
-		if !utf8.ValidString(got) || strings.Contains(got, sharedMark) {
-			t.Fatalf("%q", got)
-		}
-	})
-}
-
 func TestAccountingNumbersReachTheCleanupUnchanged(t *testing.T) {
+	s := start(t)
 	rows := ""
 	for _, v := range []string{"price", "1\u00a0440,5", "299,97"} {
 		rows += `<row><c t="str"><v>` + v + `</v></c></row>`
 	}
-	wantAll(t, describe(t, "b.xlsx", xlsx(t, "", rows)), `decimal=",", dtype={"price": object}).assign(`)
+	wantAll(t, s.describe("b.xlsx", xlsx(t, "", rows)), `decimal=",", dtype={"price": object}).assign(`)
 }
