@@ -75,7 +75,7 @@ func whyUnread(request reader.Request, o sandbox.Outcome) string {
 	case o.Status == event.StatusTimeout:
 		return fmt.Sprintf("it is damaged, or too large to read in %s: get a new copy, or split it", request.Timeout())
 	case o.Status == event.StatusOutOfMemory || strings.Contains(o.Stderr, "MemoryError"):
-		return "it is damaged, or unpacks past a sandbox's memory (SANDCHAIN_MAX_MEMORY): get a new copy, or split it"
+		return "it is damaged, or unpacks past a sandbox's memory (SANDBOX_EXEC_MEMORY): get a new copy, or split it"
 	}
 	detail := strings.TrimSpace(cmp.Or(o.Reason, o.Stderr))
 	return fmt.Sprintf("it stopped the program that reads it (%.200q): get a new copy, or split it", detail[strings.LastIndexByte(detail, '\n')+1:])

@@ -36,7 +36,7 @@ func TestAFileThatOutgrowsTheSandboxSpoilsNoOtherRead(t *testing.T) {
 	s := startWith(t, limits)
 	// A merged area makes a cell object for every place that it covers.
 	exploding := []byte(xlsx(t, "", `</sheetData><mergeCells><mergeCell ref="A1:XFD1048576"/></mergeCells><sheetData>`))
-	if _, err := s.readAll("a.xlsx", exploding, limit); !errors.As(err, new(ingest.Error)) || !strings.Contains(err.Error(), "SANDCHAIN_MAX_MEMORY") {
+	if _, err := s.readAll("a.xlsx", exploding, limit); !errors.As(err, new(ingest.Error)) || !strings.Contains(err.Error(), "SANDBOX_EXEC_MEMORY") {
 		t.Errorf("got %v", err)
 	}
 	s.want("-\x00.txt", []byte("words"), document{Title: "-", Passages: []passage{{"", "words"}}})

@@ -43,8 +43,8 @@ class Outline:
             shown = f"{self.limit / 2**20:.1f} MiB" if self.limit >= 2**20 else f"{self.limit} bytes"
             raise Unreadable(f"it unpacks to more than the limit of {shown} (SANDCHAIN_MAX_DOCUMENT): split it")
 
-    def decode(self, data: bytes, declared: str = "") -> str:
-        text, encoding, doubtful = decode(data, declared)
+    def decode(self, data: bytes) -> str:
+        text, encoding, doubtful = decode(data)
         if doubtful:
             self.warn("it is not UTF-8, and its encoding was guessed; if letters are wrong, save it as UTF-8", encoding)
         return text

@@ -17,13 +17,8 @@ _HIDES = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _MATHML = {"mfrac": "{}/{}", "msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "mroot": "root({1})({0})"}
 
 
-def decode(data: bytes, outline: Outline) -> str:
-    declared = re.search(rb"<meta[^>]*charset\W{1,3}([\w-]+)", data[:4096], re.I)
-    return outline.decode(data, declared[1].decode() if declared else "")
-
-
 def read(data: bytes, outline: Outline) -> None:
-    write(decode(data, outline), outline)
+    write(outline.decode(data), outline)
 
 
 def write(text: str, outline: Outline) -> None:

@@ -144,11 +144,11 @@ class _Rewriter:
             case ".docx":
                 return _to_html(data, self._outline)
             case ".html" | ".htm" | ".xhtml":
-                return page.decode(data, self._outline)
+                return self._outline.decode(data)
             case ".txt":
                 return f"<pre>{html.escape(self._outline.decode(data))}</pre>"
             case ".mht" | ".mhtml":
                 pages = (p for p in email.message_from_bytes(data).walk() if p.get_content_type() == "text/html")
-                return "".join(page.decode(p.get_payload(decode=True), self._outline) for p in pages)  # type: ignore[arg-type]
+                return "".join(self._outline.decode(p.get_payload(decode=True)) for p in pages)  # type: ignore[arg-type]
         self._outline.skip(f"the inserted file {target}")
         return ""
