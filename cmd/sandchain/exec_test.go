@@ -80,7 +80,7 @@ func TestOutputStaysInItsFolder(t *testing.T) {
 func TestExecRefusesBadInputBeforeSending(t *testing.T) {
 	s := serveScript(t)
 	for want, args := range map[string][]string{
-		"give one Python file": {},
+		"give one source file": {},
 		"no such file":         {"absent.py"},
 		"not text":             {writeLocalFile(t, "a.pyc", "\x00\x01\x02")},
 		"--timeout":            {"-", "--timeout", "soon"},

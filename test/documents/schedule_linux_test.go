@@ -139,4 +139,3 @@ func TestAReadThatFailsOrIsCancelledIsNotCached(t *testing.T) {
 		}
 	})
 }
-

@@ -81,11 +81,12 @@ func TestWorkbooksWithBombsAreStillNamed(t *testing.T) {
 	bomb := func(unit string) string { return strings.Repeat(unit, bombBytes/len(unit)) }
 	for name, file := range map[string]string{
 		"one string": xlsx(t, "<si><t>"+bomb("a")+"</t></si>", titledSheet),
-		"attributes": xlsx(t, someStrings, titledSheet+"<row "+bomb(`a="" `)+"/>"),
 		"far cells":  xlsx(t, someStrings, titledSheet+`<row r="2000000000"><c r="ZZZZZZZZZZZZZZZZ1"><v>1</v></c></row>`),
 	} {
 		t.Run(name, func(t *testing.T) { wantAll(t, s.describe("b.xlsx", file), `sheet_name="S1"`) })
 	}
+	// XML allows an attribute only once, so pandas could not read this one either.
+	wantAll(t, s.describe("b.xlsx", xlsx(t, someStrings, titledSheet+"<row "+bomb(`a="" `)+"/>")), "may be damaged")
 }
 
 func TestAccountingNumbersReachTheCleanupUnchanged(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 func TestCodeRunsInTheChosenLanguage(t *testing.T) {
 	s := servertest.Start(t)
 	b := open(t, s.URL)
+	b.write("#message", "echo $((6 * 7))") // This waits until the page is ready.
 	b.choose("#language", "bash")
-	b.write("#message", "echo $((6 * 7))")
 	b.reload()
 	b.see("#mode-code", "Bash")
 	b.press("Run")

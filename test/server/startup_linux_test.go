@@ -144,8 +144,10 @@ func TestAGatewayThatIsStoppingFinishesItsReplies(t *testing.T) {
 
 func TestIngestCanWaitForItsServer(t *testing.T) {
 	postgres := storetest.StartPostgres(t)
-	address := freeAddress(t)
-	env := append(roleEnv(t, postgres.NewDatabase(t)), "PORT="+address, "SANDCHAIN_SERVER=http://"+address)
+	address, shared := freeAddress(t), roleEnv(t, postgres.NewDatabase(t))
+	// The interpreter reads the documents, and the gateway publishes straight to it.
+	interpreter := servertest.Launch(t, servertest.Command(t, shared, "function", function.Interpreter))
+	env := append(shared, "PORT="+address, "SANDCHAIN_SERVER=http://"+address, "K_SINK="+interpreter.URL)
 	postgres.Stop()
 	if out := servertest.Run(t, env, "ingest", "--samples"); out.Code == 0 {
 		t.Errorf("with no server and no --retry: %+v", out)

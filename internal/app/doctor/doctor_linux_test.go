@@ -43,7 +43,7 @@ func TestABareMachineIsToldAllThatItLacks(t *testing.T) {
 
 func TestAGVisorThatDoesNotWorkIsQuoted(t *testing.T) {
 	built, dir := runsctest.RuntimeDir(t), t.TempDir()
-	for _, name := range []string{"gvisor-bin", "root", "root.digest", "sandchain-runner"} {
+	for _, name := range []string{"gvisor-bin", "ipython", "root", "root.digest", "sandchain-runner"} {
 		if err := os.Symlink(filepath.Join(built, name), filepath.Join(dir, name)); err != nil {
 			t.Fatal(err)
 		}

@@ -21,5 +21,5 @@ def decode(data: bytes) -> tuple[str, str, bool]:
     encoding = (best["encoding"] or "utf-8").replace("ascii", "utf-8")
     if "\0" in (text := data.decode(encoding, "replace")):
         raise Unreadable("the file is not text (it holds NUL bytes); save it as UTF-8")
-    doubtful = best["confidence"] < 0.1 and any(data.decode(g["encoding"], "replace") != text for g in others[:1])
+    doubtful = best["confidence"] < 0.05 and any(data.decode(g["encoding"], "replace") != text for g in others[:1])
     return text.replace("\r\n", "\n").replace("\r", "\n"), encoding, doubtful
