@@ -4,10 +4,13 @@ package main
 // is a signed statement of the record's length and last hash.
 
 import (
+	"archive/zip"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +22,7 @@ import (
 
 func auditCommand() *cobra.Command {
 	return withDataFlags(group("audit", "Check the record of executions",
-		verifyCommand(), exportCommand(),
+		verifyCommand(), exportCommand(), reportCommand(),
 		&cobra.Command{Use: "head", Short: "Print the record's signed head, to keep somewhere else", Args: cobra.NoArgs, RunE: onStore(printHead)},
 		&cobra.Command{Use: "keygen", Short: "Print a new value for SANDCHAIN_SIGNING_KEY", Args: cobra.NoArgs, RunE: generateKey},
 	))
@@ -34,9 +37,15 @@ type trustAnchors struct {
 func verifyCommand() *cobra.Command {
 	var given trustAnchors
 	verifyStore := onStore(func(cmd *cobra.Command, _ []string, s app.Settings, st *store.Store) error {
-		return given.verify(cmd, s, func(key string, heads []audit.Head) (audit.Report, error) {
-			return record.Verify(cmd.Context(), st, key, heads...)
-		})
+		key, heads, err := given.load(s)
+		if err != nil {
+			return err
+		}
+		report, err := record.Verify(cmd.Context(), st, key, heads...)
+		if err == nil {
+			printVerified(cmd.OutOrStdout(), report, key)
+		}
+		return explainUnverified(err)
 	})
 	cmd := &cobra.Command{
 		Use:   "verify [FILE.zip]",
@@ -44,34 +53,49 @@ func verifyCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
-				return verifyBundle(cmd, args[0], given)
+				return given.onBundle(cmd, args[0], func(_ *zip.Reader, report audit.Report, key string) error {
+					printVerified(cmd.OutOrStdout(), report, key)
+					return nil
+				})
 			}
 			return verifyStore(cmd, args)
 		},
 	}
-	cmd.Flags().StringVar(&given.publicKey, "public-key", "", "the record's public `key`, or a file that holds it (default: record.pub in the data folder)")
-	cmd.Flags().StringArrayVar(&given.headFiles, "head", nil, "a `file` saved earlier from audit head, which the record must extend")
+	return given.addFlags(cmd)
+}
+
+func (t *trustAnchors) addFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&t.publicKey, "public-key", "", "the record's public `key`, or a file that holds it (default: record.pub in the data folder)")
+	cmd.Flags().StringArrayVar(&t.headFiles, "head", nil, "a `file` saved earlier from audit head, which the record must extend")
 	return cmd
 }
 
-func (t trustAnchors) verify(cmd *cobra.Command, s app.Settings, check func(key string, heads []audit.Head) (audit.Report, error)) error {
-	key, heads, err := t.load(s)
-	if err != nil {
-		return err
-	}
-	report, err := check(key, heads)
-	if errors.Is(err, store.ErrUnreadable) {
+func explainUnverified(err error) error {
+	switch {
+	case errors.Is(err, store.ErrUnreadable):
 		return fmt.Errorf("%w; nothing is known to be wrong with it, so check again once the database answers", err)
+	case err != nil:
+		return errors.New(safeText("the record does not verify: " + err.Error()))
 	}
-	if err != nil {
-		return fmt.Errorf("the record does not verify: %w", err)
-	}
-	fmt.Fprintf(cmd.OutOrStdout(), "The record is whole. Entries: %d; executions: %d; pruned: %d.\nSigned by %s\n",
-		report.Head.Entries, report.Executions, report.Pruned, key)
 	return nil
 }
 
-func (t trustAnchors) load(s app.Settings) (key string, heads []audit.Head, err error) {
+func printVerified(w io.Writer, report audit.Report, key string) {
+	fmt.Fprintf(w, "The record is whole. Entries: %d; executions: %d; pruned: %d.\n", report.Head.Entries, report.Executions, report.Pruned)
+	if s := report.Scope; s.Tenant != "" {
+		bound := func(t time.Time, otherwise string) string {
+			if t.IsZero() {
+				return otherwise
+			}
+			return t.Format(time.RFC3339Nano)
+		}
+		fmt.Fprintf(w, "It holds all entries of the tenant %q from %s until %s, and was exported at %s.\n",
+			s.Tenant, bound(s.Since, "its first"), bound(s.Until, "the export"), bound(s.Exported, ""))
+	}
+	fmt.Fprintln(w, "Signed by", key)
+}
+
+func (t *trustAnchors) load(s app.Settings) (key string, heads []audit.Head, err error) {
 	if key = t.publicKey; key == "" {
 		if key, err = s.PublicKey(); err != nil {
 			return "", nil, err

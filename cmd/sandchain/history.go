@@ -3,13 +3,10 @@ package main
 // This file implements `sandchain history`, which lists past executions.
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,35 +54,16 @@ func (o *historyOptions) list(ctx context.Context, now time.Time) (err error) {
 	if o.filter.Until, err = parseTimeOrAge(o.until, now); err != nil {
 		return fmt.Errorf("--until %w", err)
 	}
-	if o.limit < 0 {
-		return errors.New("--limit must be a count, or 0 for all")
+	executions, more, err := take(o.Executions(ctx, o.filter), o.limit)
+	if err != nil {
+		return err
 	}
-	executions := []client.Execution{}
-	for e, err := range o.Executions(ctx, o.filter) {
-		if err != nil {
-			return err
-		}
-		if o.limit > 0 && len(executions) == o.limit {
-			defer o.notef("There are more; --limit 0 lists all.")
-			break
-		}
-		executions = append(executions, e)
+	if more {
+		defer o.notef("There are more; --limit 0 lists all.")
 	}
-
-	if o.json {
-		return printSafeJSON(o.stdout, map[string]any{"executions": executions})
-	}
-	if len(executions) == 0 {
-		o.notef("No executions found.")
-		return nil
-	}
-	table := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATUS\tSTARTED\tDURATION\tWORKSPACE")
-	for _, e := range executions {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", safeLine(e.ID), safeLine(string(e.Status)),
-			e.StartedAt.In(now.Location()).Format(time.DateTime+" MST"), time.Duration(e.DurationMS)*time.Millisecond, cmp.Or(safeLine(e.Workspace), "-"))
-	}
-	return table.Flush()
+	return printList(&o.remote, "executions", "ID\tSTATUS\tSTARTED\tDURATION\tWORKSPACE", executions, func(e client.Execution) []any {
+		return []any{e.ID, e.Status, e.StartedAt.In(now.Location()).Format(time.DateTime + " MST"), time.Duration(e.DurationMS) * time.Millisecond, e.Workspace}
+	})
 }
 
 // parseTimeOrAge reads a time, or an age counted back from now. Empty text gives the zero time.

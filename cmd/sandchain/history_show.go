@@ -23,8 +23,14 @@ type recordedExecution struct {
 	Result json.RawMessage `json:"result"`
 }
 
+// executionID also takes a result's code_path for an id.
+func executionID(argument string) string {
+	id, _, _ := strings.Cut(strings.TrimPrefix(argument, "history/"), ".")
+	return id
+}
+
 func (o *historyOptions) show(ctx context.Context, id string) error {
-	id, _, _ = strings.Cut(strings.TrimPrefix(id, "history/"), ".") // a result's code_path will do for an id
+	id = executionID(id)
 	var record recordedExecution
 	var err error
 	if record.Meta, err = o.Artifact(ctx, id+".meta.json"); err != nil {
@@ -87,6 +93,18 @@ func (e recordedExecution) text() (string, error) {
 	section("Stdout", result.Stdout)
 	section("Stderr", result.Stderr)
 	section("Files", files.String())
+	if a := result.Activity; a != nil {
+		var programs []string
+		for _, argv := range a.Programs {
+			programs = append(programs, safeLine(strings.Join(argv, " ")))
+		}
+		section("Programs started", strings.Join(programs, "\n"))
+		section("Files read", strings.Join(a.Read, "\n"))
+		section("Files written", strings.Join(a.Written, "\n"))
+		if a.Truncated {
+			section("Activity", "The lists of programs and files are incomplete.")
+		}
+	}
 	section("Connections", connections.String())
 	section("Result", fmt.Sprintf("%s (exit code %d)", describeStatus(result), result.ExitCode))
 	return b.String(), nil

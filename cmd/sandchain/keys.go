@@ -5,7 +5,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ func keysCommand() *cobra.Command {
 }
 
 func createKeyCommand() *cobra.Command {
-	var tenant string
+	var tenant, label, expires string
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Print a new key. From then on, every request needs one",
@@ -33,6 +32,15 @@ func createKeyCommand() *cobra.Command {
 			s, err := loadSettings(cmd)
 			if err = errors.Join(err, app.CheckTenant(tenant)); err != nil {
 				return err
+			}
+			if len(label) > 200 || !service.IsPrintable(label) {
+				return errors.New("--label takes up to 200 bytes of text, on one line")
+			}
+			var lifetime time.Duration
+			if cmd.Flags().Changed("expires") {
+				if lifetime, err = app.ParseAge(expires); err != nil {
+					return fmt.Errorf("--expires: %w", err)
+				}
 			}
 			if s.LacksStore() {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Note: %s holds no database, so one is made. If the server's data is elsewhere, "+
@@ -44,7 +52,7 @@ func createKeyCommand() *cobra.Command {
 			}
 			defer st.Close()
 			secret := store.NewSecret()
-			key, err := st.Keys.Add(cmd.Context(), tenant, secret)
+			key, err := st.Keys.AddLabelled(cmd.Context(), tenant, secret, label, lifetime)
 			if err != nil {
 				return err
 			}
@@ -54,6 +62,8 @@ func createKeyCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&tenant, "tenant", service.DefaultTenant, "the `name` of the tenant that the key belongs to")
+	cmd.Flags().StringVar(&label, "label", "", "a `TEXT` that says whose it is, shown in lists and in usage")
+	cmd.Flags().StringVar(&expires, "expires", "", "how long it works, as a `DURATION` such as 12h or 90d (default: until it is revoked)")
 	return cmd
 }
 
@@ -62,16 +72,9 @@ func listKeys(cmd *cobra.Command, _ []string, _ app.Settings, st *store.Store) e
 	if err != nil {
 		return err
 	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tTENANT\tCREATED\tREVOKED")
-	for _, key := range keys {
-		revoked := "-"
-		if !key.RevokedAt.IsZero() {
-			revoked = key.RevokedAt.Format(time.RFC3339)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", key.ID, key.Tenant, key.CreatedAt.Format(time.RFC3339), revoked)
-	}
-	return table.Flush()
+	return printTable(cmd.OutOrStdout(), "ID\tTENANT\tCREATED\tREVOKED\tEXPIRES\tLABEL", keys, func(k store.Key) []any {
+		return []any{k.ID, k.Tenant, k.CreatedAt, k.RevokedAt, k.ExpiresAt, k.Label}
+	})
 }
 
 func revokeKey(cmd *cobra.Command, args []string, _ app.Settings, st *store.Store) error {

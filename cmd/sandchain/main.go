@@ -56,6 +56,7 @@ func rootCommand() *cobra.Command {
 		auditCommand(), keysCommand(), statusCommand(), doctorCommand(), versionCommand(),
 		ingestCommand(), documentsCommand(), evalCommand(),
 		backupCommand(), restoreCommand(),
+		replayCommand(), secretsCommand(), tenantsCommand(), usageCommand(), runsCommand(), workspacesCommand(),
 	)
 	return root
 }

@@ -88,6 +88,9 @@ func (r *remote) explain(err error, hasKey bool) error {
 		if hasKey {
 			message = "the server refused the key in SANDCHAIN_API_KEY (HTTP 401): it is mistyped, revoked, or another server's"
 		}
+		if strings.HasPrefix(refusal.Detail, "the key expired") {
+			message = "SANDCHAIN_API_KEY: " + refusal.Error()
+		}
 	}
 	return errors.New(safeText(message))
 }

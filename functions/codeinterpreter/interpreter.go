@@ -8,17 +8,18 @@
 package codeinterpreter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"sandchain/internal/function"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/egress"
+	"sandchain/internal/secrets"
 	"sandchain/internal/store"
 	"sandchain/internal/telemetry/metrics"
 	"sandchain/pkg/audit"
@@ -33,8 +34,12 @@ type Config struct {
 	Timeout time.Duration
 	// MaxMemoryBytes bounds the memory that a workspace asked for under an earlier, higher maximum. Zero is no bound.
 	MaxMemoryBytes int64
-	// Egress is nil if the network is off.
-	Egress  *egress.Policy
+	// MemoryBytes is what code gets that asks for none.
+	MemoryBytes int64
+	// Egress is the allowlist of tenants that have none of their own. It is nil if their network is off.
+	Egress *egress.Policy
+	// Secrets is nil in a process that has no key to them.
+	Secrets *secrets.Keyring
 	Logger  *slog.Logger
 	Metrics *metrics.Set
 }
@@ -64,18 +69,24 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if x.Pending {
 		return in.recall(ctx, s, x, workspace)
 	}
-	asked := time.Now()
-	box, err := in.claimFor(ctx, x, workspace)
+	tenant, err := in.Store.Tenants.Get(ctx, s.Run.Tenant)
 	if err != nil {
 		return err
 	}
-	in.Metrics.Claim(time.Since(asked))
+	if x.Meta.ReplayOf != "" {
+		return in.replay(ctx, s, x, workspace, tenant)
+	}
+	network, err := in.networkOf(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	box, err := in.claimFor(ctx, x, workspace, tenant)
+	if err != nil {
+		return err
+	}
 	defer func() { _ = box.Close() }()
 
-	x.Meta.Claim, x.Meta.SandboxID, x.Meta.RootDigest = workspace.Claim, box.ID(), box.RootDigest()
-	if x.Meta.TimeoutSeconds == 0 {
-		x.Meta.TimeoutSeconds = in.Timeout.Seconds()
-	}
+	x.Meta.Follows = workspace.Contexts[x.Context()]
 	x.SetInputs(workspace.Tree)
 	start, err := s.Begin(ctx, x)
 	if err != nil {
@@ -83,15 +94,11 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	}
 	job := in.job(ctx, s, x)
 	job.Meta = start.Meta
-	job.Files, job.MemoryBytes = workspace.Tree, int64(x.Meta.MemoryMB)<<20
 	job.Output = func(stream, text string) { s.Output(start.ID, stream, text) }
-	session := in.Egress.NewSession()
-	if in.Egress != nil {
-		job.Dial = session.Dial
-		session.Observe = func(n int, c event.Connection) {
-			if err := s.SaveConnection(ctx, n, c); err != nil {
-				in.Logger.Warn("a connection would not be on record after a crash", "run", s.Run.ID, "execution", start.ID, "error", err)
-			}
+	session := network.connect(&job)
+	session.Observe = func(n int, c event.Connection) {
+		if err := s.SaveConnection(ctx, n, c); err != nil {
+			in.Logger.Warn("a connection would not be on record after a crash", "run", s.Run.ID, "execution", start.ID, "error", err)
 		}
 	}
 	outcome, err := box.Run(ctx, job)
@@ -114,7 +121,8 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 // job describes the execution x in the form that a sandbox takes.
 func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Execution) sandbox.Execution {
 	return sandbox.Execution{
-		ID: x.Meta.ExecutionID, Code: x.Code, Files: x.Inputs(),
+		// A replay runs under the recorded id, which shows in tracebacks and in __file__.
+		ID: cmp.Or(x.Meta.ReplayOf, x.Meta.ExecutionID), Code: x.Code, Files: x.Inputs, Seed: x.Meta.Seed, MemoryBytes: int64(x.Meta.MemoryMB) << 20,
 		Language: x.Meta.Language, Context: x.Meta.Context, Env: x.Env,
 		Blobs:   blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.Blobs.NewWriter(s.Run.Tenant), step: ctx},
 		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
@@ -145,7 +153,7 @@ type attempt struct {
 // complete records the execution's result. It then releases the sandbox, unless that is healthy and belongs to a
 // workspace.
 func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace, a attempt) error {
-	cause := context.Cause(ctx)
+	cause, activity := context.Cause(ctx), a.outcome.Activity
 	switch {
 	case errors.Is(cause, store.ErrLeaseLost):
 		return cause // Another process has taken over this step, and its sandbox.
@@ -158,14 +166,13 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 	case a.outcome.Status == event.StatusCancelled && cause != nil && !errors.Is(cause, function.ErrCancelled):
 		a.outcome.Reason = cause.Error()
 	}
+	a.outcome.Activity = activity
 	// An interpreter that is new has lost variables only if its context was used before.
-	newInterpreter := s.Run.Workspace != "" && a.outcome.Status != event.StatusNotRun && (a.outcome.Fresh || x.Meta.SandboxID != workspace.SandboxID)
-	end, err := x.End(time.Now(), a.outcome, newInterpreter && slices.Contains(workspace.Contexts, x.Context()))
+	_, usedBefore := workspace.Contexts[x.Context()]
+	newInterpreter := a.outcome.Status != event.StatusNotRun && (a.outcome.Fresh || x.Meta.SandboxID != workspace.SandboxID)
+	end, err := x.End(time.Now(), a.outcome, newInterpreter && usedBefore)
 	if err != nil {
 		return err
-	}
-	if newInterpreter {
-		end.Context = new(x.Context())
 	}
 	s.Complete(end)
 	ctx = context.WithoutCancel(ctx)

@@ -67,8 +67,12 @@ func (w *taskState) openingMessages(ctx context.Context) ([]llm.Message, error) 
 	if w.Small {
 		chosen = smallPrompt
 	}
+	sandbox, err := w.DescribeSandbox(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := chosen.Execute(&instructions, map[string]any{
-		"Prompt": w.specialist.Prompt, "RunsCode": w.runsCode(), "NoCode": w.task.NoCode, "Sandbox": w.Sandbox.Describe(),
+		"Prompt": w.specialist.Prompt, "RunsCode": w.runsCode(), "NoCode": w.task.NoCode, "Sandbox": sandbox,
 		"Searches": searches, "Cites": len(searches) > 0 || !w.isWholeQuestion(), "Final": w.Log.OneSpecialist(),
 	}); err != nil {
 		return nil, err

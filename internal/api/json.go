@@ -26,12 +26,22 @@ func writeAs(c *gin.Context, status int, contentType string, v any) error {
 
 // StreamJSON replies with a JSON value that may be too large to hold in memory, as write produces it.
 func StreamJSON(c *gin.Context, status int, write func(io.Writer) error) error {
-	c.Header("Content-Type", "application/json")
+	return Stream(c, status, "application/json", func(w io.Writer) error {
+		err := write(w)
+		if err == nil {
+			_, err = io.WriteString(w, "\n")
+		}
+		return err
+	})
+}
+
+// Stream replies with what write produces. An early error can still become the reply.
+func Stream(c *gin.Context, status int, contentType string, write func(io.Writer) error) error {
+	c.Header("Content-Type", contentType)
 	c.Status(status)
 	out := bufio.NewWriterSize(c.Writer, 32<<10)
 	err := write(out)
 	if err == nil {
-		_ = out.WriteByte('\n')
 		err = out.Flush()
 	}
 	if err != nil && c.Writer.Written() {

@@ -20,6 +20,7 @@ import (
 	"sandchain/internal/llm"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/secrets"
 	"sandchain/internal/store"
 	"sandchain/internal/telemetry/metrics"
 )
@@ -34,6 +35,7 @@ type process struct {
 	store   *store.Store
 	runtime *function.Runtime
 	key     record.Key
+	secrets *secrets.Keyring
 	backend sandbox.Backend
 	model   *llm.Client
 	library *knowledge.Library

@@ -16,6 +16,7 @@ import (
 	"sandchain/internal/function"
 	"sandchain/internal/record"
 	"sandchain/internal/scheduler"
+	"sandchain/internal/secrets"
 	"sandchain/internal/store"
 )
 
@@ -94,14 +95,24 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	return p.openTracer(ctx)
 }
 
-// openRecord lets this process write to the record. With no key set, it uses the one in the data folder.
-func (p *process) openRecord(ctx context.Context) (err error) {
-	if p.SigningKey == "" {
-		p.key, err = record.FolderKey(ctx, p.DataDir, p.store)
-	} else if p.key, err = record.ParseKey(p.SigningKey); err != nil {
+// RecordKey returns the key that signs the record. With none set, that is the one in the data folder.
+func (s Settings) RecordKey(ctx context.Context, st *store.Store) (record.Key, error) {
+	if s.SigningKey == "" {
+		return record.FolderKey(ctx, s.DataDir, st)
+	}
+	key, err := record.ParseKey(s.SigningKey)
+	if err != nil {
 		err = fmt.Errorf("SANDCHAIN_SIGNING_KEY: %w", err)
 	}
-	if err != nil {
+	return key, err
+}
+
+// openRecord lets this process write to the record, and use secrets.
+func (p *process) openRecord(ctx context.Context) (err error) {
+	if p.key, err = p.RecordKey(ctx, p.store); err != nil {
+		return err
+	}
+	if p.secrets, err = secrets.New(p.store, p.key.Private); err != nil {
 		return err
 	}
 	if err := p.store.Record.SignWith(ctx, p.key.Signer, p.key.Public); err != nil {

@@ -38,7 +38,7 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 	p.maintainLibrary()
 	closing, closeStreams := context.WithCancel(context.Background())
 	cfg := service.Config{
-		Store: p.store, Runtime: p.runtime, Library: p.library, Limits: p.Admission, Sandbox: p.Limits, PublicKey: p.key.Public,
+		Store: p.store, Runtime: p.runtime, Library: p.library, Limits: p.Admission, Sandbox: p.Limits, RecordKey: p.key, Secrets: p.secrets,
 		LinkLifetime: p.TokenLifetime, Draining: ctx, Closing: closing, Logger: p.logger, CanRunCode: func(context.Context) error { return nil },
 	}
 	if p.backend != nil {

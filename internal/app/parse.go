@@ -25,6 +25,20 @@ func CheckTenant(name string) error {
 	return nil
 }
 
+// ParseSize reads a size as the settings do.
+func ParseSize(text string) (bytes int64, err error) {
+	err = size(&bytes)(text)
+	return bytes, err
+}
+
+// ParseAge reads a length of time that has its unit, which may be days.
+func ParseAge(text string) (d time.Duration, err error) {
+	if age(&d)(text) != nil {
+		return 0, fmt.Errorf("%q is not a length of time with its unit, such as 90s, 12h or 30d", text)
+	}
+	return d, nil
+}
+
 func text(into *string) func(string) error {
 	return func(v string) error { *into = v; return nil }
 }

@@ -67,7 +67,7 @@ func (p *process) handlers() (map[string]function.Handler, error) {
 		function.Critic:      critic.New(cfg),
 		function.Interpreter: codeinterpreter.New(codeinterpreter.Config{
 			Store: p.store, Backend: p.backend, Timeout: p.ExecTimeout, Egress: p.Egress, Logger: p.logger, Metrics: p.metrics,
-			MaxMemoryBytes: p.Admission.MaxMemoryBytes,
+			MaxMemoryBytes: p.Admission.MaxMemoryBytes, MemoryBytes: p.Limits.MemoryBytes, Secrets: p.secrets,
 		}),
 	}, nil
 }

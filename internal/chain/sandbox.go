@@ -3,6 +3,7 @@ package chain
 // This file tells a model about the sandbox in which its code runs.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,8 +29,23 @@ type Sandbox struct {
 	Claims func(context.Context) ([]string, error)
 }
 
-// Describe returns the packages and the limits, for a prompt.
-func (s Sandbox) Describe() string {
+// DescribeSandbox returns the packages, and the tenant's limits and secrets, for a prompt.
+func (s *State) DescribeSandbox(ctx context.Context) (string, error) {
+	tenant, secrets, err := s.Step.Tenant(ctx)
+	own := s.Sandbox
+	if tenant.AllowedDomains != nil {
+		own.Network = *tenant.AllowedDomains != ""
+	}
+	own.Timeout = min(own.Timeout, cmp.Or(time.Duration(tenant.TimeoutMS)*time.Millisecond, own.Timeout))
+	own.Limits.MemoryBytes = min(own.Limits.MemoryBytes, cmp.Or(tenant.MemoryBytes, own.Limits.MemoryBytes))
+	text := own.describe()
+	for _, secret := range secrets {
+		text += fmt.Sprintf(" The environment variable %s holds a credential, for the headers of HTTPS requests to %s.", secret.Name, strings.Join(secret.Hosts, ", "))
+	}
+	return text, err
+}
+
+func (s Sandbox) describe() string {
 	text := "Check that a package is installed before you rely on it."
 	if len(s.Packages) > 0 {
 		text = "Installed: " + strings.Join(s.Packages, ", ") + "."

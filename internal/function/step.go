@@ -108,6 +108,16 @@ func (s *Step) Workspace(ctx context.Context) (store.Workspace, error) {
 	return workspace, err
 }
 
+// Tenant returns the settings of the run's tenant, and its secrets, still encrypted.
+func (s *Step) Tenant(ctx context.Context) (store.Tenant, []store.Secret, error) {
+	tenant, err := s.store.Tenants.Get(ctx, s.Run.Tenant)
+	if err != nil {
+		return tenant, nil, err
+	}
+	secrets, err := s.store.Secrets.List(ctx, s.Run.Tenant)
+	return tenant, secrets, err
+}
+
 // Files lists the run's workspace.
 func (s *Step) Files(ctx context.Context) ([]event.File, error) {
 	workspace, err := s.Workspace(ctx)

@@ -1,15 +1,18 @@
-// Package record writes an execution's three artifacts, keeps the key that signs them, and verifies a store.
+// Package record writes an execution's three artifacts and its inputs, keeps the key that signs them, verifies a store, and
+// reads back what a replay needs.
 package record
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"sandchain/internal/encoding/jsontext"
@@ -20,11 +23,13 @@ import (
 	"sandchain/pkg/event"
 )
 
-// Request is the data of a logged code.requested event. Only the chain sets Specialist and Model.
+// Request is the data of a logged code.requested event. Only the chain sets Specialist and Model, and only
+// a replay ReplayOf.
 type Request struct {
 	event.CodeRequest
 	Specialist string `json:"specialist,omitempty"`
 	Model      string `json:"model,omitempty"`
+	ReplayOf   string `json:"replay_of,omitempty"`
 }
 
 // Meta is the content of ID.meta.json: who ran what, where and when.
@@ -49,7 +54,9 @@ type Meta struct {
 	RequestSHA256  string       `json:"request_sha256"`
 	CodeSHA256     string       `json:"code_sha256"`
 	RootDigest     string       `json:"root_digest"`
-	InputFiles     []InputFile  `json:"input_files"`
+	// InputTree is the digest of the root of the inputs' tree. On record, InputFiles and the two lists below are left out if they are long.
+	InputTree  string      `json:"input_tree,omitempty"`
+	InputFiles []InputFile `json:"input_files,omitzero"`
 	// EnvNames lists the environment variables that the request set. Their values are not on record.
 	EnvNames []string `json:"env_names,omitempty"`
 	// InputFolders lists the empty folders that were in the working folder, and InputLinks each link with its target.
@@ -59,6 +66,15 @@ type Meta struct {
 	MemoryMB     int               `json:"memory_mb,omitempty"`
 	// Connections is what the code asked the proxy to reach.
 	Connections []event.Connection `json:"connections,omitempty"`
+	// Seed, Follows and Secrets are as in audit.Details. Format 1 has no seed.
+	Seed    string   `json:"seed,omitempty"`
+	Follows string   `json:"follows,omitempty"`
+	Secrets []string `json:"secrets,omitempty"`
+	// NewInterpreter is set, at the end, if no code had run in the interpreter before.
+	NewInterpreter bool `json:"new_interpreter,omitempty"`
+	// ReplayOf names the execution that a replay runs again, and EarlierCells those that it runs first.
+	ReplayOf     string   `json:"replay_of,omitempty"`
+	EarlierCells []string `json:"earlier_cells,omitempty"`
 }
 
 // InputFile is a file that was in the working folder when the code began.
@@ -76,6 +92,29 @@ type Execution struct {
 	Env  map[string]string
 	// Pending is set once the start is on record. From then on the code must be taken to have run.
 	Pending bool
+	// Inputs is what the working folder held as the code began.
+	Inputs []sandbox.File
+
+	tree *store.InputNode
+}
+
+// ReadMeta returns an execution's latest metadata, as it is on record.
+func ReadMeta(ctx context.Context, st *store.Store, x store.Execution) (Meta, error) {
+	name := audit.Meta
+	if x.Status == event.StatusPending {
+		name = audit.PendingMeta
+	}
+	meta := Meta{Language: language.Python} // Format 1 names none.
+	err := readJSON(ctx, st, x, name, &meta)
+	return meta, err
+}
+
+func readJSON(ctx context.Context, st *store.Store, x store.Execution, body string, into any) error {
+	blob, _, err := st.Executions.Artifact(ctx, x.Tenant, x.ID, body)
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(blob).Decode(into)
 }
 
 // Load returns a request's pending execution, or else a new one that is not yet on record.
@@ -85,18 +124,19 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		return nil, err
 	}
 	x := &Execution{Meta: Meta{Language: cmp.Or(request.Language, language.Python)}}
-	x.Code = []byte(source(request.Code, x.Meta.Language))
+	if x.Code = []byte(request.Code); request.ReplayOf == "" {
+		x.Code = []byte(source(request.Code, x.Meta.Language))
+	}
 	if request.Env != nil {
 		x.Env = *request.Env
 	}
 	stored, err := st.Executions.OfEvent(ctx, e)
 	if err == nil {
 		x.Pending = true
-		meta, _, err := st.Executions.Artifact(ctx, run.Tenant, stored.ID, audit.PendingMeta)
-		if err != nil {
+		if x.Meta, err = ReadMeta(ctx, st, stored); err != nil {
 			return nil, err
 		}
-		if err := json.NewDecoder(meta).Decode(&x.Meta); err != nil {
+		if x.Inputs, err = x.Meta.ReadInputs(ctx, st, ""); err != nil {
 			return nil, err
 		}
 		x.Meta.Connections, err = st.Executions.Connections(ctx, e)
@@ -111,7 +151,7 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		RequestSHA256: audit.Digest(e.Data), CodeSHA256: audit.Digest(x.Code), InputFiles: []InputFile{},
 		Language: x.Meta.Language, Context: request.Context, EnvNames: slices.Sorted(maps.Keys(x.Env)),
 	}
-	x.Meta.Image, x.Meta.MemoryMB = request.Image, request.MemoryMB
+	x.Meta.Image, x.Meta.MemoryMB, x.Meta.ReplayOf, x.Meta.Seed = request.Image, request.MemoryMB, request.ReplayOf, randomHex(16)
 	if !run.IsChat() {
 		return x, nil
 	}
@@ -130,12 +170,27 @@ func question(ctx context.Context, st *store.Store, run store.Run) (string, erro
 
 // Start names the execution, and returns what to put on record before its code is sent.
 func (x *Execution) Start(now time.Time) (store.Start, error) {
-	var suffix [4]byte
-	_, _ = rand.Read(suffix[:]) // It never fails.
-	x.Meta.StartedAt = now.UTC().Truncate(time.Millisecond)
-	x.Meta.ExecutionID = fmt.Sprintf("%s_%x", x.Meta.StartedAt.Format("20060102T150405"), suffix)
-	meta, err := jsontext.Indent(x.Meta)
-	return store.Start{ID: x.Meta.ExecutionID, Time: x.Meta.StartedAt, Language: x.Meta.Language, Code: x.Code, Meta: meta}, err
+	m := &x.Meta
+	m.StartedAt = now.UTC().Truncate(time.Millisecond)
+	m.ExecutionID = m.StartedAt.Format("20060102T150405_") + randomHex(4)
+	meta, err := jsontext.Indent(m)
+	return store.Start{
+		ID: m.ExecutionID, Time: m.StartedAt, Code: x.Code, Meta: meta, Inputs: x.tree,
+		Details: audit.Details{Action: m.action(), Language: m.Language, Image: m.RootDigest, Env: m.EnvNames, Seed: m.Seed, Follows: m.Follows},
+	}, err
+}
+
+func (m Meta) action() string {
+	if m.ReplayOf != "" {
+		return "replay"
+	}
+	return "execution"
+}
+
+func randomHex(bytes int) string {
+	random := make([]byte, bytes)
+	_, _ = rand.Read(random) // It never fails.
+	return hex.EncodeToString(random)
 }
 
 // Context returns the interpreter in which the code runs.
@@ -161,19 +216,20 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 	}
 	id := x.Meta.ExecutionID
 	if x.Pending && out.Status != event.StatusNotRun {
-		end.SandboxID = x.Meta.SandboxID
+		end.SandboxID, end.Context = x.Meta.SandboxID, new(x.Context())
 	}
 	result := event.Result{
 		ExecutionID: id, Language: x.Meta.Language, Status: out.Status, Reason: out.Reason, Limit: out.Limit, ExitCode: out.ExitCode,
 		Stdout: out.Stdout, Stderr: out.Stderr, Truncated: out.Truncated, Files: []event.File{}, Displays: out.Displays,
+		Activity: out.Activity, ReplayOf: x.Meta.ReplayOf,
 		Connections: x.Meta.Connections, StateReset: stateReset, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
 		CodePath: historyPath(id, language.Extension(x.Meta.Language)), ResultPath: historyPath(id, audit.Result), DurationMS: out.Duration.Milliseconds(),
 	}
 	for _, f := range out.Changed {
-		result.Files = append(result.Files, Link("/v1/executions/"+id, f))
+		result.Files = append(result.Files, Link("/v1/executions/"+id+"/files", f))
 	}
 	removed := slices.Sorted(slices.Values(out.Removed))
-	for _, f := range x.Inputs() {
+	for _, f := range x.Inputs {
 		if _, found := slices.BinarySearch(removed, f.Name); found {
 			end.Removed = append(end.Removed, f)
 		}
@@ -183,6 +239,11 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 	end.Connected = len(x.Meta.Connections) > 0
 	final := x.Meta
 	final.Status, final.FinishedAt = out.Status, now.UTC().Truncate(time.Millisecond)
+	for _, c := range final.Connections {
+		final.Secrets = append(final.Secrets, strings.Fields(c.Secrets)...)
+	}
+	final.Secrets, final.NewInterpreter = slices.Compact(slices.Sorted(slices.Values(final.Secrets))), out.Fresh
+	end.Details = audit.Details{Action: final.action(), Secrets: final.Secrets}
 	if end.Meta, err = jsontext.Indent(final); err != nil {
 		return end, err
 	}

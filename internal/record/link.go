@@ -61,9 +61,9 @@ func MediaType(name string) string {
 	return "application/octet-stream"
 }
 
-// Link describes a file of the execution or workspace whose URL is owner.
-func Link(owner string, f sandbox.File) event.File {
-	link := owner + "/files"
+// Link describes a file in the folder whose URL is given: an execution's files or inputs, or a workspace's files.
+func Link(folder string, f sandbox.File) event.File {
+	link := folder
 	for part := range strings.SplitSeq(f.Name, "/") {
 		link += "/" + url.PathEscape(part)
 	}
@@ -74,7 +74,7 @@ func Link(owner string, f sandbox.File) event.File {
 func WorkspaceLinks(workspace string, files ...sandbox.File) []event.File {
 	links := make([]event.File, len(files))
 	for i, f := range files {
-		links[i] = Link("/v1/workspaces/"+url.PathEscape(workspace), f)
+		links[i] = Link("/v1/workspaces/"+url.PathEscape(workspace)+"/files", f)
 	}
 	return links
 }

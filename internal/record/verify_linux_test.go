@@ -126,10 +126,11 @@ func testRollback(t *testing.T, st storetest.Store) {
 	}
 	write(t, st, 1, 1)
 	older, early := head()
+	db := open(t, st)
+	run(`CREATE TABLE older_heads AS SELECT * FROM tenant_heads`)(t, db)
 	write(t, st, 2, 2)
 	_, late := head()
-	db := open(t, st)
-	run(`DELETE FROM record_entries WHERE n > 2`, `DELETE FROM executions WHERE entry > 2`)(t, db)
+	run(`DELETE FROM record_entries WHERE n > 2`, `DELETE FROM executions WHERE entry > 2`, `DELETE FROM tenant_heads`, `INSERT INTO tenant_heads SELECT * FROM older_heads`)(t, db)
 	_, err := db.Exec(`UPDATE record_head SET signed = $1`, older)
 	check(t, err)
 	for _, want := range []string{"rolled back", "rewritten"} {

@@ -80,6 +80,10 @@ type Execution struct {
 	Language, Context string
 	// Env holds environment variables for this execution alone.
 	Env map[string]string
+	// Seed, in hex, is given to Python's random generators if this is the first code in its interpreter.
+	Seed string
+	// Authority, if set, is a certificate in PEM that the code's TLS clients are to trust, beside the image's own.
+	Authority []byte
 	// MemoryBytes, if set, takes the place of Limits.MemoryBytes until the next execution.
 	MemoryBytes int64
 	// Files is all that the working folder should hold. Only those that it lacks are opened.
@@ -118,4 +122,6 @@ type Outcome struct {
 	// Fresh is set when this was the first code that its context's interpreter ran.
 	Fresh    bool
 	Duration time.Duration
+	// Activity is nil if the back end cannot trace. It is the one field that is also set with an error.
+	Activity *event.Activity
 }

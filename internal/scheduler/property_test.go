@@ -21,7 +21,7 @@ func heldBy(slots []Slot, tenant string) (n int) {
 // randomState returns a state within its limits, with running, idle and long idle slots.
 func randomState(random *rand.Rand) State {
 	total, tenants := 1+random.IntN(8), 1+random.IntN(5)
-	s := State{Limits: Limits{total, 1 + random.IntN(total), time.Minute}, Now: now, LastServed: map[string]int64{}}
+	s := State{Limits: Limits{Total: total, PerTenant: 1 + random.IntN(total), IdleTimeout: time.Minute}, Now: now, LastServed: map[string]int64{}}
 	tenant := func() string { return fmt.Sprint("t", random.IntN(tenants)) }
 	for i := range random.IntN(2 * total) {
 		slot := Slot{Tenant: tenant(), Workspace: fmt.Sprint("w", i), UsedAt: now.Add(-time.Duration(random.IntN(90)) * time.Second)}
@@ -31,7 +31,7 @@ func randomState(random *rand.Rand) State {
 		case 1:
 			slot.Workspace, slot.Unfinished, slot.Running = "", 1, 1
 		}
-		if s.HasFreeSlot(len(s.Slots), heldBy(s.Slots, slot.Tenant)) {
+		if s.HasFreeSlot(slot.Tenant, len(s.Slots), heldBy(s.Slots, slot.Tenant)) {
 			s.Slots = append(s.Slots, slot)
 		}
 	}
@@ -63,7 +63,7 @@ func TestEveryScheduleKeepsTheRules(t *testing.T) {
 			if grant.Evicted != "" {
 				at := slices.IndexFunc(slots, func(slot Slot) bool { return slot.Workspace == grant.Evicted })
 				require(at >= 0 && slots[at].Running == 0, "running code is never evicted")
-				require(!s.HasFreeSlot(len(slots), heldBy(slots, grant.Tenant)), "nobody is evicted while a slot is free")
+				require(!s.HasFreeSlot(grant.Tenant, len(slots), heldBy(slots, grant.Tenant)), "nobody is evicted while a slot is free")
 				victim, own := slots[at], heldBy(slots, grant.Tenant)
 				require(victim.Tenant == grant.Tenant || own == 0 || heldBy(slots, victim.Tenant) > own+1 || now.Sub(victim.UsedAt) >= s.IdleTimeout,
 					"a tenant within its share keeps a workspace that is in use")
@@ -74,7 +74,7 @@ func TestEveryScheduleKeepsTheRules(t *testing.T) {
 		}
 		for _, r := range queue {
 			own := heldBy(slots, r.Tenant)
-			require(!s.HasFreeSlot(len(slots), own), "no request waits while it could have a free slot")
+			require(!s.HasFreeSlot(r.Tenant, len(slots), own), "no request waits while it could have a free slot")
 			require(own > 0 || !slices.ContainsFunc(slots, func(slot Slot) bool { return slot.Running == 0 }), "a tenant with no slot waits only for running code")
 			require(slices.ContainsFunc(slots, func(slot Slot) bool { return slot.Running > 0 }), "a request waits only if some code will end")
 		}

@@ -18,6 +18,8 @@ import (
 // Limits says how many slots there are to share.
 type Limits struct {
 	Total, PerTenant int
+	// OfTenant holds the limits of the tenants that have their own in the place of PerTenant.
+	OfTenant map[string]int
 	// IdleTimeout is how long an unused workspace keeps its slot against a tenant that holds as many or more.
 	IdleTimeout time.Duration
 }
@@ -26,7 +28,11 @@ type Limits struct {
 var Unlimited = Limits{Total: math.MaxInt, PerTenant: math.MaxInt}
 
 // HasFreeSlot reports whether a tenant that holds own of the total slots in use may take one more without evicting anyone.
-func (l Limits) HasFreeSlot(total, own int) bool { return total < l.Total && own < l.PerTenant }
+func (l Limits) HasFreeSlot(tenant string, total, own int) bool {
+	return total < l.Total && own < l.of(tenant)
+}
+
+func (l Limits) of(tenant string) int { return cmp.Or(l.OfTenant[tenant], l.PerTenant) }
 
 // Slot is a slot in use.
 type Slot struct {
@@ -79,7 +85,7 @@ func (s *State) grantNext() (grant Grant, ok bool) {
 	})
 	for i, r := range s.Queue {
 		at := slices.IndexFunc(s.Slots, func(slot Slot) bool { return r.Workspace != "" && slot.Workspace == r.Workspace })
-		if at < 0 && s.HasFreeSlot(len(s.Slots), held[r.Tenant]) {
+		if at < 0 && s.HasFreeSlot(r.Tenant, len(s.Slots), held[r.Tenant]) {
 			at, s.Slots = len(s.Slots), append(s.Slots, Slot{})
 		} else if at < 0 {
 			if at = s.chooseEviction(r.Tenant, held); at < 0 {
@@ -98,7 +104,7 @@ func (s *State) grantNext() (grant Grant, ok bool) {
 // chooseEviction returns the index of the slot that tenant may take, or -1 if it must wait. held counts each tenant's slots.
 // It prefers a workspace past its idle timeout, then the tenant that holds the most, then the longest idle.
 func (s *State) chooseEviction(tenant string, held map[string]int) int {
-	belowLimit := held[tenant] < s.PerTenant
+	belowLimit := held[tenant] < s.of(tenant)
 	// A tenant with no slot may take anyone's: there may be more tenants than slots.
 	overShare := func(slot Slot) bool {
 		return belowLimit && slot.Tenant != tenant && (held[tenant] == 0 || held[slot.Tenant] > held[tenant]+1)

@@ -36,7 +36,7 @@ func TestWhoGetsTheNextSlot(t *testing.T) {
 		"a backlog does not give way to its own":     {1, 1, []Slot{between}, "a a/busy", "a/busy"},
 		"one that is due a slot keeps its variables": {4, 4, []Slot{running("a"), running("a"), running("a"), idle("b", "x", earlier)}, "b", ""},
 	} {
-		s := State{Limits: Limits{c.total, c.perTenant, time.Minute}, Now: now, Slots: c.slots, LastServed: map[string]int64{"a": 2, "b": 1}}
+		s := State{Limits: Limits{Total: c.total, PerTenant: c.perTenant, IdleTimeout: time.Minute}, Now: now, Slots: c.slots, LastServed: map[string]int64{"a": 2, "b": 1}}
 		for word := range strings.FieldsSeq(c.queue) {
 			tenant, workspace, _ := strings.Cut(word, "/")
 			s.Queue = append(s.Queue, Request{word, tenant, workspace})

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -60,7 +59,7 @@ func (d *Documents) CheckName(name string) error {
 
 // Ingest makes a document searchable, in place of any with its name. progress is told how many of its passages are
 // stored. The protocol holds content to MaxBytes.
-func (d *Documents) Ingest(ctx context.Context, collection CollectionID, name string, content io.Reader, progress func(done, total int)) (event.Document, error) {
+func (d *Documents) Ingest(ctx context.Context, caller Caller, collection CollectionID, name string, content io.Reader, progress func(done, total int)) (document event.Document, err error) {
 	ingesting := d.quotas.usage(collection.Tenant).ingesting
 	select {
 	case ingesting <- struct{}{}:
@@ -68,11 +67,13 @@ func (d *Documents) Ingest(ctx context.Context, collection CollectionID, name st
 	case <-ctx.Done():
 		return event.Document{}, ctx.Err()
 	}
-	if err := cmp.Or(d.CheckName(name), d.quotas.checkStorage(ctx, collection.Tenant)); err != nil {
-		return event.Document{}, err
+	if err := d.CheckName(name); err != nil {
+		return document, err
 	}
-	defer d.quotas.storageChanged(collection.Tenant)
-	document, err := d.library.Ingest(ctx, collection, name, meteredUpload{content, d.quotas, collection.Tenant}, progress)
+	err = d.quotas.upload(ctx, caller, content, func(metered io.Reader) (err error) {
+		document, err = d.library.Ingest(ctx, collection, name, metered, progress)
+		return err
+	})
 	return document, libraryError(err)
 }
 

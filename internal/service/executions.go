@@ -1,14 +1,19 @@
 package service
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
-	"time"
 
+	"sandchain/internal/record"
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/language"
 	"sandchain/internal/store"
 	"sandchain/pkg/audit"
+	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
 
@@ -24,19 +29,7 @@ type Executions struct{ store *store.Store }
 type Filter = store.Filter
 
 // Summary is an execution as every protocol lists it.
-type Summary struct {
-	ID         string       `json:"execution_id"`
-	Language   string       `json:"language"`
-	Status     event.Status `json:"status"`
-	Run        string       `json:"run"`
-	Workspace  string       `json:"workspace"`
-	StartedAt  time.Time    `json:"started_at"`
-	DurationMS int64        `json:"duration_ms"`
-	Pruned     bool         `json:"pruned,omitempty"`
-	CodeURL    string       `json:"code_url"`
-	MetaURL    string       `json:"meta_url"`
-	ResultURL  string       `json:"result_url"`
-}
+type Summary = client.Execution
 
 // Summarize returns an execution's row in a list.
 func Summarize(x Execution) Summary {
@@ -81,12 +74,69 @@ func (e *Executions) OpenArtifact(ctx context.Context, x Execution, name string)
 	switch pending := x.Status == event.StatusPending; {
 	case name == audit.Code:
 		return e.open(ctx, x, language.Extension(x.Language), x.ID+"."+name)
-	case pending && name == audit.Meta:
-		return e.open(ctx, x, audit.PendingMeta, x.ID+"."+name)
+	case name == audit.Meta:
+		return e.openMeta(ctx, x)
 	case pending && name == audit.Result:
 		return nil, "", NotFound.Errorf("execution %s has no result yet: follow it at /v1/runs/%s/events", x.ID, x.RunID)
 	}
 	return e.open(ctx, x, name, x.ID+"."+name)
+}
+
+// openMeta returns the very bytes on record, unless those leave a long list of inputs to the tree that holds them.
+func (e *Executions) openMeta(ctx context.Context, x Execution) (io.ReadSeeker, string, error) {
+	meta, err := e.meta(ctx, x)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case meta.ListsInputs() && x.Status == event.StatusPending:
+		return e.open(ctx, x, audit.PendingMeta, x.ID+"."+audit.Meta)
+	case meta.ListsInputs():
+		return e.open(ctx, x, audit.Meta, x.ID+"."+audit.Meta)
+	}
+	whole, err := meta.WithInputs(ctx, e.store)
+	return bytes.NewReader(whole), audit.Digest(whole), err
+}
+
+func (e *Executions) meta(ctx context.Context, x Execution) (record.Meta, error) {
+	if x.Pruned {
+		return record.Meta{}, prunedError(x)
+	}
+	return record.ReadMeta(ctx, e.store, x)
+}
+
+func prunedError(x Execution) error {
+	return Pruned.Errorf("the bodies of execution %s were pruned by the retention setting; their digests are still on record", x.ID)
+}
+
+// Inputs lists the files that were in the working folder as an execution began.
+func (e *Executions) Inputs(ctx context.Context, x Execution) ([]event.File, error) {
+	return e.inputs(ctx, x, "")
+}
+
+func (e *Executions) inputs(ctx context.Context, x Execution, only string) ([]event.File, error) {
+	meta, err := e.meta(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	files, err := meta.ReadInputs(ctx, e.store, only)
+	links := []event.File{}
+	for _, f := range sandbox.RegularFiles(files) {
+		links = append(links, record.Link("/v1/executions/"+x.ID+"/inputs", f))
+	}
+	return links, err
+}
+
+// OpenInput returns a file as an execution found it, and its digest.
+func (e *Executions) OpenInput(ctx context.Context, x Execution, name string) (content io.ReadSeeker, digest string, err error) {
+	found, err := e.inputs(ctx, x, name)
+	if err != nil || len(found) == 0 {
+		return nil, "", cmp.Or(err, notFound(store.ErrNotFound, "input", name))
+	}
+	blob, err := e.store.Blobs.Open(ctx, x.Tenant, found[0].SHA256)
+	if errors.Is(err, store.ErrNotFound) {
+		err = Pruned.Errorf("execution %s ran under an earlier release, which kept only the digests of inputs: they are in its meta.json", x.ID)
+	}
+	return blob, found[0].SHA256, err
 }
 
 // OpenFile returns a file as an execution left it, and its digest.
@@ -96,7 +146,7 @@ func (e *Executions) OpenFile(ctx context.Context, x Execution, name string) (co
 
 func (e *Executions) open(ctx context.Context, x Execution, body, shownName string) (io.ReadSeeker, string, error) {
 	if x.Pruned {
-		return nil, "", Pruned.Errorf("the bodies of execution %s were pruned by the retention setting; their digests are still on record", x.ID)
+		return nil, "", prunedError(x)
 	}
 	blob, digest, err := e.store.Executions.Artifact(ctx, x.Tenant, x.ID, body)
 	return blob, digest, notFound(err, "file", shownName)

@@ -34,11 +34,14 @@ type Keys struct {
 // NewKeys is for a process that has no Service. Its keys sign no links.
 func NewKeys(st *store.Store) *Keys { return &Keys{store: st} }
 
-// Find returns the holder of a key. known is false if there is no such key, or it is revoked.
+// Find returns the holder of a key. known is false if there is no such key, or it is revoked. An expired key is an error.
 func (k *Keys) Find(ctx context.Context, secret string) (caller Caller, known bool, err error) {
 	key, err := k.store.Keys.Find(ctx, secret)
 	if errors.Is(err, store.ErrNotFound) {
 		return Caller{}, false, nil
+	}
+	if key.Expired() {
+		return Caller{}, false, Unauthenticated.Errorf("the key expired at %s: the operator makes a new one with `sandchain keys create`", key.ExpiresAt.Format(time.RFC3339))
 	}
 	return Caller{Tenant: key.Tenant, KeyID: key.ID}, err == nil, err
 }

@@ -21,10 +21,10 @@ import (
 // or its key is revoked.
 
 // linkable matches the paths of streams and files.
-var linkable = regexp.MustCompile(`^/v1/(runs/[^/]+/events|executions/[^/]+\.(py|json)|(executions|workspaces)/[^/]+/files/.+)$`)
+var linkable = regexp.MustCompile(`^/v1/(runs/[^/]+/events|record/export|executions/[^/]+\.[^/]+|executions/[^/]+/inputs/.+|(executions|workspaces)/[^/]+/files/.+)$`)
 
 // ErrToken refuses a signed link.
-var ErrToken = Unauthenticated.Errorf("the token has expired, is for another URL, or its key was revoked: get a new one from POST /v1/tokens")
+var ErrToken = Unauthenticated.Errorf("the token has expired, is for another URL, or its key was revoked or has expired: get a new one from POST /v1/tokens")
 
 // Signer signs links in one caller's name.
 type Signer struct {
@@ -89,7 +89,7 @@ func (k *Keys) signingKey(ctx context.Context, id string) (holder Caller, secret
 		return Caller{}, k.keylessSecret, nil
 	}
 	key, secret, err := k.store.Keys.Get(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || key.Expired() {
 		err = ErrToken
 	}
 	return Caller{Tenant: key.Tenant, KeyID: key.ID}, secret, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ type Record struct {
 
 	mu     sync.Mutex
 	latest *check
+	// exporting holds the tenants that have an export under way.
+	exporting sync.Map
 }
 
 // check is one reading of the record. Its other fields are set before done is closed.
@@ -50,13 +53,31 @@ type Verdict struct {
 // the record was rolled back.
 func (r *Record) Head(ctx context.Context) (signed []byte, publicKey string, err error) {
 	signed, err = r.cfg.Store.Record.SignedHead(ctx)
-	return signed, r.cfg.PublicKey, err
+	return signed, r.cfg.RecordKey.Public, err
+}
+
+// Export writes the caller's entries from since and before until as a bundle. It reads the whole record first, and so a
+// tenant may run one export at a time.
+func (r *Record) Export(ctx context.Context, caller Caller, w io.Writer, since, until time.Time) error {
+	if !until.IsZero() && !since.Before(until) {
+		return Invalid.Errorf(`"since" must be before "until"; a date stands for its start`)
+	}
+	if _, busy := r.exporting.LoadOrStore(caller.Tenant, true); busy {
+		return Overloaded.Errorf("an export of this tenant's record is under way: try again when it has ended")
+	}
+	defer r.exporting.Delete(caller.Tenant)
+	key := r.cfg.RecordKey
+	err := audit.ExportTenant(w, r.cfg.Store.Record.Live(ctx), key.Signer, key.Public, audit.Scope{Tenant: caller.Tenant, Since: since, Until: until})
+	if errors.As(err, new(*audit.Fault)) {
+		return Conflict.Errorf("the record does not verify, so no export of it is signed: the operator finds the first bad entry with `sandchain audit verify`")
+	}
+	return err
 }
 
 // Verify returns a recent verdict. If the record could not be read, it returns an error instead.
 func (r *Record) Verify(ctx context.Context, caller Caller) (Verdict, error) {
 	c := r.currentCheck()
-	verdict := Verdict{Status: "checking", CheckedAt: c.began.UTC(), PublicKey: r.cfg.PublicKey}
+	verdict := Verdict{Status: "checking", CheckedAt: c.began.UTC(), PublicKey: r.cfg.RecordKey.Public}
 	select {
 	case <-time.After(checkWait):
 		return verdict, nil
@@ -88,7 +109,7 @@ func (r *Record) currentCheck() *check {
 
 func (r *Record) run(c *check) {
 	defer close(c.done)
-	_, err := record.Verify(r.cfg.Closing, r.cfg.Store, r.cfg.PublicKey)
+	_, err := record.Verify(r.cfg.Closing, r.cfg.Store, r.cfg.RecordKey.Public)
 	if errors.Is(err, store.ErrUnreadable) {
 		c.failure = err
 		return

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/store"
+	"sandchain/pkg/client"
+	"sandchain/pkg/event"
 )
 
 // Runs starts runs, reads them, waits for them and cancels them.
@@ -24,12 +27,22 @@ func (r *Runs) Submit(ctx context.Context, caller Caller, s Submission) (run Run
 	if err != nil {
 		return run, false, err
 	}
+	return r.admit(ctx, request)
+}
+
+// admit starts a request's run if its tenant's limits allow.
+func (r *Runs) admit(ctx context.Context, request store.Request) (run Run, replayed bool, err error) {
 	if r.cfg.Draining.Err() != nil {
 		return run, false, errClosing
 	}
-	refund, tooFast := r.quotas.spendRate(caller.Tenant)
-	if request.Refusal = cmp.Or(request.Refusal, tooFast); request.Refusal == nil {
-		request.Refusal = r.quotas.checkStorage(ctx, caller.Tenant)
+	tenant, err := r.quotas.of(ctx, request.Tenant)
+	if err != nil {
+		return run, false, err
+	}
+	refund, tooFast := r.quotas.spendRate(tenant)
+	request.MaxOpen, request.Refusal = tenant.OpenRuns, cmp.Or(request.Refusal, checkOwnLimits(tenant, request.Event), tooFast)
+	if request.Refusal == nil {
+		request.Refusal = cmp.Or(r.quotas.checkStorage(ctx, tenant), r.quotas.checkDailyUse(ctx, tenant, request.Event.Type == event.ChatRequested))
 	}
 	admitted, err := r.cfg.Store.Runs.Admit(ctx, request)
 	if err != nil || admitted.Replayed {
@@ -37,9 +50,9 @@ func (r *Runs) Submit(ctx context.Context, caller Caller, s Submission) (run Run
 	}
 	switch {
 	case errors.Is(err, store.ErrConflict):
-		return run, false, Conflict.Errorf(`an event with "source" %.100q and "id" %.100q was accepted before, with other data: give this one a new id`, s.Source, s.ID)
+		return run, false, Conflict.Errorf(`an event with "source" %.100q and "id" %.100q was accepted before, with other data: give this one a new id`, request.Source, request.ID)
 	case errors.Is(err, store.ErrOverloaded):
-		return run, false, Overloaded.Errorf("%d runs are waiting or under way, which is the limit (SANDCHAIN_MAX_OPEN_RUNS): send the event again shortly", r.cfg.Limits.OpenRuns)
+		return run, false, Overloaded.Errorf("%d runs are waiting or under way, which is the limit (SANDCHAIN_MAX_OPEN_RUNS, or the tenant's own --open-runs): send the event again shortly", tenant.OpenRuns)
 	case err != nil:
 		return run, false, err
 	}
@@ -66,6 +79,32 @@ func (r *Runs) Flush(ctx context.Context, run Run) error { return r.cfg.Store.Ru
 func (r *Runs) Get(ctx context.Context, caller Caller, id string) (Run, error) {
 	run, err := r.cfg.Store.Runs.Get(ctx, caller.Tenant, id)
 	return run, notFound(err, "run", id)
+}
+
+// RunList is one page of runs, newest first.
+type RunList struct {
+	Runs       []client.RunSummary `json:"runs"`
+	NextCursor string              `json:"next_cursor"`
+}
+
+// List returns the caller's runs.
+func (r *Runs) List(ctx context.Context, caller Caller, page Page) (RunList, error) {
+	found, next, err := readPage(page, func(last Run) string { return last.ID }, func(cursor string, limit int) ([]Run, error) {
+		if strings.Trim(cursor, "0123456789abcdef") != "" {
+			return nil, store.ErrNotFound
+		}
+		return r.cfg.Store.Runs.List(ctx, caller.Tenant, cursor, limit)
+	})
+	list := RunList{Runs: make([]client.RunSummary, len(found)), NextCursor: next}
+	for i, run := range found {
+		list.Runs[i] = client.RunSummary{
+			ID: run.ID, Status: "running", RequestType: run.RequestType, Workspace: run.Workspace, KeyID: run.KeyID, CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,
+		}
+		if run.Done() {
+			list.Runs[i].Status = "done"
+		}
+	}
+	return list, err
 }
 
 // Unfinished returns the caller's open runs whose event has the given source, and an id that begins with idPrefix.

@@ -13,7 +13,9 @@ import (
 
 	"sandchain/internal/function"
 	"sandchain/internal/knowledge"
+	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/secrets"
 	"sandchain/internal/store"
 )
 
@@ -64,8 +66,8 @@ type Config struct {
 	Sandbox sandbox.Limits
 	// LinkLifetime is how long a signed link works.
 	LinkLifetime time.Duration
-	// PublicKey verifies the record.
-	PublicKey string
+	RecordKey    record.Key
+	Secrets      *secrets.Keyring
 	// CanRunCode returns nil if code can run.
 	CanRunCode func(context.Context) error
 	// OnQuestion, if set, is called when a question is admitted. It must not block.
@@ -86,6 +88,8 @@ type Service struct {
 	Executions    *Executions
 	Documents     *Documents
 	Record        *Record
+	Secrets       *Secrets
+	Usage         *Usage
 	Errors        Errors
 	Limits        Limits
 
@@ -95,7 +99,7 @@ type Service struct {
 // New returns a service.
 func New(cfg Config) *Service {
 	quotas, keys := &quotas{store: cfg.Store, limits: cfg.Limits}, NewKeys(cfg.Store)
-	keys.keylessSecret, keys.linkLifetime = cfg.PublicKey, cfg.LinkLifetime
+	keys.keylessSecret, keys.linkLifetime = cfg.RecordKey.Public, cfg.LinkLifetime
 	return &Service{
 		Keys:          keys,
 		Runs:          &Runs{cfg: cfg, quotas: quotas, keys: keys},
@@ -104,6 +108,8 @@ func New(cfg Config) *Service {
 		Executions:    &Executions{store: cfg.Store},
 		Documents:     &Documents{library: cfg.Library, quotas: quotas},
 		Record:        &Record{cfg: cfg},
+		Secrets:       &Secrets{store: cfg.Store, keyring: cfg.Secrets},
+		Usage:         &Usage{store: cfg.Store},
 		Errors:        Errors{store: cfg.Store, logger: cfg.Logger, closing: cfg.Closing},
 		Limits:        cfg.Limits,
 		cfg:           cfg,

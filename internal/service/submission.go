@@ -47,10 +47,10 @@ func CheckIdentity(identity Identity) error {
 	return nil
 }
 
-// request checks a submission, and returns what to store for it, with the limit on its tenant's unfinished runs.
+// request checks a submission, and returns what to store for it.
 func (l Limits) request(caller Caller, s Submission) (store.Request, error) {
 	r := store.Request{
-		Tenant: caller.Tenant, KeyID: caller.KeyID, Source: s.Source, ID: s.ID, Timeout: l.RunTimeout, MaxOpen: l.OpenRuns,
+		Tenant: caller.Tenant, KeyID: caller.KeyID, Source: s.Source, ID: s.ID, Timeout: l.RunTimeout,
 		Undecoded: s.Undecoded, Refusal: s.Refusal, Event: store.Event{Type: s.Type, Role: function.Routes[s.Type]},
 	}
 	read := map[string]func(*store.Request, []byte) error{event.CodeRequested: l.readCode, event.ChatRequested: l.readChat}[s.Type]

@@ -33,3 +33,19 @@ func (l Limits) readSandbox(r *store.Request, data *event.CodeRequest, memoryMB 
 	data.MemoryMB = int(*memoryMB)
 	return nil
 }
+
+// checkOwnLimits refuses code that asks for more time or memory than its tenant may have.
+func checkOwnLimits(t store.Tenant, e store.Event) error {
+	var asked event.CodeRequest
+	if t.TimeoutMS == 0 && t.MemoryBytes == 0 || e.Type != event.CodeRequested || e.Decode(&asked) != nil {
+		return nil
+	}
+	const remedy = ": ask for less, or have the operator raise that with `sandchain tenants set`"
+	if most := float64(t.TimeoutMS) / 1000; most > 0 && asked.TimeoutSeconds > most {
+		return Invalid.Errorf(`for this tenant, the field "timeout_seconds" may be at most %g`+remedy, most)
+	}
+	if most := int(t.MemoryBytes >> 20); most > 0 && asked.MemoryMB > most {
+		return Invalid.Errorf(`for this tenant, the field "memory_mb" may be at most %d`+remedy, most)
+	}
+	return nil
+}

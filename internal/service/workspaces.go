@@ -10,6 +10,7 @@ import (
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
+	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
 
@@ -25,6 +26,27 @@ type Workspaces struct {
 
 // MaxFileBytes is the size of the largest file that may be uploaded.
 func (w *Workspaces) MaxFileBytes() int64 { return w.limits.FileBytes }
+
+// WorkspaceList is one page of workspaces, in order of name.
+type WorkspaceList struct {
+	Workspaces []client.Workspace `json:"workspaces"`
+	NextCursor string             `json:"next_cursor"`
+}
+
+// List returns the caller's workspaces.
+func (w *Workspaces) List(ctx context.Context, caller Caller, page Page) (WorkspaceList, error) {
+	found, next, err := readPage(page, func(last store.WorkspaceSummary) string { return last.Name }, func(cursor string, limit int) ([]store.WorkspaceSummary, error) {
+		return w.store.Workspaces.List(ctx, caller.Tenant, cursor, limit)
+	})
+	list := WorkspaceList{Workspaces: make([]client.Workspace, len(found)), NextCursor: next}
+	for i, s := range found {
+		list.Workspaces[i] = client.Workspace{Name: s.Name, State: "stopped", UsedAt: s.UsedAt, Files: s.Files, Bytes: s.Bytes}
+		if s.HasSlot {
+			list.Workspaces[i].State = "running"
+		}
+	}
+	return list, err
+}
 
 // Files lists a workspace's files, in order of name.
 func (w *Workspaces) Files(ctx context.Context, caller Caller, workspace string) ([]event.File, error) {
@@ -52,11 +74,16 @@ func (w *Workspaces) Upload(ctx context.Context, caller Caller, workspace, name 
 	if err := cmp.Or(CheckFileName(name), CheckName("workspace", workspace)); err != nil {
 		return event.File{}, err
 	}
-	if err := w.quotas.checkStorage(ctx, caller.Tenant); err != nil {
+	var f sandbox.File
+	begun := false
+	err := w.quotas.upload(ctx, caller, content, func(metered io.Reader) (err error) {
+		begun = true
+		f, err = w.store.Workspaces.Upload(ctx, caller.Tenant, workspace, name, metered, w.limits)
+		return err
+	})
+	if !begun {
 		return event.File{}, err
 	}
-	defer w.quotas.storageChanged(caller.Tenant)
-	f, err := w.store.Workspaces.Upload(ctx, caller.Tenant, workspace, name, meteredUpload{content, w.quotas, caller.Tenant}, w.limits)
 	if err == nil {
 		return record.WorkspaceLinks(workspace, f)[0], nil
 	}

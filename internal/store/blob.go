@@ -20,8 +20,9 @@ const (
 	chunkSize = 256 << 10
 	// blobGrace is how long a saved blob is kept with nothing referring to it.
 	blobGrace = 15 * time.Minute
-	// unreferenced holds for a blob b that is neither an execution's artifact nor a workspace's file.
+	// unreferenced holds for a blob b that is neither an execution's artifact or input, nor a workspace's file.
 	unreferenced = `NOT EXISTS (SELECT 1 FROM artifacts WHERE tenant = b.tenant AND sha256 = b.sha256)
+		AND NOT EXISTS (SELECT 1 FROM input_references WHERE tenant = b.tenant AND sha256 = b.sha256)
 		AND NOT EXISTS (SELECT 1 FROM workspace_files WHERE tenant = b.tenant AND sha256 = b.sha256)`
 )
 
@@ -190,6 +191,7 @@ func markUnreferenced(t *tx, tenant, digest string) error {
 // Collect deletes the blobs that nothing refers to and whose grace period ended before now.
 func (s *Blobs) Collect(ctx context.Context, now time.Time) error {
 	ids, err := scanAll(ctx, s.db, column[string], `SELECT id FROM blobs WHERE check_at <= $1 LIMIT 10000`, now.UnixMilli())
+	freedChildren := false
 	for _, id := range ids {
 		if err != nil {
 			break
@@ -208,8 +210,15 @@ func (s *Blobs) Collect(ctx context.Context, now time.Time) error {
 			if kept, err := keepReply(t, id, tenant, digest); kept || err != nil {
 				return err
 			}
+			hadChildren, err := dropInputReferences(t, tenant, digest)
+			if freedChildren = freedChildren || hadChildren; err != nil {
+				return err
+			}
 			return deleteBlob(t, id)
 		})
+	}
+	if err == nil && freedChildren {
+		return s.Collect(ctx, now)
 	}
 	return err
 }

@@ -29,6 +29,13 @@ func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event
 		if err := requireLease(t.changes(`DELETE FROM steps WHERE event_id = $1 AND lease = $2`, l.Event.ID, l.token)); err != nil {
 			return err
 		}
+		used := Use{Tokens: int64(c.Spent.TotalTokens)}
+		if c.Finish != nil && c.Finish.SandboxID != "" {
+			used.Executions, used.SandboxMS, used.Bytes = 1, c.Finish.DurationMS, c.Finish.size()
+		}
+		if err := addUse(t, run.Tenant, run.KeyID, used); err != nil {
+			return err
+		}
 		var next []Event
 		if l.Event.Type == event.CodeRequested && run.WorkspaceID != "" {
 			if next, err = readyNextExecution(t, run); err != nil {

@@ -6,12 +6,22 @@ import "context"
 // language's default context.
 type Context struct{ Language, Name string }
 
-func readContexts(ctx context.Context, q querier, workspaceID string) ([]Context, error) {
-	return scanAll(ctx, q, func(c *Context) []any { return []any{&c.Language, &c.Name} },
-		`SELECT language, name FROM contexts WHERE workspace_id = $1`, workspaceID)
+// readContexts returns the id of each context's latest execution. It is empty for one that an earlier release ran.
+func readContexts(ctx context.Context, q querier, workspaceID string) (map[Context]string, error) {
+	type row struct {
+		Context
+		latest string
+	}
+	rows, err := scanAll(ctx, q, func(r *row) []any { return []any{&r.Language, &r.Name, &r.latest} },
+		`SELECT language, name, last_execution FROM contexts WHERE workspace_id = $1`, workspaceID)
+	latest := map[Context]string{}
+	for _, r := range rows {
+		latest[r.Context] = r.latest
+	}
+	return latest, err
 }
 
-func addContext(t *tx, run Run, c Context) error {
-	return t.exec(`INSERT INTO contexts (workspace_id, language, name, tenant) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		run.WorkspaceID, c.Language, c.Name, run.Tenant)
+func setLatestExecution(t *tx, run Run, c Context, id string) error {
+	return t.exec(`INSERT INTO contexts (workspace_id, language, name, tenant, last_execution) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (workspace_id, language, name) DO UPDATE SET last_execution = $5`, run.WorkspaceID, c.Language, c.Name, run.Tenant, id)
 }

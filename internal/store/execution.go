@@ -36,10 +36,12 @@ type Execution struct {
 type Start struct {
 	ID   string
 	Time time.Time
-	// Language names the body that holds Code. Empty means Python.
-	Language string
-	Code     []byte
-	Meta     []byte
+	// Its Language names the body that holds Code. Empty means Python.
+	audit.Details
+	Code []byte
+	Meta []byte
+	// Inputs is nil if the working folder was empty.
+	Inputs *InputNode
 }
 
 // Finish is what goes on record after.
@@ -53,8 +55,9 @@ type Finish struct {
 	Result     []byte
 	// SandboxID is set if the code may have run.
 	SandboxID string
-	// Context, if set, is added to those in which the workspace has run code.
+	// Context is set with it. The execution becomes that context's latest.
 	Context *Context
+	Details audit.Details
 	// The blobs of Changed are already saved.
 	Changed []sandbox.File
 	Removed []sandbox.File
@@ -89,7 +92,18 @@ func (s *Executions) Begin(ctx context.Context, l *Lease, start Start, progress 
 // storeStart saves the bodies of an execution's start, and returns its entry. Like storeFinish, it runs before the
 // record's lock is taken, because every tenant waits for that lock.
 func storeStart(t *tx, run Run, start Start) (audit.Entry, error) {
-	entry := audit.Entry{Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}}
+	entry := audit.Entry{
+		Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}, Details: start.Details,
+	}
+	if start.Inputs != nil {
+		root, err := putInputs(t, run.Tenant, start.Inputs)
+		if err == nil {
+			err = addArtifact(t, &entry, audit.Inputs, root)
+		}
+		if err != nil {
+			return entry, err
+		}
+	}
 	return entry, addBodies(t, &entry, map[string][]byte{language.Extension(start.Language): start.Code, audit.PendingMeta: start.Meta})
 }
 
@@ -129,7 +143,7 @@ func finishExecution(t *tx, signer *recordSigner, run Run, request Event, f Fini
 
 // storeFinish saves the bodies of an execution's end, updates its workspace, and returns its entry.
 func storeFinish(t *tx, run Run, request Event, f Finish) (audit.Entry, error) {
-	entry := audit.Entry{Kind: audit.Finish, Execution: f.ID, Tenant: run.Tenant, Status: string(f.Status), Bodies: map[string]string{}}
+	entry := audit.Entry{Kind: audit.Finish, Execution: f.ID, Tenant: run.Tenant, Status: string(f.Status), Bodies: map[string]string{}, Details: f.Details}
 	if err := addBodies(t, &entry, map[string][]byte{audit.Meta: f.Meta, audit.Result: f.Result}); err != nil {
 		return entry, err
 	}
@@ -151,14 +165,32 @@ func addBodies(t *tx, entry *audit.Entry, bodies map[string][]byte) error {
 	for name, data := range bodies {
 		digest, err := putBlob(t, entry.Tenant, data)
 		if err == nil {
-			err = t.exec(`INSERT INTO artifacts (execution_id, name, tenant, sha256) VALUES ($1, $2, $3, $4)`, entry.Execution, name, entry.Tenant, digest)
+			err = addArtifact(t, entry, name, digest)
 		}
 		if err != nil {
 			return err
 		}
-		entry.Bodies[name] = digest
 	}
 	return nil
+}
+
+func addArtifact(t *tx, entry *audit.Entry, name, digest string) error {
+	entry.Bodies[name] = digest
+	return t.exec(`INSERT INTO artifacts (execution_id, name, tenant, sha256) VALUES ($1, $2, $3, $4)`, entry.Execution, name, entry.Tenant, digest)
+}
+
+// size is how many bytes the execution has added to the store.
+func (f Finish) size() int64 {
+	size := int64(len(f.Meta) + len(f.Result))
+	for _, file := range f.Changed {
+		size += file.Size
+	}
+	return size
+}
+
+// Request returns the code.requested event that began an execution.
+func (s *Executions) Request(ctx context.Context, x Execution) (Event, error) {
+	return readEvent(ctx, s.db, x.eventID)
 }
 
 // Get returns one of a tenant's executions.

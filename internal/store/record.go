@@ -31,8 +31,8 @@ type signedHead struct {
 	signed []byte
 }
 
-// SignWith lets the store write to the record, and begins the record if there is none. Call it before any
-// other use of the store.
+// SignWith lets the store write to the record. It begins the record if there is none, and upgrades one in format 1. Call
+// it before any other use of the store.
 func (s *Record) SignWith(ctx context.Context, signer note.Signer, publicKey string) error {
 	s.signer = &recordSigner{signer: signer, publicKey: publicKey}
 	return s.db.write(ctx, durable, func(t *tx) error {
@@ -44,8 +44,10 @@ func (s *Record) SignWith(ctx context.Context, signer note.Signer, publicKey str
 		} else if !begun {
 			return writeHead(t, s.signer, audit.Head{})
 		}
-		_, err := readHead(t, s.signer)
-		return err
+		if _, err := readHead(t, s.signer); err != nil {
+			return err
+		}
+		return upgradeRecord(t, s.signer)
 	})
 }
 
@@ -109,12 +111,22 @@ func appendEntry(t *tx, signer *recordSigner, entry *audit.Entry) error {
 	if err != nil {
 		return err
 	}
-	entry.Index, entry.Previous, entry.Time = head.Entries+1, head.Last, time.UnixMilli(t.now).UTC()
+	own, err := readTenantHead(t, entry.Tenant)
+	if err != nil {
+		return err
+	}
+	// A tenant's times never go back, so its entries between two dates are always consecutive.
+	own.lastAt = max(own.lastAt, t.now)
+	entry.Index, entry.Previous, entry.Time = head.Entries+1, head.Last, time.UnixMilli(own.lastAt).UTC()
+	entry.Format, entry.TenantIndex, entry.TenantPrevious = recordFormat, own.entries+1, own.digest
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return err
 	}
 	if err := t.exec(`INSERT INTO record_entries (n, tenant, line) VALUES ($1, $2, $3)`, entry.Index, entry.Tenant, line); err != nil {
+		return err
+	}
+	if err := writeTenantHead(t, entry.Tenant, own.extend(line)); err != nil {
 		return err
 	}
 	return writeHead(t, signer, audit.Head{Entries: entry.Index, Last: audit.Digest(line)})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -68,6 +69,13 @@ func readRun(ctx context.Context, q querier, id string) (run Run, err error) {
 func (s *Runs) Get(ctx context.Context, tenant, id string) (run Run, err error) {
 	err = scanOne(ctx, s.db, selectRun+`WHERE id = $1 AND tenant = $2`, args{id, tenant}, runFields(&run)...)
 	return run, err
+}
+
+// List lists a tenant's runs, newest first. after, if set, names the last of the page before. Reads of files are left out.
+func (s *Runs) List(ctx context.Context, tenant, after string, limit int) ([]Run, error) {
+	// An id is hex, and begins with the time of admission.
+	return scanAll(ctx, s.db, runFields, selectRun+`WHERE tenant = $1 AND id < $2 AND request_type <> $3 ORDER BY id DESC LIMIT $4`,
+		tenant, cmp.Or(after, "g"), ReadRequested, limit)
 }
 
 // lockAndReadRun locks a run and reads it afresh.

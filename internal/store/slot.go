@@ -50,14 +50,16 @@ func takeSlot(t *tx, eventID string, limits scheduler.Limits) (queued bool, err 
 		return false, err
 	}
 	var (
-		total, own   int
-		othersQueued bool
+		total, own, ownLimit int
+		othersQueued         bool
 	)
-	err = t.scan(`SELECT count(*), count(*) FILTER (WHERE tenant = $1), `+anyQueued+` FROM `+allSlots, args{tenant}, &total, &own, &othersQueued)
+	err = t.scan(`SELECT count(*), count(*) FILTER (WHERE tenant = $1), `+anyQueued+`,
+		coalesce((SELECT sandboxes FROM tenants WHERE name = $1), 0) FROM `+allSlots, args{tenant}, &total, &own, &othersQueued, &ownLimit)
+	limits.OfTenant = map[string]int{tenant: ownLimit}
 	switch {
 	case err != nil:
 		return false, err
-	case !othersQueued && limits.HasFreeSlot(total, own):
+	case !othersQueued && limits.HasFreeSlot(tenant, total, own):
 		return false, setHasSlot(t, workspace, true)
 	}
 	// Nothing changes if another delivery of the event has given it a slot meanwhile.
@@ -104,6 +106,7 @@ func (s *Slots) Dispatch(ctx context.Context) (ids []string, err error) {
 }
 
 func readSchedulerState(t *tx, limits scheduler.Limits) (state scheduler.State, err error) {
+	limits.OfTenant = map[string]int{}
 	state = scheduler.State{Limits: limits, Now: time.UnixMilli(t.now), LastServed: map[string]int64{}}
 	state.Slots, err = scanAll(t.ctx, t.conn,
 		func(s *scheduler.Slot) []any {
@@ -121,10 +124,12 @@ func readSchedulerState(t *tx, limits scheduler.Limits) (state scheduler.State, 
 	for _, r := range state.Queue {
 		if _, known := state.LastServed[r.Tenant]; !known && err == nil {
 			var last int64
+			var ownLimit int
 			// A read has no entry in the record, and counts as half way to the next.
-			err = t.scan(`SELECT coalesce(max(n), 0) FROM (SELECT 2 * max(entry) AS n FROM executions WHERE tenant = $1
-				UNION ALL SELECT 2 * max(after_entry) + 1 FROM readings WHERE tenant = $1) served`, args{r.Tenant}, &last)
-			state.LastServed[r.Tenant] = last
+			err = t.scan(`SELECT coalesce(max(n), 0), coalesce((SELECT sandboxes FROM tenants WHERE name = $1), 0)
+				FROM (SELECT 2 * max(entry) AS n FROM executions WHERE tenant = $1
+				UNION ALL SELECT 2 * max(after_entry) + 1 FROM readings WHERE tenant = $1) served`, args{r.Tenant}, &last, &ownLimit)
+			state.LastServed[r.Tenant], state.OfTenant[r.Tenant] = last, ownLimit
 		}
 	}
 	return state, err

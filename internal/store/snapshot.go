@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"iter"
 	"math"
+	"strings"
 
 	"sandchain/pkg/audit"
 )
@@ -31,6 +32,9 @@ func (s *Record) Snapshot(ctx context.Context, fn func(*Snapshot) error) (result
 	return cmp.Or(result, unreadable(err))
 }
 
+// Live returns a view that writes do show in, and that holds nothing open, for a reader that may be slow.
+func (s *Record) Live(ctx context.Context) audit.Source { return &Snapshot{ctx, s.db} }
+
 // unreadable marks every error but those that say that something is missing.
 func unreadable(err error) error {
 	if err == nil || err == io.EOF || errors.Is(err, ErrNotFound) || errors.Is(err, errNoHead) { //nolint:errorlint // A wrapped EOF is a broken connection.
@@ -47,22 +51,34 @@ func (s *Snapshot) Head() ([]byte, error) {
 
 // Lines yields the record's entries.
 func (s *Snapshot) Lines() iter.Seq2[[]byte, error] {
-	type row struct {
-		n    int64
-		line []byte
-	}
 	return func(yield func([]byte, error) bool) {
+		for row, err := range recordRows(s.ctx, s.q) {
+			if !yield(row.line, unreadable(err)) {
+				return
+			}
+		}
+	}
+}
+
+type recordRow struct {
+	n      int64
+	tenant string
+	line   []byte
+}
+
+func recordRows(ctx context.Context, q querier) iter.Seq2[recordRow, error] {
+	return func(yield func(recordRow, error) bool) {
 		for after := int64(math.MinInt64); ; {
-			page, err := scanAll(s.ctx, s.q, func(r *row) []any { return []any{&r.n, &r.line} },
-				`SELECT n, line FROM record_entries WHERE n > $1 ORDER BY n LIMIT 500`, after)
+			page, err := scanAll(ctx, q, func(r *recordRow) []any { return []any{&r.n, &r.tenant, &r.line} },
+				`SELECT n, tenant, line FROM record_entries WHERE n > $1 ORDER BY n LIMIT 500`, after)
 			if err != nil {
-				yield(nil, unreadable(err))
+				yield(recordRow{}, err)
 			}
 			if err != nil || len(page) == 0 {
 				return
 			}
 			for _, r := range page {
-				if after = r.n; !yield(r.line, nil) {
+				if after = r.n; !yield(r, nil) {
 					return
 				}
 			}
@@ -72,9 +88,12 @@ func (s *Snapshot) Lines() iter.Seq2[[]byte, error] {
 
 // Open finds a body the way a download does, so that what verifies is what users get.
 func (s *Snapshot) Open(e audit.Entry, name string) (io.ReadCloser, error) {
-	digest, err := artifactDigest(s.ctx, s.q, e.Tenant, e.Execution, name)
-	if err != nil {
-		return nil, notExist(err)
+	digest := e.Bodies[name]
+	if !strings.HasPrefix(name, audit.InputPrefix) {
+		var err error
+		if digest, err = artifactDigest(s.ctx, s.q, e.Tenant, e.Execution, name); err != nil {
+			return nil, notExist(err)
+		}
 	}
 	blob, err := openBlob(s.ctx, s.q, e.Tenant, digest)
 	if err != nil {

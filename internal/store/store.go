@@ -5,7 +5,8 @@
 // is part of a transaction that its caller began.
 //
 // On PostgreSQL, writes take named locks in this order, which prevents deadlocks: the tenant's admission lock, then the run's
-// lock (which is its workspace's, if it has one), then the record's. No write takes two locks of one kind, and the
+// lock (which is its workspace's, if it has one), then its row of daily usage, then the record's.
+// No write takes two locks of one kind, and the
 // lock on sandbox slots is taken alone.
 package store
 
@@ -65,6 +66,8 @@ type Store struct {
 	Documents     *Documents
 	Passages      *Passages
 	Readings      *Readings
+	Tenants       *Tenants
+	Secrets       *Secrets
 
 	db         engine
 	watches    *watchers
@@ -79,7 +82,7 @@ func newStore(db engine, watches *watchers) *Store {
 	s.Keys, s.Runs, s.Events, s.Steps, s.Slots = (*Keys)(s), (*Runs)(s), (*Events)(s), (*Steps)(s), (*Slots)(s)
 	s.Conversations, s.Workspaces, s.Blobs = (*Conversations)(s), (*Workspaces)(s), (*Blobs)(s)
 	s.Executions, s.Record, s.Documents, s.Passages = (*Executions)(s), (*Record)(s), (*Documents)(s), (*Passages)(s)
-	s.Readings = (*Readings)(s)
+	s.Readings, s.Tenants, s.Secrets = (*Readings)(s), (*Tenants)(s), (*Secrets)(s)
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"sandchain/internal/sandbox"
 )
@@ -29,8 +30,8 @@ type Workspace struct {
 	Claim string
 	// SandboxID names the sandbox in which its code last ran, if any has.
 	SandboxID string
-	// Contexts lists those in which its code has run, in any sandbox.
-	Contexts []Context
+	// Contexts holds those in which its code has run, in any sandbox, each with the id of its latest execution.
+	Contexts map[Context]string
 	// Image and MemoryMB are what its code last asked for. Zero values stand for the server's defaults.
 	Image    string
 	MemoryMB int
@@ -50,6 +51,25 @@ func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace,
 		w.Files = sandbox.RegularFiles(w.Tree)
 	}
 	return w, err
+}
+
+// WorkspaceSummary is a workspace's row in a list.
+type WorkspaceSummary struct {
+	Name   string
+	UsedAt time.Time
+	// HasSlot is set while it has the right to a sandbox.
+	HasSlot      bool
+	Files, Bytes int64
+}
+
+// List lists a tenant's workspaces whose names come after the given one.
+func (s *Workspaces) List(ctx context.Context, tenant, after string, limit int) ([]WorkspaceSummary, error) {
+	const own = `FROM workspace_files WHERE workspace_id = w.id AND type = ''`
+	return scanAll(ctx, s.db, func(w *WorkspaceSummary) []any {
+		return []any{&w.Name, millis{&w.UsedAt}, &w.HasSlot, &w.Files, &w.Bytes}
+	},
+		`SELECT name, used_at, seated, (SELECT count(*) `+own+`), (SELECT CAST(coalesce(sum(size), 0) AS BIGINT) `+own+`)
+		FROM workspaces w WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3`, tenant, after, limit)
 }
 
 // Configure stores w's Image and MemoryMB.

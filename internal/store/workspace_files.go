@@ -82,7 +82,7 @@ func applyFiles(t *tx, run Run, f Finish) error {
 		return err
 	}
 	if f.Context != nil {
-		if err := addContext(t, run, *f.Context); err != nil {
+		if err := setLatestExecution(t, run, *f.Context, f.ID); err != nil {
 			return err
 		}
 	}

@@ -1,111 +1,71 @@
 package audit
 
-// This file writes and verifies a bundle: a zip file of the whole record. It holds the signed head, the entries, and
-// the bodies (code, results and files) that have not been deleted.
+// This file reads and verifies a bundle. Anyone may have made the zip file, so nothing large is held in memory until the
+// signed head has proved it.
 
 import (
 	"archive/zip"
 	"bufio"
 	"bytes"
-	"encoding/json"
+	"compress/flate"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
-	"maps"
-	"slices"
+	"math"
 )
 
-// The names in a bundle. A body is named by its digest, so code in a sandbox cannot choose a name.
 const (
-	bundleHead    = "head"
-	bundleEntries = "entries.jsonl"
-	bundleBodies  = "bodies/"
+	// usualLine holds an entry with 10,000 files, and maxLine is far above one with the most that a workspace may hold.
+	usualLine = 4 << 20
+	maxLine   = 256 << 20
+	maxHead   = 1 << 20
 )
 
-// maxLine is far above an entry with the most files that a workspace may hold.
-const maxLine = 256 << 20
+// errDamaged means that a part of a bundle cannot be what was exported.
+var errDamaged = errors.New("it is damaged or cut short")
 
-// Export writes a record as a bundle, with every body that has not been pruned. It verifies nothing.
-func Export(w io.Writer, src Source) error {
-	archive := zip.NewWriter(w)
-	signed, err := src.Head()
-	if err == nil {
-		err = add(archive, bundleHead, bytes.NewReader(signed))
-	}
-	if err != nil {
-		return err
-	}
-	entries, err := archive.Create(bundleEntries)
-	if err != nil {
-		return err
-	}
-	for line, err := range src.Lines() {
-		if err == nil {
-			_, err = fmt.Fprintf(entries, "%s\n", line)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := exportBodies(archive, src); err != nil {
-		return err
-	}
-	return archive.Close()
-}
+func isDamage(err error) bool { return errors.Is(err, errDamaged) }
 
-func exportBodies(archive *zip.Writer, src Source) error {
-	written := map[string]bool{}
-	for line, err := range src.Lines() {
-		var e Entry
-		if err == nil {
-			err = json.Unmarshal(line, &e)
-		}
-		if err != nil {
-			return err
-		}
-		for _, name := range slices.Sorted(maps.Keys(e.Bodies)) {
-			digest := e.Bodies[name]
-			if written[digest] {
-				continue
-			}
-			body, err := src.Open(e, name)
-			if err == nil {
-				written[digest], err = true, errors.Join(add(archive, bundleBodies+digest, body), body.Close())
-			}
-			if err != nil && (written[digest] || !errors.Is(err, fs.ErrNotExist)) {
-				return fmt.Errorf("read %q of entry %d: %w", name, e.Index, err)
-			}
-		}
-	}
-	return nil
-}
-
-func add(archive *zip.Writer, name string, content io.Reader) error {
-	w, err := archive.Create(name)
-	if err == nil {
-		_, err = io.Copy(w, content)
+// unreadableEntry makes a fault of an error that shows a bundle to be damaged.
+func unreadableEntry(index int64, err error) error {
+	if isDamage(err) {
+		return &Fault{Index: index, Problem: errDamaged.Error()}
 	}
 	return err
 }
 
-// VerifyBundle is Verify for a bundle. It also refuses one that holds any file that the record does not list.
-func VerifyBundle(archive *zip.Reader, publicKey string, saved ...Head) (Report, error) {
-	b := bundle{files: map[string]*zip.File{}, opened: map[string]bool{}}
+// VerifyBundle is Verify for a bundle, of the whole record or of one tenant. It also refuses one that holds any file that
+// the record does not list.
+func VerifyBundle(archive *zip.Reader, publicKey string, saved ...Head) (report Report, err error) {
+	b := &bundle{files: map[string]*zip.File{}, opened: map[string]bool{}, largest: math.MaxUint64}
 	for _, f := range archive.File {
 		if b.files[f.Name] != nil {
 			return Report{}, fmt.Errorf("the bundle holds %.100q twice", f.Name)
 		}
 		b.files[f.Name] = f
 	}
-	report, err := Verify(b, publicKey, saved...)
+	signed, err := b.Head()
+	switch {
+	case err != nil:
+	case !bytes.HasPrefix(signed, []byte(tenantHeadTitle)):
+		head, _ := OpenHead(signed, publicKey) // Verify reports the error.
+		b.links = links{entries: head.Entries, end: head.Last}
+		report, err = Verify(b, publicKey, saved...)
+	case len(saved) > 0:
+		err = errors.New("a saved head covers the whole record, and this bundle holds one tenant's part: check it with no saved head")
+	default:
+		report, err = b.verifyTenant(signed, publicKey)
+	}
 	if err != nil {
-		return report, err
+		return Report{}, err
 	}
 	for _, f := range archive.File {
 		// A bundle that was unpacked and zipped again may have an entry for the folder itself.
-		if !b.opened[f.Name] && f.Name != bundleBodies {
+		if !b.opened[f.Name] && (f.Name != bundleBodies || f.UncompressedSize64 > 0) {
 			return Report{}, fmt.Errorf("the bundle holds %.100q, which the record does not list", f.Name)
 		}
 	}
@@ -115,26 +75,69 @@ func VerifyBundle(archive *zip.Reader, publicKey string, saved ...Head) (Report,
 type bundle struct {
 	files  map[string]*zip.File
 	opened map[string]bool
+	// largest is the size of the largest body that the head allows.
+	largest uint64
+	links   links
+	// proved is set once the entries are known to be the signed ones, however long.
+	proved bool
 }
 
-func (b bundle) open(name string) (io.ReadCloser, error) {
+// links says how a bundle's entries are chained, how many there are, and from which digest to which they lead.
+type links struct {
+	ofTenant   bool
+	entries    int64
+	start, end string
+}
+
+func (b *bundle) open(name string) (io.ReadCloser, error) {
 	if b.files[name] == nil {
 		return nil, fmt.Errorf("the bundle's %s: %w", name, fs.ErrNotExist)
 	}
 	b.opened[name] = true
-	return b.files[name].Open()
+	file, err := b.files[name].Open()
+	return member{file}, markDamage(err)
 }
 
-func (b bundle) Head() ([]byte, error) {
-	file, err := b.open(bundleHead)
+// member is a file in the zip.
+type member struct{ io.ReadCloser }
+
+func (m member) Read(p []byte) (int, error) {
+	n, err := m.ReadCloser.Read(p)
+	return n, markDamage(err)
+}
+
+func markDamage(err error) error {
+	if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, new(flate.CorruptInputError)) {
+		return errDamaged
+	}
+	return err
+}
+
+// read returns a file of at most limit bytes.
+func (b *bundle) read(name string, limit int64) ([]byte, error) {
+	file, err := b.open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, 1<<20))
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("the bundle's %s: %w", name, err)
+	}
+	return content, nil
 }
 
-func (b bundle) Lines() iter.Seq2[[]byte, error] {
+func (b *bundle) Head() ([]byte, error) { return b.read(bundleHead, maxHead) }
+
+func (b *bundle) Open(e Entry, name string) (io.ReadCloser, error) {
+	name = bundleBodies + e.Bodies[name]
+	if f := b.files[name]; f != nil && f.UncompressedSize64 > b.largest {
+		return nil, errDamaged
+	}
+	return b.open(name)
+}
+
+func (b *bundle) Lines() iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		file, err := b.open(bundleEntries)
 		if err != nil {
@@ -144,6 +147,7 @@ func (b bundle) Lines() iter.Seq2[[]byte, error] {
 		defer func() { _ = file.Close() }()
 		lines := bufio.NewScanner(file)
 		lines.Buffer(nil, maxLine)
+		lines.Split(b.splitLine)
 		for lines.Scan() {
 			if !yield(lines.Bytes(), nil) {
 				return
@@ -155,6 +159,45 @@ func (b bundle) Lines() iter.Seq2[[]byte, error] {
 	}
 }
 
-func (b bundle) Open(e Entry, name string) (io.ReadCloser, error) {
-	return b.open(bundleBodies + e.Bodies[name])
+// splitLine is a bufio.SplitFunc. It holds a tenant's entries to their very bytes.
+func (b *bundle) splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	advance, line, err = bufio.ScanLines(data, atEOF)
+	if advance > 0 && b.links.ofTenant && advance != len(line)+1 {
+		return 0, nil, errDamaged
+	}
+	if advance == 0 && len(data) >= usualLine && !b.proved {
+		if b.proved = b.entriesLeadToHead(); !b.proved {
+			return 0, nil, errDamaged
+		}
+	}
+	return advance, line, err
+}
+
+// entriesLeadToHead follows the chain's digests without holding any entry in memory.
+func (b *bundle) entriesLeadToHead() bool {
+	file, err := b.open(bundleEntries)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	in, digest, size := bufio.NewReaderSize(file, 64<<10), b.links.start, 0
+	for range b.links.entries {
+		hash := sha256.New()
+		if start, _ := in.Peek(128); b.links.ofTenant {
+			hash.Write([]byte(digest))
+		} else if !bytes.Contains(start, []byte(`"previous":"`+digest+`"`)) {
+			return false
+		}
+		for more := true; more; {
+			var piece []byte
+			piece, more, err = in.ReadLine()
+			if size += len(piece); err != nil || size > maxLine {
+				return false
+			}
+			hash.Write(piece)
+		}
+		digest, size = hex.EncodeToString(hash.Sum(nil)), 0
+	}
+	_, err = in.Peek(1)
+	return digest == b.links.end && errors.Is(err, io.EOF)
 }

@@ -11,19 +11,59 @@ import (
 // When an entry disagrees with the one before it, either may have been changed. The next link tells which: if it
 // fails too, the later one was. So a broken link is kept in pendingFault until the next has been checked.
 type chain struct {
-	saved      []Head
-	pruned     map[string]bool
-	executions int64
+	tally
+	saved   []Head
+	tenants map[string]tenantState
+	// observe, if set, is given each entry, with the state of its tenant before it.
+	observe func(e Entry, before tenantState)
 
 	last         Entry
 	digest       string
 	pendingFault *Fault
+	// tenantFault is the first entry that does not follow its tenant's last. A break in the record's chain explains it better.
+	tenantFault *Fault
+}
+
+// maxName is above the length of any tenant's name or action's id. Both are kept in memory before they are proved.
+const maxName = 256
+
+func parseEntry(index int64, line []byte) (e Entry, _ *Fault) {
+	if err := json.Unmarshal(line, &e); err != nil {
+		return e, &Fault{Index: index, Problem: "it is not valid JSON"}
+	}
+	if len(e.Execution) > maxName || len(e.Tenant) > maxName {
+		return e, &Fault{Index: index, Problem: "it was changed"}
+	}
+	return e, nil
+}
+
+// tally counts a chain's actions, and notes those that were pruned.
+type tally struct {
+	executions int64
+	pruned     map[string]bool
+}
+
+func (t *tally) count(e Entry) {
+	switch e.Kind {
+	case Start:
+		t.executions++
+	case Prune:
+		t.markPruned(e.Execution)
+	}
+}
+
+func (t *tally) markPruned(id string) {
+	if t.pruned == nil {
+		t.pruned = map[string]bool{}
+	}
+	t.pruned[id] = true
 }
 
 func (c *chain) walk(src Source, head Head) error {
+	c.tenants = map[string]tenantState{}
 	for line, err := range src.Lines() {
 		if err != nil {
-			return err
+			return unreadableEntry(c.last.Index+1, err)
 		}
 		if c.last.Index == head.Entries {
 			if err := c.link(head.Last); err != nil {
@@ -44,6 +84,9 @@ func (c *chain) walk(src Source, head Head) error {
 	if c.pendingFault != nil {
 		return c.pendingFault
 	}
+	if c.tenantFault != nil {
+		return c.tenantFault
+	}
 	for _, saved := range c.saved {
 		if saved.Entries > head.Entries {
 			return &Fault{Index: head.Entries + 1, Problem: fmt.Sprintf("the record was rolled back: a saved head counts %d entries", saved.Entries)}
@@ -54,9 +97,9 @@ func (c *chain) walk(src Source, head Head) error {
 
 func (c *chain) add(line []byte) error {
 	index := c.last.Index + 1
-	var e Entry
-	if err := json.Unmarshal(line, &e); err != nil {
-		return c.first(&Fault{Index: index, Problem: "it is not valid JSON"})
+	e, fault := parseEntry(index, line)
+	if fault != nil {
+		return c.first(fault)
 	}
 	if e.Index != index {
 		return c.first(&Fault{Index: index, Problem: fmt.Sprintf("it was removed or moved: entry %d stands in its place", e.Index)})
@@ -70,11 +113,13 @@ func (c *chain) add(line []byte) error {
 			return c.first(&Fault{index, e.Execution, "the record was rewritten at or before it: a saved head names another entry"})
 		}
 	}
-	switch e.Kind {
-	case Start:
-		c.executions++
-	case Prune:
-		c.pruned[e.Execution] = true
+	before := c.tenants[e.Tenant]
+	if !before.precedes(e) && c.tenantFault == nil {
+		c.tenantFault = &Fault{index, e.Execution, "it does not follow its tenant's previous entry"}
+	}
+	c.tenants[e.Tenant] = tenantState{before.entries + 1, TenantDigest(before.digest, line)}
+	if c.count(e); c.observe != nil {
+		c.observe(e, before)
 	}
 	return nil
 }

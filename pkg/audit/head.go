@@ -30,13 +30,9 @@ func (h Head) Sign(signer note.Signer) ([]byte, error) {
 
 // OpenHead checks a signed head against the record's public key, and returns what it says.
 func OpenHead(signed []byte, publicKey string) (Head, error) {
-	verifier, err := note.NewVerifier(publicKey)
+	opened, err := openNote(signed, publicKey)
 	if err != nil {
-		return Head{}, fmt.Errorf("the public key is not valid: %w", err)
-	}
-	opened, err := note.Open(signed, note.VerifierList(verifier))
-	if err != nil {
-		return Head{}, fmt.Errorf("the head was changed, or signed with another key: %w", err)
+		return Head{}, err
 	}
 	var h Head
 	if _, err := fmt.Sscanf(opened.Text, headFormat, &h.Entries, &h.Last); err != nil {
@@ -46,4 +42,16 @@ func OpenHead(signed []byte, publicKey string) (Head, error) {
 		h.Last = ""
 	}
 	return h, nil
+}
+
+func openNote(signed []byte, publicKey string) (*note.Note, error) {
+	verifier, err := note.NewVerifier(publicKey)
+	if err != nil {
+		return nil, fmt.Errorf("the public key is not valid: %w", err)
+	}
+	opened, err := note.Open(signed, note.VerifierList(verifier))
+	if err != nil {
+		return nil, fmt.Errorf("the head was changed, or signed with another key: %w", err)
+	}
+	return opened, nil
 }

@@ -12,8 +12,6 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"maps"
-	"slices"
 )
 
 // Source is a record at one moment: a database's snapshot, or an exported bundle.
@@ -28,7 +26,7 @@ type Source interface {
 
 // Fault is the first entry at which verification fails.
 type Fault struct {
-	Index     int64
+	Index     int64  // in a tenant's bundle, among that tenant's entries
 	Execution string // empty if the entry is missing or unreadable
 	Problem   string
 }
@@ -45,6 +43,8 @@ type Report struct {
 	Head       Head
 	Executions int64
 	Pruned     int64
+	// Scope is set for a tenant's bundle. Head then counts the bundle's entries, and has the TenantDigest up to its last.
+	Scope Scope
 }
 
 // Verify checks the head's signature, the chain, and every body that has not been pruned. The record must
@@ -59,58 +59,54 @@ func Verify(src Source, publicKey string, saved ...Head) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	chain := chain{saved: saved, pruned: map[string]bool{}}
+	chain := chain{saved: saved}
 	broken := chain.walk(src, head)
-	var fault *Fault
-	if broken != nil && !errors.As(broken, &fault) {
-		return Report{}, broken
-	}
-	// A bad body may come before a break in the chain.
-	intact := head.Entries
-	if fault != nil {
-		intact = fault.Index - 1
-	}
-	if err := checkBodies(src, intact, chain.pruned, fault != nil); err != nil {
+	if err := checkBodies(src, 1, head.Entries, chain.pruned, broken); err != nil {
 		return Report{}, err
-	}
-	if broken != nil {
-		return Report{}, broken
 	}
 	return Report{Head: head, Executions: chain.executions, Pruned: int64(len(chain.pruned))}, nil
 }
 
-// checkBodies checks the bodies of the first count entries. If the chain is broken, the entry that pruned a
-// body may lie past the break, so a missing body proves nothing.
-func checkBodies(src Source, count int64, pruned map[string]bool, broken bool) error {
-	for line, err := range src.Lines() {
-		if err != nil {
-			return err
+// checkBodies checks the bodies of the entries from first to last, and returns the earliest fault. broken is what the
+// check of the chain returned: a bad body may come before that break. But the entry that pruned a body may lie past
+// the break, so a missing body then proves nothing.
+func checkBodies(src Source, first, last int64, pruned map[string]bool, broken error) error {
+	if fault, ok := errors.AsType[*Fault](broken); ok {
+		last = fault.Index - 1
+	} else if broken != nil {
+		return broken
+	}
+	walk := bodyWalk{src: src, seen: map[seenInput]bool{}, visit: func(e Entry, name string) (bool, error) {
+		digest, err := digestOf(src, e, name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && broken != nil:
+			return false, nil
+		case errors.Is(err, fs.ErrNotExist):
+			return false, &Fault{e.Index, e.Execution, fmt.Sprintf("its body %q is missing", name)}
+		case err != nil && !isDamage(err):
+			return false, fmt.Errorf("read %q of entry %d: %w", name, e.Index, err)
+		case err != nil || digest != e.Bodies[name]:
+			return false, &Fault{e.Index, e.Execution, fmt.Sprintf("its body %q was changed", name)}
 		}
-		if count--; count < 0 {
+		return true, nil
+	}}
+	index := first - 1
+	for line, err := range src.Lines() {
+		if index++; index > last {
 			break
 		}
 		var e Entry
-		if err := json.Unmarshal(line, &e); err != nil {
+		if err == nil {
+			err = json.Unmarshal(line, &e)
+		}
+		if e.Index = index; err == nil && !pruned[e.Execution] {
+			err = walk.entry(e)
+		}
+		if err != nil {
 			return err
 		}
-		if pruned[e.Execution] {
-			continue
-		}
-		for _, name := range slices.Sorted(maps.Keys(e.Bodies)) {
-			digest, err := digestOf(src, e, name)
-			switch {
-			case errors.Is(err, fs.ErrNotExist):
-				if !broken {
-					return &Fault{e.Index, e.Execution, fmt.Sprintf("its body %q is missing", name)}
-				}
-			case err != nil:
-				return fmt.Errorf("read %q of entry %d: %w", name, e.Index, err)
-			case digest != e.Bodies[name]:
-				return &Fault{e.Index, e.Execution, fmt.Sprintf("its body %q was changed", name)}
-			}
-		}
 	}
-	return nil
+	return broken
 }
 
 func digestOf(src Source, e Entry, name string) (string, error) {

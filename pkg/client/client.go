@@ -6,8 +6,6 @@
 //	c, err := client.New("http://127.0.0.1:30080", key)
 //	id, err := c.Exec(ctx, event.CodeRequest{Code: "6 * 7"})
 //	run, err := c.Follow(ctx, id, nil)
-//
-// Text that comes back may have been written by a model or by code. Escape it before you show it.
 package client
 
 import (

@@ -22,9 +22,11 @@ type Execution struct {
 	Workspace  string       `json:"workspace"`
 	StartedAt  time.Time    `json:"started_at"`
 	DurationMS int64        `json:"duration_ms"`
-	CodeURL    string       `json:"code_url"`
-	MetaURL    string       `json:"meta_url"`
-	ResultURL  string       `json:"result_url"`
+	// Pruned is set once its code, inputs and result have been deleted for their age.
+	Pruned    bool   `json:"pruned,omitempty"`
+	CodeURL   string `json:"code_url"`
+	MetaURL   string `json:"meta_url"`
+	ResultURL string `json:"result_url"`
 }
 
 // Filter narrows a list of executions. A zero field lets all through.
@@ -51,30 +53,39 @@ func (f Filter) query() url.Values {
 
 // Executions lists the record, newest first, fetching pages as they are needed. An error ends the list.
 func (c *Client) Executions(ctx context.Context, filter Filter) iter.Seq2[Execution, error] {
-	return func(yield func(Execution, error) bool) {
-		for query := filter.query(); ; {
-			var page struct {
-				Executions []Execution `json:"executions"`
-				Next       string      `json:"next_cursor"`
-			}
-			if err := c.call(ctx, http.MethodGet, "/v1/executions?"+query.Encode(), &page); err != nil {
-				yield(Execution{}, err)
-				return
-			}
-			for _, e := range page.Executions {
-				if !yield(e, nil) {
-					return
-				}
-			}
-			if page.Next == "" || page.Next == query.Get("cursor") {
-				return
-			}
-			query.Set("cursor", page.Next)
-		}
-	}
+	return list[Execution](ctx, c, "executions", filter.query())
 }
 
-// Artifact returns ID.py, ID.meta.json or ID.result.json, byte for byte as it is on record.
+// Inputs lists the files that an execution found in its working folder. Download gives each as it was then.
+func (c *Client) Inputs(ctx context.Context, id string) ([]event.File, error) {
+	var reply struct{ Files []event.File }
+	err := c.call(ctx, http.MethodGet, "/v1/executions/"+url.PathEscape(id)+"/inputs", &reply)
+	return reply.Files, err
+}
+
+// Replay runs an execution again in a new sandbox, and waits for the comparison of the two results.
+func (c *Client) Replay(ctx context.Context, id string) (replay event.Replay, err error) {
+	resp, err := c.send(ctx, http.MethodPost, "/v1/executions/"+url.PathEscape(id)+"/replay", nil, nil)
+	if err == nil {
+		err = decode(resp, &replay)
+	}
+	return replay, err
+}
+
+// Export writes the tenant's part of the record, from since and before until, as a bundle that package audit verifies. A
+// zero time is no bound.
+func (c *Client) Export(ctx context.Context, w io.Writer, since, until time.Time) error {
+	resp, err := c.send(ctx, http.MethodGet, "/v1/record/export?"+Filter{Since: since, Until: until}.query().Encode(), nil, nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	_, err = io.Copy(w, resp.Body)
+	return err
+}
+
+// Artifact returns ID.py, ID.meta.json or ID.result.json, byte for byte as it is on record. Only the metadata of an
+// execution with more than 64 inputs differs: it lists them, where the record has the digest of their tree.
 // Code in another language has its own extension, and answers to ID.py too.
 func (c *Client) Artifact(ctx context.Context, name string) ([]byte, error) {
 	resp, err := c.send(ctx, http.MethodGet, "/v1/executions/"+url.PathEscape(name), nil, nil)

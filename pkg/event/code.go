@@ -56,6 +56,10 @@ type Result struct {
 	Displays []Display `json:"displays,omitempty"`
 	// Connections lists what the code asked the proxy to reach.
 	Connections []Connection `json:"connections,omitempty"`
+	// Activity is absent where the back end cannot trace.
+	Activity *Activity `json:"activity,omitempty"`
+	// ReplayOf is set if this was a replay. It names the execution that ran again.
+	ReplayOf string `json:"replay_of,omitempty"`
 	// StateReset is set when the variables of the context's earlier executions were gone before this one.
 	StateReset bool   `json:"state_reset"`
 	Claim      string `json:"claim"`
@@ -91,6 +95,42 @@ type Connection struct {
 	Error         string `json:"error,omitempty"`
 	BytesSent     int64  `json:"bytes_sent"`
 	BytesReceived int64  `json:"bytes_received"`
+	// Secrets names those whose values were sent over it, separated by spaces.
+	Secrets string `json:"secrets,omitempty"`
+}
+
+// Activity is what gVisor saw an execution's code do.
+type Activity struct {
+	// Programs holds the arguments of each program that it started, its name first.
+	Programs [][]string `json:"programs"`
+	// Read and Written name files of the working folder.
+	Read    []string `json:"read"`
+	Written []string `json:"written"`
+	// Truncated is set if a list was cut, or gVisor left something out.
+	Truncated bool `json:"truncated"`
+}
+
+// Replay is what came of running an execution again.
+type Replay struct {
+	// ExecutionID names the replay, which is itself on record.
+	ExecutionID string `json:"execution_id"`
+	ReplayOf    string `json:"replay_of"`
+	// EarlierCells counts the executions of its context that were run again before it.
+	EarlierCells int          `json:"earlier_cells"`
+	Matches      bool         `json:"matches"`
+	Differences  []Difference `json:"differences"`
+	ImageDiffers bool         `json:"image_differs"`
+	// Notes says, in sentences, what was not as it had been.
+	Notes []string `json:"notes"`
+}
+
+// Difference is one way in which a replay's result is not the recorded one.
+type Difference struct {
+	// What is status, exit_code, stdout, stderr, displays, or files/ and a file's name.
+	What string `json:"what"`
+	// Recorded and Replayed hold a text from the first line that differs, or a file's digest. They are empty for what is absent.
+	Recorded string `json:"recorded"`
+	Replayed string `json:"replayed"`
 }
 
 // Start reports that an execution is on record and about to run.

@@ -40,6 +40,7 @@ func newEstate(t *testing.T) estate {
 	e := estate{Server: s, owner: s.Tenant("research"), stranger: s.Tenant("finance")}
 	e.owner.Put("w", "a.txt", private)
 	e.owner.Do(http.MethodPut, ownedDocument, private)
+	e.owner.Do(http.MethodPut, "/v1/secrets/TOKEN", `{"value": "`+private+`", "hosts": ["research.test"]}`)
 	e.run = e.owner.Begin(event.ChatRequested, event.ChatRequest{Message: private, Conversation: "w"})
 	e.execution = gjson.GetBytes(e.owner.Follow(e.run, nil).Result, "executions.0.execution_id").Str
 	return e
@@ -57,7 +58,7 @@ func (e estate) routes(t *testing.T) []*routers.Route {
 // path returns a route's path for the things that the owner has.
 func (e estate) path(route *routers.Route) string {
 	return strings.NewReplacer("{run}", e.run, "{event}", store.DeriveID(e.run, "request"), "{execution}", e.execution,
-		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js",
+		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js", "{secret}", "TOKEN",
 		"{collection}", "legal_docs", "/search", "/search?q=secret").Replace(route.Path)
 }
 
@@ -80,6 +81,7 @@ var samples = map[string]sample{
 	"postEvent":          {body: `{"code": "import os; os.listdir(), open('a.txt').read()", "workspace": "w"}`, headers: append(servertest.EventHeaders(event.CodeRequested), servertest.Wait), makes: true},
 	"putFile":            {body: "other bytes", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
 	"putDocument":        {body: "other words", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
+	"putSecret":          {body: `{"value": "other value", "hosts": ["a.test"]}`, makes: true},
 	"listCollections":    {makes: true},
 	"listDocuments":      {makes: true},
 	"searchDocuments":    {makes: true},
@@ -104,7 +106,8 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 		return reply
 	}
 	holdings := func() string {
-		return e.owner.Get("/v1/conversations/w") + e.owner.Get("/v1/workspaces/w/files") + e.owner.Get("/v1/collections/legal_docs/documents")
+		return e.owner.Get("/v1/conversations/w") + e.owner.Get("/v1/workspaces/w/files") + e.owner.Get("/v1/collections/legal_docs/documents") +
+			e.owner.Get("/v1/secrets")
 	}
 	before := holdings()
 
@@ -127,6 +130,7 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 			e.stranger.Do(http.MethodDelete, "/v1/conversations/w", "")
 			e.stranger.Do(http.MethodDelete, "/v1/workspaces/w", "")
 			e.stranger.Do(http.MethodDelete, ownedDocument, "")
+			e.stranger.Do(http.MethodDelete, "/v1/secrets/TOKEN", "")
 		}
 	}
 	if after := holdings(); after != before {

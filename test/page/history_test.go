@@ -60,3 +60,24 @@ func TestTheHistoryFollowsChanges(t *testing.T) {
 	b.count("#executions > li", 1)
 	b.focusIsOn("#newer")
 }
+
+func TestTheHistoryShowsInputsAndActivityAndReplays(t *testing.T) {
+	s := servertest.Start(t)
+	u := s.Tenant("research")
+	u.Put("w", "sales.csv", "b\na\n")
+	u.Exec("w", "import subprocess, time\nsubprocess.run(['sort', 'sales.csv', '-o', '<b>.txt'])\ntime.time()")
+	u.Put("w", "sales.csv", "overwritten")
+	b := open(t, s.URL+"/#key="+u.Key)
+	b.press("Code execution history")
+	b.expandNewest()
+	b.see(".evidence", "sort sales.csv -o <b>.txt")
+	if got := b.download("Download sales.csv", "sales.csv"); got != "b\na\n" {
+		t.Errorf("the input is %q", got)
+	}
+	b.press("Replay")
+	b.see(".replay", "stdout, recorded")
+	b.look("history-replay")
+	if got := b.download("Export", "record.zip"); got[:2] != "PK" {
+		t.Errorf("the export begins %.20q", got)
+	}
+}

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -112,6 +113,17 @@ func TestEveryReleasesDataOpens(t *testing.T) {
 			if out := s.Run("audit", "verify", "--head", filepath.Join(dir, "head")); !strings.Contains(out.Stdout, "executions: 5; pruned: 1") {
 				t.Errorf("%+v", out)
 			}
+			checkTenantsBundle(t, s, u, 5)
 		})
+	}
+}
+
+// checkTenantsBundle sees that a tenant's bundle verifies, with all its executions from before the upgrade and after.
+func checkTenantsBundle(t *testing.T, s *servertest.Server, u *servertest.User, executions int) {
+	path := filepath.Join(t.TempDir(), "tenant.zip")
+	check(t, os.WriteFile(path, []byte(u.Get("/v1/record/export")), 0o600))
+	key := u.Do(http.MethodGet, "/v1/record/head", "").Header.Get("Sandchain-Public-Key")
+	if out := s.Run("audit", "verify", path, "--public-key", key); !strings.Contains(out.Stdout, fmt.Sprintf("executions: %d;", executions)) {
+		t.Errorf("%+v", out)
 	}
 }

@@ -10,11 +10,12 @@ import (
 	"sandchain/internal/service"
 )
 
-// access serves what a front end needs in order to act for a key.
+// access serves what a front end needs in order to act for a key, and what the tenant's keys have used.
 type access struct{ *service.Service }
 
 func (h access) mount(v1 gin.IRoutes) {
 	v1.GET("/me", api.Handle(h.me))
+	v1.GET("/usage", api.Handle(h.usage))
 	v1.POST("/tokens", api.Handle(h.signLink))
 }
 
@@ -39,4 +40,16 @@ func (h access) signLink(c *gin.Context) error {
 		return service.Invalid.Errorf(rule)
 	}
 	return api.WriteJSON(c, http.StatusOK, gin.H{"url": signed, "expires_at": signer.Expires})
+}
+
+func (h access) usage(c *gin.Context) error {
+	since, until, err := period(c)
+	if err != nil {
+		return err
+	}
+	rows, err := h.Usage.ByDay(c.Request.Context(), auth.Caller(c), since, until)
+	if err != nil {
+		return err
+	}
+	return api.WriteJSON(c, http.StatusOK, gin.H{"usage": rows})
 }

@@ -70,7 +70,7 @@ func (h documents) put(c *gin.Context, collection service.CollectionID) error {
 		_ = json.NewEncoder(c.Writer).Encode(line) // If the client has gone, the context says so.
 		c.Writer.Flush()
 	}
-	d, err := h.Documents.Ingest(c.Request.Context(), collection, fileName(c), body, func(done, total int) {
+	d, err := h.Documents.Ingest(c.Request.Context(), auth.Caller(c), collection, fileName(c), body, func(done, total int) {
 		if strings.Contains(c.GetHeader("Accept"), jsonLines) {
 			report(event.Ingestion{Done: done, Total: total})
 		}

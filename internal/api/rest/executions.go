@@ -1,6 +1,8 @@
 package rest
 
 import (
+	"context"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -16,15 +18,27 @@ import (
 
 const executionRemedy = "GET /v1/executions lists them"
 
-// executions serves the history of what ran, and the signed record of it.
+// executions serves the history of what ran.
 type executions struct{ *service.Service }
 
 func (h executions) mount(v1 gin.IRoutes) {
 	v1.GET("/executions", api.Handle(h.list))
 	v1.GET("/executions/:execution", api.Handle(h.get))
-	v1.GET("/executions/:execution/files/*name", api.Handle(h.getFile))
-	v1.GET("/record", api.Handle(h.verify))
-	v1.GET("/record/head", api.Handle(h.head))
+	v1.GET("/executions/:execution/files/*name", h.file(h.Executions.OpenFile, "the execution's result lists those that it made"))
+	v1.GET("/executions/:execution/inputs", h.onExecution(h.listInputs))
+	v1.GET("/executions/:execution/inputs/*name", h.file(h.Executions.OpenInput, "GET /v1/executions/ID/inputs lists them"))
+	v1.POST("/executions/:execution/replay", h.onExecution(h.replay))
+}
+
+// onExecution finds the execution that the path names, and passes it to handler.
+func (h executions) onExecution(handler func(*gin.Context, service.Execution) error) gin.HandlerFunc {
+	return api.Handle(func(c *gin.Context) error {
+		x, err := h.Executions.Get(c.Request.Context(), auth.Caller(c), c.Param("execution"))
+		if err != nil {
+			return service.WithRemedy(err, executionRemedy)
+		}
+		return handler(c, x)
+	})
 }
 
 func (h executions) list(c *gin.Context) error {
@@ -33,10 +47,7 @@ func (h executions) list(c *gin.Context) error {
 		return err
 	}
 	filter := service.Filter{Status: event.Status(c.Query("status")), Workspace: c.Query("workspace"), RunID: c.Query("run")}
-	if filter.Since, err = timeParameter(c, "since"); err != nil {
-		return err
-	}
-	if filter.Until, err = timeParameter(c, "until"); err != nil {
+	if filter.Since, filter.Until, err = period(c); err != nil {
 		return err
 	}
 	history, err := h.Executions.List(c.Request.Context(), auth.Caller(c), filter, page)
@@ -44,6 +55,14 @@ func (h executions) list(c *gin.Context) error {
 		return err
 	}
 	return api.WriteJSON(c, http.StatusOK, history)
+}
+
+// period reads the parameters since and until.
+func period(c *gin.Context) (since, until time.Time, err error) {
+	if since, err = timeParameter(c, "since"); err == nil {
+		until, err = timeParameter(c, "until")
+	}
+	return since, until, err
 }
 
 func timeParameter(c *gin.Context, name string) (time.Time, error) {
@@ -77,34 +96,32 @@ func (h executions) get(c *gin.Context) error {
 	return service.WithRemedy(err, "the artifacts are ID."+language.Extension(x.Language)+", ID.meta.json and ID.result.json")
 }
 
-func (h executions) getFile(c *gin.Context) error {
-	if err := service.CheckFileName(fileName(c)); err != nil {
-		return err
-	}
-	x, err := h.Executions.Get(c.Request.Context(), auth.Caller(c), c.Param("execution"))
-	if err != nil {
-		return service.WithRemedy(err, executionRemedy)
-	}
-	content, digest, err := h.Executions.OpenFile(c.Request.Context(), x, fileName(c))
-	if err == nil {
-		download(c, fileName(c), digest, content)
-	}
-	return service.WithRemedy(err, "the execution's result lists those that it made")
+// file serves one of the files that an execution made, or one that it found.
+func (h executions) file(open func(context.Context, service.Execution, string) (io.ReadSeeker, string, error), remedy string) gin.HandlerFunc {
+	return h.onExecution(func(c *gin.Context, x service.Execution) error {
+		if err := service.CheckFileName(fileName(c)); err != nil {
+			return err
+		}
+		content, digest, err := open(c.Request.Context(), x, fileName(c))
+		if err == nil {
+			download(c, fileName(c), digest, content)
+		}
+		return service.WithRemedy(err, remedy)
+	})
 }
 
-func (h executions) verify(c *gin.Context) error {
-	verdict, err := h.Record.Verify(c.Request.Context(), auth.Caller(c))
+func (h executions) listInputs(c *gin.Context, x service.Execution) error {
+	files, err := h.Executions.Inputs(c.Request.Context(), x)
 	if err != nil {
 		return err
 	}
-	return api.WriteJSON(c, http.StatusOK, verdict)
+	return api.WriteJSON(c, http.StatusOK, gin.H{"files": files})
 }
 
-func (h executions) head(c *gin.Context) error {
-	signed, publicKey, err := h.Record.Head(c.Request.Context())
-	if err == nil {
-		c.Header("Sandchain-Public-Key", publicKey)
-		c.Data(http.StatusOK, "text/plain; charset=utf-8", signed)
+func (h executions) replay(c *gin.Context, x service.Execution) error {
+	replay, err := h.Runs.Replay(c.Request.Context(), auth.Caller(c), x)
+	if err != nil {
+		return err
 	}
-	return err
+	return api.WriteJSON(c, http.StatusOK, replay)
 }

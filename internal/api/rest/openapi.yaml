@@ -48,6 +48,25 @@ paths:
           content: &run {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         default: &problem {$ref: "#/components/responses/Problem"}
 
+  /v1/runs:
+    get:
+      operationId: listRuns
+      summary: List runs, newest first
+      parameters:
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - &cursor {name: cursor, in: query, description: The next_cursor of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, next_cursor]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/RunSummary"}}
+                  next_cursor: &next {type: string, description: Empty on the last page}
+        default: *problem
   /v1/runs/{run}:
     parameters: [&runID {name: run, in: path, required: true, schema: {type: string}}]
     get:
@@ -87,6 +106,23 @@ paths:
         "202": {description: It is being stopped, content: *run}
         default: *problem
 
+  /v1/workspaces:
+    get:
+      operationId: listWorkspaces
+      summary: List workspaces, by name
+      parameters: [*limit, *cursor]
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [workspaces, next_cursor]
+                properties:
+                  workspaces: {type: array, items: {$ref: "#/components/schemas/Workspace"}}
+                  next_cursor: *next
+        default: *problem
   /v1/workspaces/{workspace}:
     parameters: [&workspace {name: workspace, in: path, required: true, schema: {type: string, maxLength: 128}}]
     delete:
@@ -98,7 +134,7 @@ paths:
     get:
       operationId: listFiles
       summary: List a workspace's files
-      responses:
+      responses: &fileList
         "200":
           description: The files
           content:
@@ -135,9 +171,7 @@ paths:
     get:
       operationId: listConversations
       summary: List conversations, the last used first
-      parameters:
-        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
-        - &cursor {name: cursor, in: query, description: The next_cursor of the page before, schema: {type: string}}
+      parameters: [*limit, *cursor]
       responses:
         "200":
           description: A page
@@ -148,7 +182,7 @@ paths:
                 required: [conversations, next_cursor]
                 properties:
                   conversations: {type: array, items: {$ref: "#/components/schemas/Conversation"}}
-                  next_cursor: &next {type: string, description: Empty on the last page}
+                  next_cursor: *next
         default: *problem
   /v1/conversations/{conversation}:
     parameters: [{name: conversation, in: path, required: true, schema: {type: string, maxLength: 128}}]
@@ -271,8 +305,8 @@ paths:
       operationId: listExecutions
       summary: List executions, newest first
       parameters:
-        - {name: since, in: query, description: "A time in RFC 3339, or a date in UTC; included", schema: {type: string}}
-        - {name: until, in: query, description: "The same, but not included", schema: {type: string}}
+        - &since {name: since, in: query, description: "A time in RFC 3339, or a date in UTC; included", schema: {type: string}}
+        - &until {name: until, in: query, description: "The same, but not included", schema: {type: string}}
         - {name: status, in: query, schema: &status {$ref: "#/components/schemas/Status"}}
         - {name: workspace, in: query, schema: {type: string}}
         - {name: run, in: query, schema: {type: string}}
@@ -329,6 +363,28 @@ paths:
       summary: Download a file as an execution left it
       security: *keyOrToken
       responses: *download
+  /v1/executions/{execution}/inputs:
+    parameters: *execution
+    get:
+      operationId: listInputs
+      summary: List the files that an execution found in its working folder
+      responses: *fileList
+  /v1/executions/{execution}/inputs/{name}:
+    parameters: [*executionID, *fileName]
+    get:
+      operationId: getInput
+      summary: Download a file as an execution found it
+      security: *keyOrToken
+      responses: *download
+  /v1/executions/{execution}/replay:
+    parameters: *execution
+    post:
+      operationId: replay
+      summary: Run an execution again in a new sandbox, and compare the results
+      description: It waits for the replay, and closing the connection cancels that. One that cannot be replayed gets 409 or 410, with the cause.
+      responses:
+        "200": {description: The comparison, content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}}
+        default: *problem
 
   /v1/record:
     get:
@@ -359,7 +415,60 @@ paths:
           headers: {Sandchain-Public-Key: {required: true, schema: {type: string}}}
           content: &text {text/plain: {}}
         default: *problem
+  /v1/record/export:
+    get:
+      operationId: exportRecord
+      summary: Download the tenant's part of the record, as a bundle that verifies offline
+      security: *keyOrToken
+      parameters: [*since, *until]
+      responses: {"200": {description: A zip file, content: {application/zip: {}}}, default: *problem}
 
+  /v1/secrets:
+    get:
+      operationId: listSecrets
+      summary: List the tenant's secrets, without their values
+      responses:
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema: {type: object, required: [secrets], properties: {secrets: {type: array, items: {$ref: "#/components/schemas/Secret"}}}}
+        default: *problem
+  /v1/secrets/{secret}:
+    parameters: [{name: secret, in: path, required: true, description: The environment variable in which code finds its placeholder, schema: {type: string}}]
+    put:
+      operationId: putSecret
+      summary: Store a value, with the hosts that may receive it
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [value, hosts]
+              properties:
+                value: {type: string, minLength: 1, maxLength: 8192}
+                hosts: {type: array, minItems: 1, maxItems: 32, items: {type: string, example: api.example.com}}
+      responses:
+        "200": {description: It is stored, content: {application/json: {schema: {$ref: "#/components/schemas/Secret"}}}}
+        default: *problem
+    delete:
+      operationId: deleteSecret
+      summary: Remove a secret
+      responses: *removed
+
+  /v1/usage:
+    get:
+      operationId: getUsage
+      summary: Read what each of the tenant's keys used on each day, oldest first
+      parameters: [*since, *until]
+      responses:
+        "200":
+          description: A row for each key and day
+          content:
+            application/json:
+              schema: {type: object, required: [usage], properties: {usage: {type: array, items: {$ref: "#/components/schemas/Usage"}}}}
+        default: *problem
   /v1/me:
     get:
       operationId: getCaller
@@ -626,6 +735,17 @@ components:
               error: {type: string}
               bytes_sent: {type: integer}
               bytes_received: {type: integer}
+              secrets: {type: string, description: "The names of those sent over it, separated by spaces"}
+        activity:
+          type: object
+          description: What gVisor saw the code do. Absent where the back end cannot trace.
+          required: [programs, read, written, truncated]
+          properties:
+            programs: {type: array, items: &strings {type: array, items: {type: string}}}
+            read: *strings
+            written: *strings
+            truncated: {type: boolean}
+        replay_of: {type: string, description: The execution that this one ran again}
         state_reset: {type: boolean, description: The variables of the context's earlier executions were gone}
         claim: {type: string}
         sandbox_id: {type: string}
@@ -728,3 +848,58 @@ components:
       type: object
       required: [id, object, created, owned_by]
       properties: {id: {type: string}, object: {type: string}, created: {type: integer}, owned_by: {type: string}}
+    Replay:
+      type: object
+      required: [execution_id, replay_of, earlier_cells, matches, differences, image_differs, notes]
+      properties:
+        execution_id: {type: string, description: The replay's own}
+        replay_of: {type: string}
+        earlier_cells: {type: integer}
+        matches: {type: boolean}
+        differences:
+          type: array
+          items:
+            type: object
+            required: [what, recorded, replayed]
+            properties:
+              what: {type: string, description: "status, exit_code, stdout, stderr, displays, or files/NAME"}
+              recorded: {type: string, description: "A text from where it first differs, or a file's digest"}
+              replayed: {type: string}
+        image_differs: {type: boolean}
+        notes: *strings
+    RunSummary:
+      type: object
+      required: [id, status, request_type, workspace, key_id, created_at]
+      properties:
+        id: {type: string}
+        status: *runStatus
+        request_type: {$ref: "#/components/schemas/RequestType"}
+        workspace: {type: string}
+        key_id: {type: string}
+        created_at: *time
+        ended_at: *time
+    Workspace:
+      type: object
+      required: [name, state, used_at, files, bytes]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [running, stopped]}
+        used_at: *time
+        files: {type: integer}
+        bytes: {type: integer}
+    Secret:
+      type: object
+      required: [name, hosts, placeholder, updated_at]
+      properties: {name: {type: string}, hosts: *strings, placeholder: {type: string}, updated_at: *time}
+    Usage:
+      type: object
+      required: [day, tenant, key_id, key_label, executions, sandbox_seconds, tokens, bytes]
+      properties:
+        day: {type: string, format: date, description: In UTC}
+        tenant: {type: string}
+        key_id: {type: string}
+        key_label: {type: string}
+        executions: {type: integer}
+        sandbox_seconds: {type: number, description: The time for which its code ran}
+        tokens: {type: integer}
+        bytes: {type: integer, description: "Its uploads, and its executions' results and files"}

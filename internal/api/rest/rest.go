@@ -3,6 +3,7 @@
 package rest
 
 import (
+	"context"
 	_ "embed"
 	"net/http"
 	"strconv"
@@ -26,6 +27,8 @@ func Mount(router gin.IRouter, guard auth.Guard, svc *service.Service) {
 	documents{svc}.mount(v1)
 	executions{svc}.mount(v1)
 	access{svc}.mount(v1)
+	secrets{svc}.mount(v1)
+	records{svc}.mount(v1)
 }
 
 //go:embed openapi.yaml
@@ -44,6 +47,21 @@ func readPage(c *gin.Context, defaultLimit int) (page service.Page, err error) {
 	page.Cursor = c.Query("cursor")
 	page.Limit, err = readLimit(c, defaultLimit, 1000)
 	return page, err
+}
+
+// listOf serves a list that takes no parameters but those of its pages.
+func listOf[T any](list func(context.Context, service.Caller, service.Page) (T, error)) gin.HandlerFunc {
+	return api.Handle(func(c *gin.Context) error {
+		page, err := readPage(c, listLimit)
+		if err != nil {
+			return err
+		}
+		found, err := list(c.Request.Context(), auth.Caller(c), page)
+		if err != nil {
+			return err
+		}
+		return api.WriteJSON(c, http.StatusOK, found)
+	})
 }
 
 // listLimit is how many items a page of a list has, unless the request says.

@@ -23,6 +23,7 @@ type runs struct{ *service.Service }
 
 func (h runs) mount(v1 gin.IRoutes) {
 	v1.POST("/events", api.Handle(h.postEvent))
+	v1.GET("/runs", listOf(h.Runs.List))
 	v1.GET("/runs/:run", h.onRun(func(c *gin.Context, run service.Run) error { return h.writeRun(c, http.StatusOK, run) }))
 	v1.GET("/runs/:run/events", h.onRun(h.stream))
 	v1.GET("/runs/:run/events/:event", api.Handle(h.eventData))

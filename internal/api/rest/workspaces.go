@@ -15,6 +15,7 @@ const fileRemedy = "GET /v1/workspaces/W/files lists them"
 type workspaces struct{ *service.Service }
 
 func (h workspaces) mount(v1 gin.IRoutes) {
+	v1.GET("/workspaces", listOf(h.Workspaces.List))
 	v1.DELETE("/workspaces/:workspace", api.Handle(h.delete))
 	v1.GET("/workspaces/:workspace/files", api.Handle(h.listFiles))
 	v1.GET("/workspaces/:workspace/files/*name", api.Handle(h.getFile))

@@ -1,8 +1,10 @@
 // Package egress decides where sandboxed code may connect, makes those connections, and records them. Parse reads the
-// operator's allowlist into a Policy. Each execution then dials through a Session of its own.
+// operator's allowlist into a Policy. Each execution then dials through a Session of its own, which also puts its tenant's
+// secrets into the requests that may have them.
 package egress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -34,8 +36,11 @@ type rangeRule struct {
 // rulePort is the port that an entry names, or 0 if it names none.
 type rulePort int
 
+// anyPort stands in for 0 among a secret's hosts.
+const anyPort rulePort = -1
+
 func (p rulePort) allows(port int) bool {
-	return int(p) == port || p == 0 && (port == 80 || port == 443)
+	return int(p) == port || p == anyPort || p == 0 && (port == 80 || port == 443)
 }
 
 // Parse reads a comma-separated list of domains, *.domains, IP addresses and CIDR ranges, each with an optional
@@ -47,14 +52,26 @@ func Parse(list string) (*Policy, error) {
 	}
 	p := &Policy{}
 	for _, entry := range entries {
-		if err := p.add(entry); err != nil {
+		if err := p.add(entry, 0); err != nil {
 			return nil, fmt.Errorf("allowlist entry %q: %w", entry, err)
 		}
 	}
 	return p, nil
 }
 
-func (p *Policy) add(entry string) error {
+// ParseHosts reads the hosts that may receive a secret. They are written as in an allowlist, but with no port an entry
+// stands for every port.
+func ParseHosts(entries []string) (*Policy, error) {
+	p := &Policy{}
+	for _, entry := range entries {
+		if err := p.add(strings.TrimSpace(entry), anyPort); err != nil {
+			return nil, fmt.Errorf("%.100q: %w", entry, err)
+		}
+	}
+	return p, nil
+}
+
+func (p *Policy) add(entry string, usualPort rulePort) error {
 	if strings.Contains(entry, "://") {
 		return errors.New("give the host alone, such as example.com or example.com:8443, not a URL")
 	}
@@ -62,6 +79,7 @@ func (p *Policy) add(entry string) error {
 	if err != nil {
 		return err
 	}
+	port = cmp.Or(port, usualPort)
 	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
 		host = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()).String()
 	}
@@ -116,6 +134,25 @@ func canonicalName(host string) (string, bool) {
 	name, err := nameProfile.ToASCII(strings.TrimSuffix(host, "."))
 	last := name[strings.LastIndexByte(name, '.')+1:]
 	return name, err == nil && last != "" && !unicode.IsDigit(rune(last[0]))
+}
+
+// canonicalHost is canonicalName that also takes an IP address. It returns "" for what is neither.
+func canonicalHost(host string) string {
+	if addr, err := netip.ParseAddr(unbracket(host)); err == nil {
+		return addr.Unmap().String()
+	}
+	if name, ok := canonicalName(host); ok {
+		return name
+	}
+	return ""
+}
+
+// lists takes a host from canonicalHost.
+func (p *Policy) lists(host string, port int) bool {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return p.listsAddress(addr, port)
+	}
+	return p.listsName(host, port)
 }
 
 func (p *Policy) listsName(name string, port int) bool {

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -32,7 +33,12 @@ type Session struct {
 	// process dies: once before any byte can cross, and again when the connection's user closes it.
 	Observe func(n int, c event.Connection)
 
+	// Secrets and Authority may be set before the first Dial, both or neither.
+	Secrets   []Secret
+	Authority *Authority
+
 	policy  *Policy
+	roots   *x509.CertPool // verifies the hosts that get secrets; nil for the machine's own
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -46,11 +52,15 @@ type Session struct {
 	overflow int
 }
 
-// attempt belongs to the Dial that made it until that returns.
+// attempt belongs to the Dial that made it until that returns. After that, mu guards the fields below it.
 type attempt struct {
-	event.Connection
 	n    int
 	conn *meteredConn
+
+	mu sync.Mutex
+	event.Connection
+	// ended is set once its bytes are counted, and final once Close has returned it.
+	ended, final bool
 }
 
 // NewSession returns a session with no connections. The caller must Close it.
@@ -70,8 +80,20 @@ func (p *Policy) NewSession() *Session {
 }
 
 // Dial opens a TCP connection if the policy allows it. Host and port are untrusted. The context bounds only the
-// dialling. The connection has a CloseWrite method.
+// dialling. Unless secrets may go to the host, the connection has a CloseWrite method.
 func (s *Session) Dial(ctx context.Context, host string, port int) (net.Conn, error) {
+	a, err := s.dialUpstream(ctx, host, port)
+	if err != nil {
+		return nil, err
+	}
+	host = canonicalHost(host)
+	if secrets := secretsFor(s.Secrets, host, port); len(secrets) > 0 {
+		return (&interception{session: s, attempt: a, host: host, port: port, secrets: secrets}).start(), nil
+	}
+	return a.conn, nil
+}
+
+func (s *Session) dialUpstream(ctx context.Context, host string, port int) (*attempt, error) {
 	a, err := s.begin(host, port)
 	if err != nil {
 		return nil, err
@@ -82,18 +104,31 @@ func (s *Session) Dial(ctx context.Context, host string, port int) (net.Conn, er
 	defer context.AfterFunc(s.closed, cancel)()
 
 	if err := s.connect(ctx, a, host); err != nil {
-		a.Error = err.Error()
-		s.Observe(a.n, a.Connection)
+		s.update(a, func() { a.Error = err.Error() })
 		return nil, fmt.Errorf("%s: %w", net.JoinHostPort(a.Host, strconv.Itoa(port)), err)
 	}
-	open, closed := a.Connection, a.Connection
-	open.Error = "the server stopped while this connection was open, so its bytes were not counted"
-	s.Observe(a.n, open)
+	s.update(a, func() {})
 	a.conn.closed = sync.OnceFunc(func() {
-		closed.BytesSent, closed.BytesReceived = a.conn.finish()
-		s.Observe(a.n, closed)
+		sent, received := a.conn.finish()
+		s.update(a, func() { a.BytesSent, a.BytesReceived, a.ended = sent, received, true })
 	})
-	return a.conn, nil
+	return a, nil
+}
+
+// update changes an attempt's record, and has it observed. Once the session is closed it does neither, and reports false.
+func (s *Session) update(a *attempt, change func()) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.final {
+		return false
+	}
+	change()
+	c := a.Connection
+	if c.Error == "" && !a.ended {
+		c.Error = "the server stopped while this connection was open, so its bytes were not counted"
+	}
+	s.Observe(a.n, c)
+	return true
 }
 
 func (s *Session) begin(host string, port int) (*attempt, error) {
@@ -142,7 +177,7 @@ func (s *Session) connect(ctx context.Context, a *attempt, host string) error {
 // addresses returns at least one address that may be dialled for host, or an error. A name that is not listed is
 // never looked up, as a lookup can itself carry data out.
 func (s *Session) addresses(ctx context.Context, host string, port int) ([]netip.Addr, error) {
-	unlisted := fmt.Errorf("%w: the host and port are not on the allowlist (SANDCHAIN_ALLOWED_DOMAINS)", ErrDenied)
+	unlisted := fmt.Errorf("%w: the host and port are not on the allowlist (SANDCHAIN_ALLOWED_DOMAINS, or the tenant's own)", ErrDenied)
 	if port < 1 || port > 65535 {
 		return nil, unlisted
 	}
@@ -178,10 +213,12 @@ func (s *Session) Close() []event.Connection {
 
 	var list []event.Connection
 	for _, a := range s.attempts {
-		if a.conn != nil {
+		a.mu.Lock()
+		if a.final = true; a.conn != nil {
 			a.BytesSent, a.BytesReceived = a.conn.finish()
 		}
 		list = append(list, a.Connection)
+		a.mu.Unlock()
 	}
 	if s.overflow > 0 {
 		list = append(list, event.Connection{

@@ -134,6 +134,7 @@ func (s *imageSource) connect(ctx context.Context, urgent <-chan struct{}, args 
 	if err != nil {
 		return nil, p.fail(ctx, err)
 	}
+	p.tracer.Take(nil) // Starting and warming up are no execution's doing.
 	return &connected{Client: conn, process: p, limits: s.limits, log: s.cfg.Logger}, nil
 }
 
@@ -175,7 +176,22 @@ func (c *connected) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outco
 			return sandbox.Outcome{}, fmt.Errorf("%w: raising the limit on memory: %w", sandbox.ErrNotStarted, err)
 		}
 	}
-	return c.Client.Run(ctx, e)
+	c.process.tracer.Begin(e.Env)
+	return c.withActivity(c.Client.Run(ctx, e))
+}
+
+// Recall implements sandbox.Sandbox.
+func (c *connected) Recall(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
+	outcome, err := c.withActivity(c.Client.Recall(ctx, e))
+	if outcome.Activity != nil {
+		outcome.Activity.Truncated = true // The Run that was cut off may have taken a part.
+	}
+	return outcome, err
+}
+
+func (c *connected) withActivity(outcome sandbox.Outcome, err error) (sandbox.Outcome, error) {
+	outcome.Activity = c.process.tracer.Take(outcome.Changed)
+	return outcome, err
 }
 
 func (c *connected) destroy() {

@@ -14,12 +14,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/activity"
 	"sandchain/internal/sandbox/client"
 )
 
@@ -27,6 +29,9 @@ const (
 	startTimeout = 3 * time.Minute
 	stopTimeout  = 30 * time.Second
 )
+
+// traceConfig names the socket by a relative path: runsc runs in the sandbox's own folder.
+var traceConfig = activity.Config(activity.SocketName)
 
 // launcher runs runsc. Each sandbox gets a folder of its own in dir, for its spec and runsc's state.
 type launcher struct {
@@ -50,6 +55,7 @@ type process struct {
 	cgroup     *cgroup
 	cmd        *exec.Cmd
 	stream     pipes
+	tracer     *activity.Tracer
 	exited     <-chan struct{}
 	ready      chan struct{} // closed when a booted runner is warm
 	stderrDone chan struct{} // closed when standard error has ended, and stderrHead is complete
@@ -72,6 +78,9 @@ func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 		closeAll(theirs[:])
 		if err != nil {
 			closeAll(ours[:])
+			if p.tracer != nil {
+				p.tracer.Close()
+			}
 			err = errors.Join(err, p.cgroup.remove(), os.RemoveAll(p.dir))
 		}
 	}()
@@ -79,6 +88,12 @@ func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 		return nil, err
 	}
 	if err := os.WriteFile(filepath.Join(p.dir, "config.json"), l.spec, 0o600); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, "trace.json"), traceConfig, 0o600); err != nil {
+		return nil, err
+	}
+	if p.tracer, err = activity.Listen(p.dir); err != nil {
 		return nil, err
 	}
 	if p.cgroup, err = l.cgroups.create(id, l.limits); err != nil {
@@ -94,7 +109,7 @@ func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 	}
 	ours[0], theirs[0] = theirs[0], ours[0]
 	p.stream = pipes{in: ours[0], out: ours[1]}
-	p.cmd = l.command(context.Background(), p.dir, append(args, id)...)
+	p.cmd = l.command(context.Background(), p.dir, slices.Concat([]string{"--pod-init-config=trace.json"}, args, []string{id})...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs[0], theirs[1], theirs[2]
 	if p.exited, err = spawn(p.cmd, p.cgroup, hardCPULimit(l.limits)); err != nil {
 		return nil, err
@@ -167,6 +182,7 @@ func (p *process) destroy() error {
 		errs = append(errs, awaitExit(fd))
 	}
 	_ = p.stream.Close()
+	p.tracer.Close()
 	errs = append(errs, p.cgroup.remove())
 	select {
 	case <-p.stderrDone:

@@ -100,6 +100,8 @@ type Run struct {
 	// These are as in sandbox.Execution.
 	Language, Context string            `json:",omitempty"`
 	Env               map[string]string `json:",omitempty"`
+	Seed              string            `json:",omitempty"`
+	Authority         []byte            `json:",omitempty"`
 	// MemoryBytes, if set, takes the place of the limit in Hello until the next Run.
 	MemoryBytes int64
 }

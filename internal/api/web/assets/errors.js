@@ -3,6 +3,8 @@
 
 import { size } from "./format.js";
 
+export const expiredKey = "that key has expired: ask the operator for a new one";
+
 const attachInstead = "shorten it, or attach the long part as a file";
 
 /** @type {[pattern: RegExp, reword: (...groups: string[]) => string][]} */
@@ -14,7 +16,8 @@ const wordings = [
   [/^the field "title" .* (\d+) characters/, (limit) => `a title needs 1 to ${limit} characters, on one line`],
   [/^(\d+) runs are waiting/, () => "too many of your questions and programs are under way: wait for one to end, then try again"],
   [/may start (\d+) runs a minute/, (limit) => `you have reached the limit of ${limit} a minute: wait a moment, then try again`],
-  [/^this tenant may store (.+?) \(/, (limit) => `your ${limit} of storage is full: delete files or conversations, or ask the operator for more`],
+  [/^this tenant may store (.+?) \(/, (limit) => `your ${limit} of storage is full: delete files that no code has used, or ask the operator for more`],
+  [/^this tenant has used today's (.+?) \(/, (quota) => `you have used today's ${quota}: wait until midnight in UTC, or ask the operator for more`],
   [/^the file is larger than the limit of (\d+)/, (limit) => `the limit for a file is ${size(Number(limit))}: compress or split it`],
   [/^the workspace would pass its limit of (\d+) .* (\d+) files/,
     (bytes, count) => `a conversation holds at most ${size(Number(bytes))} in ${count} files: delete some under Files`],
@@ -34,6 +37,7 @@ const programmersWords = /\/v1\/|\b(HTTP|JSON|URL|the (field|parameter|body))\b/
  */
 export function explain(status, detail = "") {
   if (status === 0) return "the server cannot be reached: check your connection and that Sandchain is running, then try again";
+  if (detail.startsWith("the key expired")) return expiredKey;
   if (status === 401) return "you are no longer signed in";
   for (const [pattern, reword] of wordings) {
     const match = pattern.exec(detail);

@@ -4,6 +4,7 @@ import { call, ignoreNotFound, newID, request } from "./api.js";
 import { addressOf, Thread } from "./conversation.js";
 import { el, fill, icon, showError } from "./dom.js";
 import { hasUnsentEdit } from "./editor.js";
+import { evidence } from "./evidence.js";
 import { badge, ExecutionCard } from "./execution.js";
 import { dateTime, quoted } from "./format.js";
 import { follow } from "./stream.js";
@@ -95,7 +96,10 @@ export class HistoryRow {
     }).catch(ignoreNotFound);
     if (signal.aborted) return;
     const result = await call(x.result_url).catch(ignoreNotFound);
-    if (result) card.finish(result);
+    if (!result) return;
+    card.finish(result);
+    const more = await evidence(result);
+    if (!signal.aborted) this.#detail.append(more);
   }
 
   /**

@@ -99,6 +99,7 @@ export class History {
       since: midnight("filter-since", 0),
       until: midnight("filter-until", 1),
     };
+    byId("export").setAttribute("href", `/v1/record/export?${new URLSearchParams({ since: filters.since, until: filters.until })}`);
     const page = await call(`/v1/executions?${new URLSearchParams({ ...filters, cursor: cursors.at(-1) ?? "", limit: String(pageSize) })}`);
     if (load !== this.#loads || !this.#dialog.open) return;
     tabStorage.setJSON("history", { cursors, filters: filterIDs.map((id) => field(id).value) });

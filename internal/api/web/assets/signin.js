@@ -2,6 +2,7 @@
 
 import { APIError, call, session } from "./api.js";
 import { byId, toSentence } from "./dom.js";
+import { expiredKey } from "./errors.js";
 import { browserStorage, tabStorage } from "./storage.js";
 
 /** @import {Caller} from "./types.js" */
@@ -26,7 +27,7 @@ async function tryKey(key) {
   try {
     return await call("/v1/me");
   } catch (error) {
-    if (error instanceof APIError && error.status === 401) return key && refused;
+    if (error instanceof APIError && error.status === 401 && error.message !== expiredKey) return key && refused;
     return toSentence(error);
   }
 }

@@ -5,6 +5,7 @@
 /**
  * @typedef {object} Result
  * @property {string} execution_id
+ * @property {{programs: string[][], read: string[], written: string[], truncated: boolean}} [activity]
  * @property {string} status
  * @property {string} [reason]
  * @property {string} stdout
@@ -16,6 +17,8 @@
  * @property {Display[]} [displays]
  */
 /** @typedef {{number?: number, title: string, url?: string, collection?: string, document?: string, text?: string}} Source */
+/** @typedef {{matches: boolean, earlier_cells: number, differences: {what: string, recorded: string, replayed: string}[], notes: string[]}} Replay */
+
 /** @typedef {{answer: string, prose?: string, executions: Result[], sources: Source[] | null, usage: {calls: number, total_tokens: number}}} Answer */
 /** @typedef {{plan: number, task: number, specialist: string, instruction: string, needs?: number[], text?: string, error?: string}} Task */
 /** @typedef {{accepted: boolean, checked?: boolean, reason: string}} Verdict */

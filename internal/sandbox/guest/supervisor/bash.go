@@ -15,7 +15,9 @@ var bashKernel string
 type bash struct{ control }
 
 func startBash(l *launcher, program string, network map[string]string) (*kernel, error) {
-	c, err := spawnControlled(l, "Bash", []string{program, "--norc", "-c", bashKernel, "bash"}, l.environment(network))
+	// The script is no argument, since an execution's activity lists those.
+	argv := []string{program, "--norc", "-c", `eval "$SANDCHAIN_KERNEL"`, "bash"}
+	c, err := spawnControlled(l, "Bash", argv, l.environment(network, map[string]string{"SANDCHAIN_KERNEL": bashKernel}))
 	if err == nil {
 		c.kernel.driver = bash{c}
 	}

@@ -76,6 +76,7 @@ func (e *execution) execute() (kernelReply, error) {
 	if err != nil {
 		return kernelReply{}, err
 	}
+	e.trustAuthority()
 	k, err := e.kernels.kernelFor(e)
 	if err != nil {
 		return kernelReply{}, err

@@ -72,7 +72,11 @@ func startJupyter(l *launcher, name string, spec language.KernelSpec, first *exe
 	if j.dialect.set == "" {
 		j.fixedEnv = first.request.Env
 	}
-	j.env = l.environment(map[string]string{"NO_COLOR": "1"}, networkVariables(first.proxyURL), spec.Env, j.fixedEnv)
+	var trust map[string]string // Some kernels read these only as they start.
+	if first.request.Env["SSL_CERT_FILE"] == trustFile {
+		trust = trustVariables
+	}
+	j.env = l.environment(map[string]string{"NO_COLOR": "1"}, networkVariables(first.proxyURL), trust, spec.Env, j.fixedEnv)
 	if j.kernel, err = spawnKernel(l, "The kernel for "+name, argv, j.env); err != nil {
 		return nil, errors.Join(err, os.Remove(file.Name()))
 	}

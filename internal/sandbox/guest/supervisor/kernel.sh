@@ -1,5 +1,6 @@
 # Runs a context's bash code. Each request on descriptor 3 is a command, ended by a NUL, that sources a file. The reply
 # is its exit status, as a line of JSON.
+unset SANDCHAIN_KERNEL
 exec 200<&3 201>&1 202>&2 3<&-
 
 # On the supervisor's interrupt, return from every function and sourced file: a DEBUG trap runs before each command.

@@ -91,6 +91,7 @@ func (l *launcher) environment(more ...map[string]string) (env []string) {
 		"USER":                          "sandbox",
 		"LANG":                          "C.UTF-8",
 		"PYTHONUTF8":                    "1",
+		"PYTHONHASHSEED":                "0", // A replay must find sets in the same order.
 		"PYTHONUNBUFFERED":              "1",
 		"PYTHONDONTWRITEBYTECODE":       "1",
 		"MPLBACKEND":                    "agg",

@@ -22,6 +22,7 @@ type pythonRequest struct {
 	Timeout float64           `json:"timeout,omitempty"`
 	Proxy   string            `json:"proxy,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	Seed    string            `json:"seed,omitempty"`
 }
 
 // python drives the program in the folder kernel, which runs code in IPython's shell.
@@ -37,7 +38,11 @@ func startPython(l *launcher, arguments ...string) (python, error) {
 }
 
 func (p python) run(e *execution, path string) error {
-	p.request(pythonRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL, Env: e.request.Env})
+	request := pythonRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL, Env: e.request.Env}
+	if !p.kernel.used { // Later, a seed would undo one that the code has set.
+		request.Seed = e.request.Seed
+	}
+	p.request(request)
 	return nil
 }
 

@@ -23,6 +23,7 @@ from .mappings import Mappings
 from .modules import extend_path
 from .network import Network
 from .pictures import Pictures
+from .seeds import Seeds
 from .shell import Shell
 from .sources import ClassFiles
 from .streams import Streams
@@ -46,6 +47,7 @@ class Session:
         self._pictures = Pictures(workspace)
         self._background = BackgroundWork()
         self._loop = EventLoop()
+        self._seeds = Seeds()
         self._shell = self._start_shell()
         self._publisher = self._shell.display_pub
         self._publisher.pictures = self._pictures
@@ -60,6 +62,7 @@ class Session:
                 "asyncio": self._loop.patch_asyncio,
                 "matplotlib.font_manager": patch_font_manager,
                 "matplotlib.pyplot": self._pictures.patch_pyplot,
+                "numpy.random": self._seeds.seed_numpy,
                 "pandas": libraries.set_up_pandas,
                 "PIL.Image": self._pictures.patch_pillow,
             }
@@ -95,6 +98,9 @@ class Session:
         deadline = monotonic() + request["timeout"] * _WAITING_SHARE
         self._reply = reply = {"exit_code": 0}
         self._prepare(path, request.get("proxy", ""))
+        if "seed" in request:
+            with suppress(Exception):  # An image may have any version of NumPy.
+                self._seeds.set(request["seed"])
         with temporarily(request.get("env", {})):
             if not self._interrupts.fired:
                 self._interrupts.arm()

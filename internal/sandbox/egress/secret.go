@@ -1,0 +1,44 @@
+package egress
+
+// This file puts secrets' values in the place of their placeholders, in a request's headers.
+
+import (
+	"encoding/base64"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Secret is a value that code may send, but never see.
+type Secret struct {
+	Name, Placeholder, Value string
+	// Hosts, from ParseHosts, may receive it.
+	Hosts *Policy
+}
+
+func secretsFor(all []Secret, host string, port int) []Secret {
+	return slices.DeleteFunc(slices.Clone(all), func(s Secret) bool { return !s.Hosts.lists(host, port) })
+}
+
+// fill replaces the placeholders in headers, and returns the names of the secrets that it used.
+func fill(headers http.Header, secrets []Secret) (used []string) {
+	replace := func(text string) string {
+		for _, s := range secrets {
+			if strings.Contains(text, s.Placeholder) {
+				text, used = strings.ReplaceAll(text, s.Placeholder, s.Value), append(used, s.Name)
+			}
+		}
+		return text
+	}
+	for _, values := range headers {
+		for i, value := range values {
+			scheme, token, _ := strings.Cut(value, " ")
+			if credentials, err := base64.StdEncoding.DecodeString(strings.TrimSpace(token)); err == nil && strings.EqualFold(scheme, "Basic") {
+				values[i] = scheme + " " + base64.StdEncoding.EncodeToString([]byte(replace(string(credentials))))
+			} else {
+				values[i] = replace(value)
+			}
+		}
+	}
+	return used
+}
