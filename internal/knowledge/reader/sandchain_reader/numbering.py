@@ -46,7 +46,7 @@ class WordLists:
 
     def next(self, list_id: str, depth_given: str, style: str) -> str:
         own = self._lists.get(list_id)
-        if (definition := self._definitions.get(value(own, "abstractNumId"))) is None:
+        if own is None or (definition := self._definitions.get(value(own, "abstractNumId"))) is None:
             return ""
         levels = {int(e.get(W + "ilvl", 0)): e for source in (definition, own) for e in source.iter(W + "lvl")}
         depth = int(depth_given or next((i for i, e in levels.items() if style and value(e, "pStyle") == style), 0))

@@ -41,7 +41,7 @@ def describe(path: Path) -> str:
         if surely or rows.agreement >= 0.7 and layout.count > 1 and (rows.separator == "\t" or layout.kinds):
             # Given rows longer than the header, pandas would shift every column by making the first the index.
             longer = layout.header and any(len(row.cells) > len(layout.header.cells) for row in layout.body)
-            arguments = {
+            arguments: dict[str, object] = {
                 "sep": rows.separator != "," and quote(rows.separator),
                 "encoding": encoding != "utf-8" and quote(encoding),
                 "encoding_errors": cut and '"replace"',

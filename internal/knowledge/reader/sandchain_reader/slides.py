@@ -37,7 +37,7 @@ def _blocks(e: Element) -> list[str]:
         return [block for child in e.iterchildren("{*}*") for block in _blocks(child)]
     rows: list[list[str]] = [[]]
     for row in e.findall("{*}tr"):
-        rows.append(cells := [])
+        rows.append(cells := list[str]())
         for cell in row.findall("{*}tc"):  # A merged cell is repeated in each place that it covers.
             merged = cells[-1:] if cell.get("hMerge") in ("1", "true") else []
             merged = rows[-2][len(cells) :][:1] if cell.get("vMerge") in ("1", "true") else merged

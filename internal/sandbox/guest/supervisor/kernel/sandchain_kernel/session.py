@@ -9,6 +9,7 @@ from io import FileIO
 from os import _exit, chdir, environ, getcwd, getpid
 from sys import getrecursionlimit, setprofile, setrecursionlimit, settrace
 from time import monotonic
+from types import ModuleType
 
 from . import errors, libraries
 from .background import BackgroundWork
@@ -128,7 +129,7 @@ class Session:
         self._background.stop()
 
     def _prepare(self, path: str, proxy: str) -> None:
-        main = self._shell.user_module
+        main: ModuleType = self._shell.user_module
         sys.modules["__main__"] = main
         if "__mp_main__" in sys.modules:
             sys.modules["__mp_main__"] = main
