@@ -101,9 +101,19 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 			in.Logger.Warn("a connection would not be on record after a crash", "run", s.Run.ID, "execution", start.ID, "error", err)
 		}
 	}
-	outcome, err := box.Run(ctx, job)
+	outcome, err := runTimed(ctx, box, job)
 	x.Meta.Connections = session.Close()
 	return in.complete(ctx, s, x, workspace, attempt{box, outcome, err})
+}
+
+// runTimed also gives a duration to code whose result is lost, which counts as its tenant's use like any other.
+func runTimed(ctx context.Context, box sandbox.Sandbox, job sandbox.Execution) (sandbox.Outcome, error) {
+	began := time.Now()
+	outcome, err := box.Run(ctx, job)
+	if err != nil && !errors.Is(err, sandbox.ErrNotStarted) {
+		outcome.Duration = time.Since(began)
+	}
+	return outcome, err
 }
 
 // workspace returns the run's workspace. Code with none gets an empty one, with a claim of its own.
@@ -153,7 +163,7 @@ type attempt struct {
 // complete records the execution's result. It then releases the sandbox, unless that is healthy and belongs to a
 // workspace.
 func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace, a attempt) error {
-	cause, activity := context.Cause(ctx), a.outcome.Activity
+	cause, observed := context.Cause(ctx), a.outcome
 	switch {
 	case errors.Is(cause, store.ErrLeaseLost):
 		return cause // Another process has taken over this step, and its sandbox.
@@ -166,7 +176,7 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 	case a.outcome.Status == event.StatusCancelled && cause != nil && !errors.Is(cause, function.ErrCancelled):
 		a.outcome.Reason = cause.Error()
 	}
-	a.outcome.Activity = activity
+	a.outcome.Activity, a.outcome.Duration = observed.Activity, observed.Duration
 	// An interpreter that is new has lost variables only if its context was used before.
 	_, usedBefore := workspace.Contexts[x.Context()]
 	newInterpreter := a.outcome.Status != event.StatusNotRun && (a.outcome.Fresh || x.Meta.SandboxID != workspace.SandboxID)

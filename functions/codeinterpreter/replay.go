@@ -65,5 +65,5 @@ func (in *interpreter) runCell(ctx context.Context, s *function.Step, box sandbo
 	if err != nil {
 		return sandbox.Outcome{}, errors.Join(sandbox.ErrNotStarted, err)
 	}
-	return box.Run(ctx, in.job(ctx, s, again))
+	return runTimed(ctx, box, in.job(ctx, s, again))
 }

@@ -54,7 +54,7 @@ func (k *Keyring) derive(purpose string) []byte {
 
 // Placeholder returns what code sees in the place of a secret. It stays the same when the value is changed.
 func (k *Keyring) Placeholder(tenant, name string) string {
-	return "sandchain-secret-" + hex.EncodeToString(k.derive("placeholder " + tenant + "/" + name)[:16])
+	return egress.PlaceholderPrefix + hex.EncodeToString(k.derive("placeholder " + tenant + "/" + name)[:16])
 }
 
 // binding is authenticated with a value, so that an edit of the database cannot send it to another host or tenant.

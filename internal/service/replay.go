@@ -34,8 +34,8 @@ func (r *Runs) Replay(ctx context.Context, caller Caller, x Execution) (event.Re
 	if err != nil {
 		return event.Replay{}, err
 	}
-	if replayed.Status == event.StatusNotRun {
-		return event.Replay{}, Conflict.Errorf("the replay of %s did not run: %s", x.ID, replayed.Reason)
+	if slices.Contains([]event.Status{event.StatusNotRun, event.StatusUnknown, event.StatusCancelled}, replayed.Status) {
+		return event.Replay{}, Conflict.Errorf("the replay of %s ended as %s, so there is nothing to compare: %s", x.ID, replayed.Status, replayed.Reason)
 	}
 	return r.compare(ctx, caller, cells, replayed)
 }
@@ -95,6 +95,7 @@ func (r *Runs) compare(ctx context.Context, caller Caller, cells []record.Cell, 
 	}
 	replay.Differences, replay.ImageDiffers = record.Compare(recorded, replayed), now.RootDigest != original.Meta.RootDigest
 	note(replay.ImageDiffers, "The image differs: it was %s, and is now %s.", original.Meta.RootDigest, now.RootDigest)
+	note(recorded.Truncated || replayed.Truncated, "The middle of the output was not kept, and so was not compared.")
 	if replay.Matches = len(replay.Differences) == 0; replay.Matches {
 		return replay, nil
 	}

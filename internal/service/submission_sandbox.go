@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
@@ -34,10 +35,11 @@ func (l Limits) readSandbox(r *store.Request, data *event.CodeRequest, memoryMB 
 	return nil
 }
 
-// checkOwnLimits refuses code that asks for more time or memory than its tenant may have.
+// checkOwnLimits refuses code that asks for more time or memory than its tenant may have. A replay asks for
+// nothing itself, and the interpreter holds it to the limits.
 func checkOwnLimits(t store.Tenant, e store.Event) error {
-	var asked event.CodeRequest
-	if t.TimeoutMS == 0 && t.MemoryBytes == 0 || e.Type != event.CodeRequested || e.Decode(&asked) != nil {
+	var asked record.Request
+	if t.TimeoutMS == 0 && t.MemoryBytes == 0 || e.Type != event.CodeRequested || e.Decode(&asked) != nil || asked.ReplayOf != "" {
 		return nil
 	}
 	const remedy = ": ask for less, or have the operator raise that with `sandchain tenants set`"

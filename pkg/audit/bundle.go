@@ -162,7 +162,7 @@ func (b *bundle) Lines() iter.Seq2[[]byte, error] {
 // splitLine is a bufio.SplitFunc. It holds a tenant's entries to their very bytes.
 func (b *bundle) splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	advance, line, err = bufio.ScanLines(data, atEOF)
-	if advance > 0 && b.links.ofTenant && advance != len(line)+1 {
+	if advance > 0 && b.links.ofTenant && (advance != len(line)+1 || data[advance-1] != '\n') {
 		return 0, nil, errDamaged
 	}
 	if advance == 0 && len(data) >= usualLine && !b.proved {

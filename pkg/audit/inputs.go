@@ -18,7 +18,7 @@ type inputNode struct {
 // bodyWalk visits the bodies of entries, and each of a tenant's inputs only once.
 type bodyWalk struct {
 	src Source
-	// visit is given an entry that holds the body under name. It reports whether the body is there.
+	// visit is given an entry that holds the body under name. It reports whether the body is there, and may be parsed.
 	visit func(e Entry, name string) (present bool, err error)
 	seen  map[seenInput]bool
 }

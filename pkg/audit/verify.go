@@ -88,7 +88,7 @@ func checkBodies(src Source, first, last int64, pruned map[string]bool, broken e
 		case err != nil || digest != e.Bodies[name]:
 			return false, &Fault{e.Index, e.Execution, fmt.Sprintf("its body %q was changed", name)}
 		}
-		return true, nil
+		return broken == nil, nil // Nothing has proved the entries before a break, so their bodies are not parsed.
 	}}
 	index := first - 1
 	for line, err := range src.Lines() {

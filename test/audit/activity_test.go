@@ -25,6 +25,8 @@ func TestActivityListsProgramsAndFiles(t *testing.T) {
 		},
 		{"", "open('/mnt/data/b').read()\nos.listdir('data')\nopen('absent')", `"read":["b"],"written":[]`},
 		{"", "subprocess.run(['innocent', os.environ['TOKEN']], executable='/usr/bin/printf')", `[["/usr/bin/printf","innocent","$TOKEN"]]`},
+		{"", "import shutil\nshutil.copy('/usr/bin/id', '/tmp/sort')\nsubprocess.run(['/usr/bin/sort'], executable='/tmp/sort')", `[["/tmp/sort","/usr/bin/sort"]]`},
+		{"", "os.open('b', os.O_RDONLY | os.O_EXCL)\nopen('/proc/self/cwd/unread.txt')", `"read":["b"],"written":[],"truncated":true`},
 		{"bash", "cd data; cat in.txt >> ../c", `["cat","in.txt"]],"read":["data/in.txt"],"written":["c"]`},
 		{"", "for n in range(1000): open('n' * 100 + str(n), 'w').close(); os.remove('n' * 100 + str(n))", `"truncated":true`},
 		{"", "subprocess.run(['true'], env={f'A{n}': 'x' * 100_000 for n in range(9)})", `"truncated":true`},

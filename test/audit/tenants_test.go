@@ -39,6 +39,7 @@ func TestATenantsOwnLimitsAndUsage(t *testing.T) {
 	refused(t, u.Post(event.CodeRequested, event.CodeRequest{Code: "1", TimeoutSeconds: 2}), http.StatusBadRequest, "at most 1")
 	refused(t, u.Post(event.CodeRequested, event.CodeRequest{Code: "1", MemoryMB: 512}), http.StatusBadRequest, "at most 256")
 	set("--daily-seconds", "default")
+	has(t, u.Do(http.MethodPost, "/v1/executions/"+answer.Executions[0].ExecutionID+"/replay", "").Body, `"replay_of"`)
 	slow := u.Exec("", "import time; time.sleep(900)")
 	has(t, u.Get("/v1/executions/"+slow.ExecutionID+".meta.json"), `"status": "timeout"`, `"memory_mb": 256`)
 	set("--daily-seconds", "1", "--max-timeout", "default")

@@ -5,6 +5,7 @@ package activity
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,11 @@ const (
 
 // workingFolders are the paths that lead to the working folder.
 var workingFolders = []string{"/workspace/", "/mnt/data/", "/home/user/"}
+
+// throughProc matches the paths that may lead there by a link which only the sandbox can follow.
+var throughProc = regexp.MustCompile(`^/(proc/.*/(cwd|root|fd/\d+)|dev/fd/\d+)/`)
+
+const createNew = unix.O_CREAT | unix.O_EXCL
 
 // log gathers points until they are taken.
 type log struct {
@@ -95,24 +101,26 @@ func (p execPoint) namesItself() bool {
 		return false
 	}
 	name := path.Base(p.argv[0])
-	return name == path.Base(p.binary) || slices.Contains([]string{"/bin/" + name, "/usr/bin/" + name, "/usr/local/bin/" + name}, p.asked)
+	return name == path.Base(p.binary) && (p.argv[0] == p.asked || strings.HasPrefix(p.binary, "/usr/")) ||
+		slices.Contains([]string{"/bin/" + name, "/usr/bin/" + name, "/usr/local/bin/" + name}, p.asked)
 }
 
 func (l *log) addOpen(p openPoint) {
-	if p.failed || p.pid == runnerPID || p.flags&(unix.O_DIRECTORY|unix.O_PATH) != 0 {
+	if p.failed || p.pid == runnerPID || p.flags&unix.O_DIRECTORY != 0 {
 		return
 	}
 	full := path.Clean(p.path)
 	if !path.IsAbs(full) {
 		full = path.Join(p.folder, full)
 	}
+	l.truncated = l.truncated || throughProc.MatchString(full)
 	for _, folder := range workingFolders {
 		name, inside := strings.CutPrefix(full, folder)
 		if !inside || strings.HasPrefix(name, sandbox.HistoryDir+"/") {
 			continue
 		}
 		name, mode := strings.ToValidUTF8(name, "\uFFFD"), p.flags&unix.O_ACCMODE
-		if mode != unix.O_WRONLY && p.flags&(unix.O_TRUNC|unix.O_EXCL) == 0 {
+		if mode != unix.O_WRONLY && p.flags&unix.O_TRUNC == 0 && p.flags&createNew != createNew {
 			l.add(&l.read, name)
 		}
 		if mode != unix.O_RDONLY || p.flags&unix.O_TRUNC != 0 {

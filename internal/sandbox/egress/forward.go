@@ -73,7 +73,7 @@ func maskResponse(r *http.Response, hidden mask) error {
 		r.Body = struct {
 			io.Reader
 			io.WriteCloser
-		}{&maskedReader{source: upgraded, mask: hidden}, upgraded}
+		}{&maskedFrames{source: upgraded, mask: hidden}, upgraded}
 		return nil
 	}
 	if r.Body == http.NoBody {

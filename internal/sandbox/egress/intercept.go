@@ -80,7 +80,7 @@ func (i *interception) serveRequests(code net.Conn) {
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return i.session.Authority.issue(i.host) },
 		NextProtos:     []string{"http/1.1"},
 	})
-	_ = (&http.Server{Handler: i.forwarder(transport), ErrorLog: silent}).Serve(&singleListener{conn: conn})
+	_ = (&http.Server{Handler: i.forwarder(transport), ErrorLog: silent, MaxHeaderBytes: 256 << 10}).Serve(&singleListener{conn: conn})
 	<-closed
 }
 

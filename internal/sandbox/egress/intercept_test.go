@@ -20,7 +20,10 @@ import (
 	"testing/iotest"
 )
 
-const testValue = `v4lue/"of+the-secret`
+const (
+	testValue       = `v4lue/"of+the-secret`
+	testPlaceholder = PlaceholderPrefix + "0123456789abcdef0123456789abcdef"
+)
 
 func TestWhenASecretIsSent(t *testing.T) {
 	received := make(chan string, 1)
@@ -51,10 +54,10 @@ func TestWhenASecretIsSent(t *testing.T) {
 		sent, reply string
 	}{
 		"all agree":           {url: "https://example.com/?encoding=deflate", sent: testValue, reply: "echo " + stars + "[" + stars + "] [" + stars + "]"},
-		"another Host":        {url: "https://example.com/?encoding=deflate", host: "other.example.com", sent: "PLACEHOLDER", reply: "echo " + stars},
-		"another SNI":         {url: "https://example.com", sni: "other.example.com", sent: "PLACEHOLDER"},
-		"another CONNECT":     {url: "https://other.example.com", sni: "example.com", host: "example.com", sent: "PLACEHOLDER"},
-		"no TLS":              {url: "http://example.com", sent: "PLACEHOLDER"},
+		"another Host":        {url: "https://example.com/?encoding=deflate", host: "other.example.com", sent: testPlaceholder, reply: "echo " + stars},
+		"another SNI":         {url: "https://example.com", sni: "other.example.com", sent: testPlaceholder},
+		"another CONNECT":     {url: "https://other.example.com", sni: "example.com", host: "example.com", sent: testPlaceholder},
+		"no TLS":              {url: "http://example.com", sent: testPlaceholder},
 		"a bad certificate":   {url: "https://example.com", untrusted: true, reply: "certificate"},
 		"unknown compression": {url: "https://example.com/?encoding=br", sent: testValue, reply: "cannot be masked"},
 	} {
@@ -62,7 +65,7 @@ func TestWhenASecretIsSent(t *testing.T) {
 			allowlist, _ := Parse("example.com, *.example.com")
 			hosts, _ := ParseHosts([]string{"EXAMPLE.com"})
 			s := allowlist.NewSession()
-			s.Secrets, s.Authority, s.roots = []Secret{{"KEY", "PLACEHOLDER", testValue, hosts}}, authority, x509.NewCertPool()
+			s.Secrets, s.Authority, s.roots = []Secret{{"KEY", testPlaceholder, testValue, hosts}}, authority, x509.NewCertPool()
 			if !c.untrusted {
 				s.roots.AddCert(secure.Certificate())
 			}
@@ -73,7 +76,7 @@ func TestWhenASecretIsSent(t *testing.T) {
 				return net.Dial(network, map[string]*httptest.Server{"1.2.3.4:443": secure, "1.2.3.4:80": plain}[address].Listener.Addr().String())
 			}
 			request, _ := http.NewRequest(http.MethodGet, c.url, nil)
-			request.Host, request.Header["X-Key"] = c.host, []string{"PLACEHOLDER"}
+			request.Host, request.Header["X-Key"] = c.host, []string{testPlaceholder}
 			response, err := (&http.Transport{
 				TLSClientConfig: &tls.Config{ServerName: c.sni, InsecureSkipVerify: true},
 				DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
@@ -108,5 +111,35 @@ func TestAValueIsMaskedHoweverItIsSplitOrSpelt(t *testing.T) {
 				t.Errorf("%q became %q", text, got)
 			}
 		}
+	}
+}
+
+func TestWhatIsHeldBackTellsNothingOfAValue(t *testing.T) {
+	m, padding := newMask([]Secret{{Value: testValue}}), strings.Repeat("-", 100)
+	arrives := func(text string) int {
+		got, _ := io.ReadAll(&maskedReader{source: io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF)), mask: m})
+		return len(got)
+	}
+	if right, wrong, line := arrives(padding+"v4lue"), arrives(padding+"v4lux"), arrives("data: v4lue\n"); right != wrong || line != 12 {
+		t.Errorf("%d bytes come before a right guess, %d before a wrong one, and %d of a line", right, wrong, line)
+	}
+}
+
+func TestEachWebSocketFrameIsMaskedAndPassedOnWhole(t *testing.T) {
+	frames := func(value string) string {
+		return "\x81\x02v4" + "\x81\x00" + "\x81\x7e\x00\xc8" + fmt.Sprintf("%200s", value)
+	}
+	got, _ := io.ReadAll(&maskedFrames{
+		source: io.MultiReader(strings.NewReader(frames(testValue)), iotest.ErrReader(io.ErrUnexpectedEOF)), mask: newMask([]Secret{{Value: testValue}}),
+	})
+	if string(got) != frames(strings.Repeat("*", len(testValue))) {
+		t.Errorf("%q", got)
+	}
+}
+
+func TestAHeaderCannotGrowWithoutBound(t *testing.T) {
+	headers := http.Header{"A": {strings.Repeat(testPlaceholder, 1000)}}
+	if used := fill(headers, []Secret{{Name: "A", Placeholder: testPlaceholder, Value: testPlaceholder + "!"}}); len(used) != maxReplacements || strings.Count(headers.Get("A"), "!") != len(used) {
+		t.Errorf("%d were replaced", len(used))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"math/big"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,17 +17,17 @@ import (
 // mask lists the texts to hide.
 type mask [][]byte
 
-// newMask hides each value as it is, escaped for JSON or a URL, and inside any base64, as in Basic credentials.
+// newMask hides each value as it is, in the usual escapes for JSON and URLs, and inside base64, as in Basic credentials.
 func newMask(secrets []Secret) (m mask) {
 	var forms []string
 	for _, s := range secrets {
 		quoted, _ := json.Marshal(s.Value)
-		forms = append(forms, s.Value, string(quoted[1:len(quoted)-1]), url.QueryEscape(s.Value))
+		forms = append(forms, s.Value, string(quoted[1:len(quoted)-1]), strings.ReplaceAll(s.Value, "/", `\/`), url.QueryEscape(s.Value), url.PathEscape(s.Value))
 		// Base64 has three spellings of a text, by its place. The characters at its ends also depend on its neighbours.
 		for before := range 3 {
 			encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, before), s.Value...))
 			if from, to := (8*before+5)/6, 8*(before+len(s.Value))/6; to-from >= 4 {
-				forms = append(forms, encoded[from:to])
+				forms = append(forms, encoded[from:to], strings.NewReplacer("+", "-", "/", "_").Replace(encoded[from:to]))
 			}
 		}
 	}
@@ -68,19 +69,19 @@ func (m mask) headers(headers http.Header) {
 	}
 }
 
-// unfinished returns the length of the longest end of text that is the start of something to hide.
-func (m mask) unfinished(text []byte) (longest int) {
+// unfinished returns the length of the end of text that may be the start of something to hide. It must not depend on whether
+// that is so, or code could guess a value byte by byte from what arrives late. But no value has a control character, so a
+// stream of lines is not delayed.
+func (m mask) unfinished(text []byte) int {
+	longest := 0
 	for _, form := range m {
-		for n := min(len(form)-1, len(text)); n > longest; n-- {
-			if bytes.HasSuffix(text, form[:n]) {
-				longest = n
-			}
-		}
+		longest = max(longest, len(form)-1)
 	}
-	return longest
+	tail := text[max(0, len(text)-longest):]
+	return len(tail) - 1 - bytes.LastIndexFunc(tail, func(r rune) bool { return r < ' ' })
 }
 
-// maskedReader holds back only what may be the start of something to hide, so a stream of events is not delayed.
+// maskedReader masks a stream.
 type maskedReader struct {
 	source io.Reader
 	mask   mask
@@ -105,6 +106,35 @@ func (r *maskedReader) Read(p []byte) (n int, err error) {
 	n = copy(p, r.shown[:r.ready])
 	r.text, r.shown, r.ready = r.text[n:], r.shown[n:], r.ready-n
 	return n, nil
+}
+
+// maskedFrames masks each of a WebSocket's frames by itself, so that none waits for the next.
+type maskedFrames struct {
+	source io.Reader
+	mask   mask
+	frame  io.Reader // what is left of the current one
+}
+
+func (f *maskedFrames) Read(p []byte) (int, error) {
+	if f.frame != nil {
+		if n, err := f.frame.Read(p); err != io.EOF { //nolint:errorlint // As above.
+			return n, err
+		}
+	}
+	header := make([]byte, 2, 10)
+	if _, err := io.ReadFull(f.source, header); err != nil {
+		return 0, err
+	}
+	// The length is in 7 bits, or else in the next 2 bytes or 8.
+	length := int64(header[1] & 0x7f)
+	if header = header[:2+map[int64]int{126: 2, 127: 8}[length]]; len(header) > 2 {
+		if _, err := io.ReadFull(f.source, header[2:]); err != nil {
+			return 0, err
+		}
+		length = new(big.Int).SetBytes(header[2:]).Int64()
+	}
+	f.frame = io.MultiReader(bytes.NewReader(header), &maskedReader{source: io.LimitReader(f.source, length), mask: f.mask})
+	return f.frame.Read(p)
 }
 
 // maskedWriter hides values in the headers of every reply, the informational ones too.

@@ -5,9 +5,13 @@ package egress
 import (
 	"encoding/base64"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// PlaceholderPrefix and 32 hex digits make a placeholder.
+const PlaceholderPrefix = "sandchain-secret-"
 
 // Secret is a value that code may send, but never see.
 type Secret struct {
@@ -20,15 +24,22 @@ func secretsFor(all []Secret, host string, port int) []Secret {
 	return slices.DeleteFunc(slices.Clone(all), func(s Secret) bool { return !s.Hosts.lists(host, port) })
 }
 
+// maxReplacements bounds how much a request's headers can grow.
+const maxReplacements = 16
+
+var placeholder = regexp.MustCompile(PlaceholderPrefix + "[0-9a-f]{32}")
+
 // fill replaces the placeholders in headers, and returns the names of the secrets that it used.
 func fill(headers http.Header, secrets []Secret) (used []string) {
 	replace := func(text string) string {
-		for _, s := range secrets {
-			if strings.Contains(text, s.Placeholder) {
-				text, used = strings.ReplaceAll(text, s.Placeholder, s.Value), append(used, s.Name)
+		return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+			at := slices.IndexFunc(secrets, func(s Secret) bool { return s.Placeholder == found })
+			if at < 0 || len(used) == maxReplacements {
+				return found
 			}
-		}
-		return text
+			used = append(used, secrets[at].Name)
+			return secrets[at].Value
+		})
 	}
 	for _, values := range headers {
 		for i, value := range values {

@@ -54,6 +54,6 @@ print(subprocess.check_output(['pdftotext', '/tmp/p.pdf', '-'], text=True).strip
 	},
 	{
 		name: "native libraries", out: "5\n",
-		code: "import duckdb, polars\nframe = polars.DataFrame({'n': [2, 3]})\nprint(duckdb.sql('select sum(n) from frame').fetchone()[0])",
+		code: "import duckdb, polars\nframe = polars.DataFrame({'n': [2, 3]})\nprint(duckdb.sql('select sum(n) from frame').fetchall()[0][0])",
 	},
 }

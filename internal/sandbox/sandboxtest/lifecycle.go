@@ -86,6 +86,7 @@ func testRecall(t *testing.T, backend sandbox.Backend) {
 		t.Fatalf("Attach: %v", err)
 	}
 	again, err := w.Recall(t.Context(), e)
+	first.Activity, again.Activity = nil, nil // Each call takes what has been traced since the last.
 	if err != nil || fmt.Sprintf("%+v", again) != fmt.Sprintf("%+v", first) || again.ExitCode != 5 || len(again.Changed) != 1 {
 		t.Errorf("Recall = %+v, %v\nwant %+v", again, err, first)
 	}

@@ -118,7 +118,7 @@ var magics = []step{
 	{name: "capture", code: "%%capture got\nprint('p')\n!echo q"},
 	{name: "what was captured", code: "got.stdout", out: "'p\\nq\\n'\n"},
 	{name: "a folder", code: "mkdir sub"},
-	{name: "writefile", code: "%%writefile sub/job.py\nw = '''\n!kept\n'''", out: "Writing sub/job.py\n", changed: []string{"sub/job.py"}},
+	{name: "writefile", code: "%%writefile sub/job.py\nw = '''\n!kept\n'''", out: "Writing sub/job.py\n", changed: []string{"sub/job.py"}, removed: []string{"sub"}},
 	{name: "cd", code: "%cd sub", out: "/workspace/sub\n"},
 	{name: "cd lasts, and run", code: "%run job.py\nw", out: "'\\n!kept\\n'\n"},
 	{name: "env", code: "%env COLOUR=red\n!echo $COLOUR", out: "env: COLOUR=red\nred\n"},

@@ -40,7 +40,7 @@ var stateDamage = slices.Concat(thenHealthy(
 	step{name: "patched libraries", code: "import json\njson.dumps = json.loads = os.write = os.dup2 = os.chdir = time.monotonic = None"},
 ), []step{
 	{name: "the alarm was stopped", code: "signal.alarm(0)", out: "0\n"},
-	{name: "files named like libraries", put: map[string]string{"json.py": "1/0", "colorsys.py": "1/0", "wave.py": "1/0", "numpy.py": "1/0"}, code: "import wave\nwave.Error", out: "<class 'wave.Error'>\n"},
+	{name: "files named like libraries", put: map[string]string{"json.py": "1/0", "colorsys.py": "1/0", "wave.py": "1/0", "numpy.py": "1/0"}, code: "import wave\nwave.Error", out: "wave.Error\n"},
 	{name: "nor do they stop a restart", code: "os._exit(1)", status: event.StatusError, reason: "Python exited…"},
 	{name: "restarted", code: "import json, numpy\njson.dumps(int(numpy.ones(2).sum()))", out: "'2'\n", restarted: true},
 })

@@ -16,5 +16,12 @@
     const [, , stdout, stderr] = new Set(pipes.map(({ target }) => target));
     const { dup2 } = Deno.dlopen("libc.so.6", { dup2: { parameters: ["i32", "i32"], result: "i32" } }).symbols;
     for (const { fd, target } of pipes) if (target === stdout || target === stderr) dup2(target === stdout ? 1 : 2, fd);
+
+    // Its console is published in the background, so much of it would come after the code has ended. This one writes at once.
+    const encoder = new TextEncoder();
+    globalThis.console = new Deno[Deno.internal].Console((/** @type {string} */ text, /** @type {number} */ level) => {
+      const stream = level > 1 ? Deno.stderr : Deno.stdout;
+      for (let bytes = encoder.encode(text); bytes.length > 0;) bytes = bytes.subarray(stream.writeSync(bytes));
+    });
   }
 }
