@@ -33,10 +33,11 @@ var memoryLimit = []step{
 		code: "for _ in range(4):\n    subprocess.Popen(['python3', '-c', 'import time; b = b\"x\" * 90_000_000; time.sleep(900)'])\ntime.sleep(900)",
 	},
 	{
+		// The three folders hold 288 MiB, and a restarted Python about 25.
 		name: "temporary files", status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory, err: "…",
-		code: "kept = kept[:1]\nfor folder in ('/tmp', '/dev/shm', os.environ['HOME']):\n    subprocess.run(f'head -c 200M /dev/zero > {folder}/fill', shell=True)\ntime.sleep(900)",
+		code: "kept = kept[:30_000_000]\nfor folder in ('/tmp', '/dev/shm', os.environ['HOME']):\n    subprocess.run(f'head -c 200M /dev/zero > {folder}/fill', shell=True)\ntime.sleep(900)",
 	},
-	{name: "neither cost the variables", code: "kept", out: "b'k'\n"},
+	{name: "neither cost the variables", code: "kept[:1]", out: "b'k'\n"},
 	{
 		name: "Python itself", code: "print('filling')\nheap = []\nwhile True:\n    heap.append(bytearray(b'y') * 8_000_000)", out: "filling\n", err: "…",
 		status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory + " Python had to be restarted…",
