@@ -120,7 +120,8 @@ func (p phrases) limits() []step {
 	return in(p.language,
 		step{name: "a neighbour", language: "bash", context: "neighbour", code: "kept=yes"},
 		step{name: "output", code: p.flood, restarted: true, out: "head\n…output cut…tail\n", limit: "output", reason: "The output passed the limit…"},
-		step{name: "processes", code: p.shell("for n in $(seq 99); do sleep 900 & done; wait"), status: event.StatusError, limit: "processes", reason: "The code was stopped at the limit of 64…", err: "…"},
+		// With many more, the system might refuse a fork first, at which bash gives up.
+		step{name: "processes", code: p.shell("for n in $(seq 65); do sleep 900 & done; wait"), status: event.StatusError, limit: "processes", reason: "The code was stopped at the limit of 64…", err: "…"},
 		step{name: "memory", code: p.hog, status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory + " " + p.title + " had to be restarted…", err: "…"},
 		step{name: "it runs again", code: p.recall, out: "unset\n", restarted: true},
 		step{name: "the neighbour is unharmed", language: "bash", context: "neighbour", code: "echo $kept", out: "yes\n"},
@@ -161,7 +162,7 @@ var denoHabits = in("typescript",
 	},
 	step{name: "a picture", put: map[string]string{"figure-1.png": "mine"}, code: "Deno.jupyter.svg`<svg/>`", changed: []string{"figure-2.svg"}},
 	step{
-		name: "an await is stopped only by a restart", code: "console.log('go');\nawait new Promise((resolve) => setTimeout(resolve, 9e5))",
+		name: "an await is stopped only by a restart", code: "setTimeout(() => console.log('go'), 100);\nawait new Promise((resolve) => setTimeout(resolve, 9e5))",
 		cancel: "go\n", out: "go\n", reason: "The code was cancelled. The kernel for typescript had to be restarted…",
 	},
 	step{name: "after which it runs again", code: "console.log(typeof box)", out: "undefined\n", restarted: true},
