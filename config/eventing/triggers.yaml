@@ -82,6 +82,14 @@ spec:
 ---
 apiVersion: eventing.knative.dev/v1
 kind: Trigger
+metadata: {name: workspace-requested}
+spec:
+  broker: default
+  filter: {attributes: {type: dev.sandchain.workspace.requested, next: code-interpreter}}
+  subscriber: {ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: code-interpreter}}
+---
+apiVersion: eventing.knative.dev/v1
+kind: Trigger
 metadata: {name: task-finished}
 spec:
   broker: default

@@ -14,26 +14,25 @@ import (
 
 // claimFor claims a sandbox for x, and describes it in x.Meta. The image and the memory are what x asked for, or else
 // what its workspace last did, or else the default. The workspace keeps what was asked for.
-func (in *interpreter) claimFor(ctx context.Context, x *record.Execution, workspace store.Workspace, tenant store.Tenant) (sandbox.Sandbox, error) {
-	chosen := workspace
-	chosen.Image, chosen.MemoryMB = cmp.Or(x.Meta.Image, workspace.Image), cmp.Or(x.Meta.MemoryMB, workspace.MemoryMB)
-	images := in.Backend.Images()
-	x.Meta.Image, x.Meta.MemoryMB = cmp.Or(chosen.Image, images[0]), chosen.MemoryMB
+func (in *interpreter) claimFor(ctx context.Context, x *record.Execution, w *store.Workspace, tenant store.Tenant) (sandbox.Sandbox, error) {
+	chosen := *w
+	chosen.Image, chosen.MemoryMB = cmp.Or(x.Meta.Image, w.Image), cmp.Or(x.Meta.MemoryMB, w.MemoryMB)
+	x.Meta.Image, x.Meta.MemoryMB = in.Workspaces.Image(chosen), chosen.MemoryMB
 	in.applyLimits(&x.Meta, tenant)
-	if err := sandbox.CheckImage(x.Meta.Image, images); err != nil {
+	if err := sandbox.CheckImage(x.Meta.Image, in.Workspaces.Backend.Images()); err != nil {
 		return nil, function.Fail(err)
 	}
 	asked := time.Now()
-	box, err := in.claims.claim(ctx, workspace.Claim, x.Meta.Image)
+	box, err := in.Workspaces.Claim(ctx, w, x.Meta.KeyID, x.Meta.Image)
 	if err != nil {
 		return nil, err
 	}
 	in.Metrics.Claim(time.Since(asked))
-	x.Meta.Claim, x.Meta.SandboxID, x.Meta.RootDigest = workspace.Claim, box.ID(), box.RootDigest()
-	if workspace.ID == "" || chosen.Image == workspace.Image && chosen.MemoryMB == workspace.MemoryMB {
+	x.Meta.Claim, x.Meta.SandboxID, x.Meta.RootDigest = w.Claim, box.ID(), box.RootDigest()
+	if w.ID == "" || chosen.Image == w.Image && chosen.MemoryMB == w.MemoryMB {
 		return box, nil
 	}
-	if err := in.Store.Workspaces.Configure(ctx, chosen); err != nil {
+	if err := in.Store.Workspaces.SetSandbox(ctx, chosen); err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
 	return box, nil
@@ -45,9 +44,5 @@ func (in *interpreter) applyLimits(m *record.Meta, tenant store.Tenant) {
 	if tenant.TimeoutMS > 0 {
 		m.TimeoutSeconds = min(m.TimeoutSeconds, float64(tenant.TimeoutMS)/1000)
 	}
-	for _, most := range []int64{in.MaxMemoryBytes, tenant.MemoryBytes} {
-		if most > 0 && cmp.Or(int64(m.MemoryMB)<<20, in.MemoryBytes) > most {
-			m.MemoryMB = int(most >> 20)
-		}
-	}
+	m.MemoryMB = in.Workspaces.MemoryMB(m.MemoryMB, tenant)
 }

@@ -13,13 +13,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
+	"strings"
 	"time"
+
+	"sandchain/internal/workspace"
 
 	"sandchain/internal/function"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/egress"
-	"sandchain/internal/secrets"
 	"sandchain/internal/store"
 	"sandchain/internal/telemetry/metrics"
 	"sandchain/pkg/audit"
@@ -28,66 +32,58 @@ import (
 
 // Config is what the interpreter needs.
 type Config struct {
-	Store   *store.Store
-	Backend sandbox.Backend
+	Store      *store.Store
+	Workspaces *workspace.Manager
 	// Timeout applies to code that asks for none.
 	Timeout time.Duration
-	// MaxMemoryBytes bounds the memory that a workspace asked for under an earlier, higher maximum. Zero is no bound.
-	MaxMemoryBytes int64
-	// MemoryBytes is what code gets that asks for none.
-	MemoryBytes int64
-	// Egress is the allowlist of tenants that have none of their own. It is nil if their network is off.
-	Egress *egress.Policy
-	// Secrets is nil in a process that has no key to them.
-	Secrets *secrets.Keyring
 	Logger  *slog.Logger
 	Metrics *metrics.Set
 }
 
-type interpreter struct {
-	Config
-	claims *claimer
-}
+type interpreter struct{ Config }
 
-// New returns the handler for requests to run code.
-func New(cfg Config) function.Handler {
-	return (&interpreter{Config: cfg, claims: &claimer{store: cfg.Store, backend: cfg.Backend, logger: cfg.Logger}}).handle
-}
+// New returns the handler for requests to run code, to read a file, and to pause, resume or fork a workspace.
+func New(cfg Config) function.Handler { return (&interpreter{cfg}).handle }
 
 func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
-	if s.Event.Type == function.ReadRequested {
+	switch s.Event.Type {
+	case function.ReadRequested:
 		return in.read(ctx, s)
+	case function.WorkspaceRequested:
+		return in.Workspaces.Handle(ctx, s)
 	}
 	x, err := record.Load(ctx, in.Store, s.Run, s.Event)
 	if err != nil {
 		return err
 	}
-	workspace, err := in.workspace(ctx, s)
+	w, err := in.workspace(ctx, s)
 	if err != nil {
 		return err
 	}
 	if x.Pending {
-		return in.recall(ctx, s, x, workspace)
+		return in.recall(ctx, s, x, w)
 	}
 	tenant, err := in.Store.Tenants.Get(ctx, s.Run.Tenant)
 	if err != nil {
 		return err
 	}
 	if x.Meta.ReplayOf != "" {
-		return in.replay(ctx, s, x, workspace, tenant)
+		return in.replay(ctx, s, x, w, tenant)
 	}
-	network, err := in.networkOf(ctx, tenant)
+	network, err := in.Workspaces.NetworkOf(ctx, tenant)
 	if err != nil {
 		return err
 	}
-	box, err := in.claimFor(ctx, x, workspace, tenant)
+	box, err := in.claimFor(ctx, x, &w, tenant)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = box.Close() }()
 
-	x.Meta.Follows = workspace.Contexts[x.Context()]
-	x.SetInputs(workspace.Tree)
+	x.Meta.Follows = w.Contexts[x.Context()]
+	x.SetInputs(w.Tree)
+	x.Env = workspace.Merge(w.Env, x.Env)
+	x.Meta.EnvNames = slices.Sorted(maps.Keys(x.Env))
 	start, err := s.Begin(ctx, x)
 	if err != nil {
 		return err
@@ -95,7 +91,9 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	job := in.job(ctx, s, x)
 	job.Meta = start.Meta
 	job.Output = func(stream, text string) { s.Output(start.ID, stream, text) }
-	session := network.connect(&job)
+	job.Env, job.Authority = network.Environment(job.Env)
+	var session *egress.Session
+	session, job.Dial = network.Connect()
 	session.Observe = func(n int, c event.Connection) {
 		if err := s.SaveConnection(ctx, n, c); err != nil {
 			in.Logger.Warn("a connection would not be on record after a crash", "run", s.Run.ID, "execution", start.ID, "error", err)
@@ -103,7 +101,7 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	}
 	outcome, err := runTimed(ctx, box, job)
 	x.Meta.Connections = session.Close()
-	return in.complete(ctx, s, x, workspace, attempt{box, outcome, err})
+	return in.complete(ctx, s, x, w, attempt{box, outcome, err})
 }
 
 // runTimed also gives a duration to code whose result is lost, which counts as its tenant's use like any other.
@@ -121,11 +119,7 @@ func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.W
 	if s.Run.Workspace == "" {
 		return store.Workspace{Claim: store.ClaimForEvent(s.Event)}, nil
 	}
-	workspace, err := in.Store.Workspaces.Get(ctx, s.Run.Tenant, s.Run.Workspace)
-	if errors.Is(err, store.ErrNotFound) || err == nil && workspace.ID != s.Run.WorkspaceID {
-		return workspace, function.Fail(fmt.Errorf("its workspace was deleted, so %w", function.ErrCancelled))
-	}
-	return workspace, err
+	return in.Workspaces.Get(ctx, s.Run)
 }
 
 // job describes the execution x in the form that a sandbox takes.
@@ -133,24 +127,24 @@ func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Exec
 	return sandbox.Execution{
 		// A replay runs under the recorded id, which shows in tracebacks and in __file__.
 		ID: cmp.Or(x.Meta.ReplayOf, x.Meta.ExecutionID), Code: x.Code, Files: x.Inputs, Seed: x.Meta.Seed, MemoryBytes: int64(x.Meta.MemoryMB) << 20,
-		Language: x.Meta.Language, Context: x.Meta.Context, Env: x.Env,
-		Blobs:   blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.Blobs.NewWriter(s.Run.Tenant), step: ctx},
+		Language: x.Meta.Language, Context: x.Meta.Context, Env: x.Env, Reseed: x.Meta.Reseeded,
+		Blobs:   workspace.Blobs(ctx, in.Store, s.Run.Tenant),
 		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
 	}
 }
 
 // recall fetches the result of an execution that an earlier attempt at this step started. It never sends the code.
-func (in *interpreter) recall(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace) error {
-	box, err := in.Backend.Attach(ctx, x.Meta.Claim)
+func (in *interpreter) recall(ctx context.Context, s *function.Step, x *record.Execution, w store.Workspace) error {
+	box, err := in.Workspaces.Backend.Attach(ctx, x.Meta.Claim)
 	if errors.Is(err, sandbox.ErrGone) {
-		return in.complete(ctx, s, x, workspace, attempt{err: errors.New("the interpreter stopped while it ran, and its sandbox is gone")})
+		return in.complete(ctx, s, x, w, attempt{err: errors.New("the interpreter stopped while it ran, and its sandbox is gone")})
 	}
 	if err != nil {
 		return fmt.Errorf("reach the sandbox: %w", err)
 	}
 	defer func() { _ = box.Close() }()
 	outcome, err := box.Recall(ctx, in.job(ctx, s, x))
-	return in.complete(ctx, s, x, workspace, attempt{box, outcome, err})
+	return in.complete(ctx, s, x, w, attempt{box, outcome, err})
 }
 
 // attempt is what came of sending code to a sandbox, or of asking it afterwards.
@@ -162,7 +156,7 @@ type attempt struct {
 
 // complete records the execution's result. It then releases the sandbox, unless that is healthy and belongs to a
 // workspace.
-func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace, a attempt) error {
+func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record.Execution, w store.Workspace, a attempt) error {
 	cause, observed := context.Cause(ctx), a.outcome
 	switch {
 	case errors.Is(cause, store.ErrLeaseLost):
@@ -178,8 +172,11 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 	}
 	a.outcome.Activity, a.outcome.Duration = observed.Activity, observed.Duration
 	// An interpreter that is new has lost variables only if its context was used before.
-	_, usedBefore := workspace.Contexts[x.Context()]
-	newInterpreter := a.outcome.Status != event.StatusNotRun && (a.outcome.Fresh || x.Meta.SandboxID != workspace.SandboxID)
+	_, usedBefore := w.Contexts[x.Context()]
+	newInterpreter := a.outcome.Status != event.StatusNotRun && (a.outcome.Fresh || x.Meta.SandboxID != w.SandboxID)
+	if newInterpreter && usedBefore && w.StateLost != "" {
+		a.outcome.Reason = strings.TrimSpace("The workspace's variables were gone: " + w.StateLost + ". " + a.outcome.Reason)
+	}
 	end, err := x.End(time.Now(), a.outcome, newInterpreter && usedBefore)
 	if err != nil {
 		return err
@@ -190,9 +187,9 @@ func (in *interpreter) complete(ctx context.Context, s *function.Step, x *record
 	case a.err != nil:
 		// This comes before the commit, which lets the workspace's next execution ask for the claim.
 		in.Logger.Warn("a sandbox failed", "run", s.Run.ID, "execution", end.ID, "error", a.err)
-		in.claims.release(ctx, x.Meta.Claim)
+		in.Workspaces.Release(ctx, x.Meta.Claim)
 	case s.Run.Workspace == "":
-		s.AfterCommit(func() { in.claims.release(ctx, x.Meta.Claim) })
+		s.AfterCommit(func() { in.Workspaces.Release(ctx, x.Meta.Claim) })
 	default:
 		err := errors.Join(a.box.Archive(ctx, end.ID+"."+audit.Meta, end.Meta), a.box.Archive(ctx, end.ID+"."+audit.Result, end.Result))
 		if err != nil {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"sandchain/internal/workspace"
+
 	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/function"
 	"sandchain/internal/knowledge/reader"
@@ -25,7 +27,7 @@ func (in *interpreter) read(ctx context.Context, s *function.Step) error {
 	if err := s.Event.Decode(&request); err != nil {
 		return function.Fail(err)
 	}
-	files := readerBlobs{blobs{store: in.Store, tenant: s.Run.Tenant, writer: in.Store.Blobs.NewWriter(s.Run.Tenant), step: ctx}}
+	files := readerBlobs{workspace.Blobs(ctx, in.Store, s.Run.Tenant)}
 	outcome, err := in.runReader(ctx, store.ClaimForEvent(s.Event), request, files)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return err
@@ -49,14 +51,14 @@ func (in *interpreter) read(ctx context.Context, s *function.Step) error {
 }
 
 func (in *interpreter) runReader(ctx context.Context, claim string, request reader.Request, files sandbox.Blobs) (sandbox.Outcome, error) {
-	box, err := in.claims.claim(ctx, claim, sandbox.StandardImage)
+	box, err := in.Workspaces.Claim(ctx, &store.Workspace{Claim: claim}, "", sandbox.StandardImage)
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
 	defer func() {
 		// After a crash the claim may hold a sandbox that was used. Run then fails, and the next attempt has a new one.
 		if _ = box.Close(); !errors.Is(context.Cause(ctx), store.ErrLeaseLost) {
-			in.claims.release(context.WithoutCancel(ctx), claim)
+			in.Workspaces.Release(ctx, claim)
 		}
 	}()
 	program, digest := reader.Program()
@@ -82,11 +84,11 @@ func whyUnread(request reader.Request, o sandbox.Outcome) string {
 }
 
 // readerBlobs adds the reader's program to a tenant's files.
-type readerBlobs struct{ blobs }
+type readerBlobs struct{ sandbox.Blobs }
 
 func (b readerBlobs) Open(ctx context.Context, digest string) (io.ReadCloser, error) {
 	if program, own := reader.Program(); digest == own {
 		return io.NopCloser(bytes.NewReader(program)), nil
 	}
-	return b.blobs.Open(ctx, digest)
+	return b.Blobs.Open(ctx, digest)
 }

@@ -14,7 +14,7 @@ import (
 
 // replay runs a recorded execution again, after the earlier cells of its context, in a new sandbox with no network or
 // secrets. It is one action on record, which names those cells and has the last one's code, inputs and result.
-func (in *interpreter) replay(ctx context.Context, s *function.Step, x *record.Execution, workspace store.Workspace, tenant store.Tenant) error {
+func (in *interpreter) replay(ctx context.Context, s *function.Step, x *record.Execution, w store.Workspace, tenant store.Tenant) error {
 	original, err := in.Store.Executions.Get(ctx, tenant.Name, x.Meta.ReplayOf)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (in *interpreter) replay(ctx context.Context, s *function.Step, x *record.E
 		return err
 	}
 	x.SetInputs(inputs)
-	box, err := in.claimFor(ctx, x, workspace, tenant)
+	box, err := in.claimFor(ctx, x, &w, tenant)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (in *interpreter) replay(ctx context.Context, s *function.Step, x *record.E
 		}
 	}
 	a.outcome.Duration = total
-	return in.complete(ctx, s, x, workspace, a)
+	return in.complete(ctx, s, x, w, a)
 }
 
 func (in *interpreter) runCell(ctx context.Context, s *function.Step, box sandbox.Sandbox, c record.Cell, tenant store.Tenant) (_ sandbox.Outcome, err error) {

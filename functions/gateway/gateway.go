@@ -3,9 +3,13 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
+
+	"sandchain/internal/api/ports"
 
 	"github.com/gin-gonic/gin"
 
@@ -27,10 +31,13 @@ func New(svc *service.Service, guard auth.Guard, set *metrics.Set) *gin.Engine {
 	router.RedirectTrailingSlash = false
 	router.NoRoute(api.Handle(api.NoRoute))
 	router.NoMethod(noMethod)
-	router.Use(monitor.CountRequests(set), api.Handle(guard.CORS), api.Handle(checkURL))
+	router.Use(monitor.CountRequests(set))
+	ports.MountLinks(router.Group("", api.Handle(checkURL)), guard, svc)
+	router.Use(api.Handle(guard.CORS), api.Handle(checkURL))
 
 	monitor.Mount(router, guard, svc, set)
 	rest.Mount(router, guard, svc)
+	ports.Mount(router, guard, svc)
 	mcp.Mount(router, guard, svc)
 	openai.Mount(router, guard, svc)
 	web.Mount(router, guard)
@@ -44,11 +51,18 @@ func noMethod(c *gin.Context) {
 
 // checkURL keeps bytes that are not text from ever reaching a query.
 func checkURL(c *gin.Context) error {
+	if strings.HasSuffix(c.FullPath(), "/*path") { // The rest of a port's URL is for the server inside.
+		return checkText(strings.TrimSuffix(c.Request.URL.Path, c.Param("path")))
+	}
 	query, err := url.QueryUnescape(c.Request.URL.RawQuery)
 	if err != nil {
 		return service.Invalid.Errorf("the URL's query has a bad %% escape: write a percent sign as %%25")
 	}
-	if !service.IsPrintable(c.Request.URL.Path) || !service.IsPrintable(query) {
+	return cmp.Or(checkText(c.Request.URL.Path), checkText(query))
+}
+
+func checkText(text string) error {
+	if !service.IsPrintable(text) {
 		return service.Invalid.Errorf("a name in the URL holds a NUL, another control character, or bytes that are not UTF-8: remove them")
 	}
 	return nil

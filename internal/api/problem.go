@@ -29,6 +29,8 @@ var statuses = map[service.Kind]int{
 	service.OutOfSpace:      http.StatusInsufficientStorage,
 	service.Unanswered:      http.StatusBadGateway,
 	service.Unavailable:     http.StatusServiceUnavailable,
+	service.Unreachable:     http.StatusBadGateway,
+	service.NotImplemented:  http.StatusNotImplemented,
 }
 
 // Problem is the body of an error response, as RFC 9457 describes it.

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"sandchain/internal/workspace"
+
 	"golang.org/x/term"
 
 	"sandchain/internal/function"
@@ -29,16 +31,17 @@ import (
 // registered for closing as it is opened.
 type process struct {
 	Settings
-	console io.Writer
-	logger  *slog.Logger
-	metrics *metrics.Set
-	store   *store.Store
-	runtime *function.Runtime
-	key     record.Key
-	secrets *secrets.Keyring
-	backend sandbox.Backend
-	model   *llm.Client
-	library *knowledge.Library
+	console    io.Writer
+	logger     *slog.Logger
+	metrics    *metrics.Set
+	store      *store.Store
+	runtime    *function.Runtime
+	key        record.Key
+	secrets    *secrets.Keyring
+	backend    sandbox.Backend
+	workspaces *workspace.Manager
+	model      *llm.Client
+	library    *knowledge.Library
 
 	closers []func() error
 }

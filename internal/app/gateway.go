@@ -42,7 +42,7 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 		LinkLifetime: p.TokenLifetime, Draining: ctx, Closing: closing, Logger: p.logger, CanRunCode: func(context.Context) error { return nil },
 	}
 	if p.backend != nil {
-		cfg.CanRunCode = p.backend.Ready
+		cfg.CanRunCode, cfg.Workspaces = p.backend.Ready, p.workspaces
 		cfg.Limits.Images = p.backend.Images()
 		p.sweepSandboxes()
 		p.scaleClusterPools()

@@ -73,7 +73,9 @@ func (p *process) runUntil(ctx context.Context, failed <-chan error, drain func(
 	p.logger.Info("stopping", "grace", grace.String())
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
+	deadline := time.Now().Add(p.DrainTimeout)
 	drain(draining)
+	p.pauseWorkspaces(deadline)
 	return err
 }
 

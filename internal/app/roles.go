@@ -66,8 +66,7 @@ func (p *process) handlers() (map[string]function.Handler, error) {
 		function.Synthesizer: synthesizer.New(cfg),
 		function.Critic:      critic.New(cfg),
 		function.Interpreter: codeinterpreter.New(codeinterpreter.Config{
-			Store: p.store, Backend: p.backend, Timeout: p.ExecTimeout, Egress: p.Egress, Logger: p.logger, Metrics: p.metrics,
-			MaxMemoryBytes: p.Admission.MaxMemoryBytes, MemoryBytes: p.Limits.MemoryBytes, Secrets: p.secrets,
+			Store: p.store, Workspaces: p.workspaces, Timeout: p.ExecTimeout, Logger: p.logger, Metrics: p.metrics,
 		}),
 	}, nil
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"sandchain/functions/codeinterpreter"
+	"sandchain/internal/workspace"
+
 	"sandchain/internal/app/doctor"
 	"sandchain/internal/sandbox/agentsandbox"
 	"sandchain/internal/sandbox/runsc"
@@ -38,16 +39,24 @@ func (p *process) openSandboxes(ctx context.Context, state string) (err error) {
 	} else {
 		err = p.openAgentSandbox()
 	}
-	if err == nil {
-		p.onClose(p.backend.Close)
+	if err != nil {
+		return err
 	}
-	return err
+	p.onClose(p.backend.Close)
+	p.workspaces = workspace.New(workspace.Config{
+		Store: p.store, Backend: p.backend, Runtime: p.runtime, Egress: p.Egress, Secrets: p.secrets, Logger: p.logger,
+		MemoryBytes: p.Limits.MemoryBytes, MaxMemoryBytes: p.Admission.MaxMemoryBytes,
+		SnapshotBudget: p.SnapshotBudget, SnapshotLifetime: p.SnapshotLifetime, MaxForks: p.MaxForks,
+	})
+	p.onClose(p.workspaces.Close)
+	return nil
 }
 
 func (p *process) openRunsc(ctx context.Context, stateDir string) (err error) {
 	cfg := runsc.Config{
 		RuntimeDir: p.RuntimeDir, StateDir: stateDir, CacheDir: p.cacheDir(), Image: p.Image, Boot: p.Checkpoints == "off",
-		Limits: p.Limits, PoolSize: p.PoolSize, ImagePoolSize: min(p.ImagePoolSize, p.PoolSize), MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
+		SnapshotDir: filepath.Join(p.DataDir, "snapshots"),
+		Limits:      p.Limits, PoolSize: p.PoolSize, ImagePoolSize: min(p.ImagePoolSize, p.PoolSize), MaxSandboxes: p.MaxSandboxes, Logger: p.logger,
 	}
 	if cfg.RuntimeDir == "" {
 		cfg.RuntimeDir, err = runsc.FindRuntime()
@@ -89,6 +98,19 @@ func (p *process) openAgentSandbox() error {
 
 func (p *process) sweepSandboxes() {
 	p.runPeriodically(time.Second, "release idle sandboxes", func(ctx context.Context) error {
-		return codeinterpreter.ReleaseIdle(ctx, p.store, p.backend, time.Now().Add(-p.IdleTimeout))
+		return p.workspaces.ReleaseIdle(ctx, time.Now().Add(-p.IdleTimeout))
 	})
+	p.runPeriodically(time.Second, "sweep actions and snapshots", p.workspaces.Sweep)
+}
+
+// pauseWorkspaces pauses those whose sandboxes would end with this process.
+func (p *process) pauseWorkspaces(deadline time.Time) {
+	if _, local := p.backend.(*runsc.Backend); !local {
+		return
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	if err := p.workspaces.PauseAll(ctx); err != nil {
+		p.logger.Warn("could not pause every workspace", "error", err)
+	}
 }

@@ -50,6 +50,9 @@ type Settings struct {
 	Limits                      sandbox.Limits
 	ExecTimeout, IdleTimeout    time.Duration
 	Egress                      *egress.Policy
+	SnapshotBudget              int64
+	SnapshotLifetime            time.Duration
+	MaxForks                    int
 
 	ConnectionMode, Namespace, WarmPool, RuntimeClasses, Revision string
 	PoolMax                                                       int
@@ -109,6 +112,9 @@ func (s *Settings) table() []setting {
 		{"SANDBOX_EXEC_TIMEOUT", "60s", duration(&s.ExecTimeout)},
 		{"SANDCHAIN_MAX_SANDBOXES", "16", count(&s.MaxSandboxes, 1)},
 		{"SANDCHAIN_IDLE_TIMEOUT", "15m", duration(&s.IdleTimeout)},
+		{"SANDCHAIN_SNAPSHOT_BUDGET", "32GiB", size(&s.SnapshotBudget)},
+		{"SANDCHAIN_SNAPSHOT_LIFETIME", "7d", age(&s.SnapshotLifetime)},
+		{"SANDCHAIN_MAX_FORKS", "256", count(&s.MaxForks, 1)},
 		{"SANDBOX_EXEC_MEMORY", "1GiB", size(&s.Limits.MemoryBytes)},
 		{"SANDCHAIN_MAX_MEMORY", "4GiB", size(&s.Admission.MaxMemoryBytes)},
 		{"SANDCHAIN_MAX_CPUS", "1", fraction(&s.Limits.CPUs)},

@@ -61,7 +61,7 @@ func (s Sandbox) describe() string {
 }
 
 // VariablesLost reports whether the variables that code made for earlier questions are gone. That happens when the
-// server restarts, when the workspace's sandbox is given up, and when code takes Python down.
+// server is killed, when the workspace is stopped and not paused, and when code takes Python down.
 func (s *State) VariablesLost(ctx context.Context) (bool, error) {
 	earlier := s.Memory.Executions()
 	if len(earlier) == 0 {
@@ -75,8 +75,14 @@ func (s *State) VariablesLost(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if last.Claim != "" && (last.Claim != workspace.Claim || last.SandboxID != workspace.SandboxID) ||
-		last.Status == event.StatusUnknown || last.Status == event.StatusOutOfMemory {
+	if workspace.StateLost != "" || last.Status == event.StatusUnknown || last.Status == event.StatusOutOfMemory ||
+		last.Claim != "" && last.SandboxID != workspace.SandboxID && workspace.Parent == "" {
+		return true, nil
+	}
+	if workspace.Snapshot.ID != "" || workspace.Saving {
+		return false, nil
+	}
+	if last.Claim != "" && last.Claim != workspace.Claim && !workspace.HasSlot {
 		return true, nil
 	}
 	if s.Sandbox.Claims == nil {

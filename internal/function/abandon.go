@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sandchain/internal/record"
+	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -39,7 +40,7 @@ func (r *Runtime) Cancel(ctx context.Context, run store.Run) error {
 // workspace's sandbox to queued code. A failure is left to the sweeper.
 func (r *Runtime) AfterDelete(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
-	_ = errors.Join(r.closeStoppedRuns(ctx, ""), r.dispatch(ctx))
+	_ = errors.Join(r.closeStoppedRuns(ctx, ""), r.Dispatch(ctx))
 }
 
 func (r *Runtime) closeStoppedRuns(ctx context.Context, runID string) error {
@@ -61,6 +62,9 @@ func (r *Runtime) abandon(ctx context.Context, lease *store.Lease, cause error) 
 	}
 	if step.Event.Type == ReadRequested {
 		step.Emit(ReadCompleted, "", ReadResult{Failure: cause.Error()})
+	}
+	if step.Event.Type == WorkspaceRequested {
+		step.Emit(WorkspaceCompleted, "", sandbox.Refusal{Reason: cause.Error()})
 	}
 	if err == nil && step.Run.IsChat() && !step.Run.Done() {
 		err = abandonChat(reading, step, cause)

@@ -86,5 +86,5 @@ func (r *Runtime) runRead(ctx context.Context, tenant string, request reader.Req
 			return result, ctx.Err()
 		}
 	}
-	return result, r.Store.Readings.DeleteRun(ctx, run)
+	return result, r.Store.Runs.Delete(ctx, run)
 }

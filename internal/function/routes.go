@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -18,14 +20,17 @@ const (
 
 // The event types that only pass between roles. Their data belongs to the chain, and may change between releases.
 const (
-	PlanRetried      = event.Prefix + "plan.retried"
-	TaskContinued    = event.Prefix + "task.continued"
-	FindingsGathered = event.Prefix + "findings.gathered"
-	AnswerDrafted    = event.Prefix + "answer.drafted"
-	VerdictRetried   = event.Prefix + "verdict.retried"
-	AnswerRejected   = event.Prefix + "answer.rejected"
-	ReadRequested    = store.ReadRequested
-	ReadCompleted    = event.Prefix + "read.completed"
+	PlanRetried        = event.Prefix + "plan.retried"
+	TaskContinued      = event.Prefix + "task.continued"
+	FindingsGathered   = event.Prefix + "findings.gathered"
+	AnswerDrafted      = event.Prefix + "answer.drafted"
+	VerdictRetried     = event.Prefix + "verdict.retried"
+	AnswerRejected     = event.Prefix + "answer.rejected"
+	ReadRequested      = store.ReadRequested
+	ReadCompleted      = event.Prefix + "read.completed"
+	WorkspaceRequested = store.WorkspaceRequested
+	// WorkspaceCompleted has a sandbox.Refusal as its data, which is empty if the request was met.
+	WorkspaceCompleted = event.Prefix + "workspace.completed"
 )
 
 // Next is the extension attribute that names the role to act on an event. A request from outside lacks it,
@@ -41,6 +46,7 @@ var Routes = map[string]string{
 	TaskContinued:       Specialist,
 	event.CodeRequested: Interpreter,
 	ReadRequested:       Interpreter,
+	WorkspaceRequested:  Interpreter,
 	event.CodeCompleted: Specialist,
 	event.TaskFinished:  Aggregator,
 	FindingsGathered:    Synthesizer,
@@ -50,7 +56,7 @@ var Routes = map[string]string{
 
 // route says what an event of a type means in a run: its end, or work for a role, or neither.
 func route(isChat bool, eventType string) (role string, terminal bool) {
-	if eventType == event.ChatAnswered || eventType == event.ChatFailed || eventType == ReadCompleted || eventType == event.CodeCompleted && !isChat {
+	if slices.Contains([]string{event.ChatAnswered, event.ChatFailed, ReadCompleted, WorkspaceCompleted}, eventType) || eventType == event.CodeCompleted && !isChat {
 		return "", true
 	}
 	return Routes[eventType], false

@@ -75,7 +75,7 @@ func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire f
 	case errors.Is(err, store.ErrStepBusy):
 		return nil
 	case errors.Is(err, store.ErrStepQueued):
-		return r.dispatch(ctx)
+		return r.Dispatch(ctx)
 	case errors.Is(err, store.ErrStepDone):
 		outputs, err := r.Store.Steps.Outputs(ctx, e)
 		r.Publish(ctx, run, outputs)
@@ -169,9 +169,9 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 	for begun, pause := time.Now(), retryBase; ; pause = min(2*pause, 2*time.Second) {
 		publish, err := r.Store.Steps.Commit(detached, step.lease, step.commit)
 		if err == nil {
-			if step.commit.Finish != nil || step.Event.Type == ReadRequested {
+			if step.Event.Role == Interpreter {
 				// This comes first, or a workspace's next execution would keep a sandbox that another tenant is owed.
-				_ = r.dispatch(detached) // The sweeper tries again.
+				_ = r.Dispatch(detached) // The sweeper tries again.
 			}
 			r.Publish(detached, step.Run, publish)
 			r.observeCommit(detached, step, publish)

@@ -15,11 +15,11 @@ const sweepBatch = 200
 func (r *Runtime) Sweep(ctx context.Context) error {
 	closeErr := r.closeStoppedRuns(ctx, "")
 	due, err := r.Store.Steps.Due(ctx, sweepBatch)
-	return errors.Join(closeErr, err, r.publishAgain(ctx, due), r.dispatch(ctx))
+	return errors.Join(closeErr, err, r.publishAgain(ctx, due), r.Dispatch(ctx))
 }
 
-// dispatch publishes the queued code that can now have a sandbox.
-func (r *Runtime) dispatch(ctx context.Context) error {
+// Dispatch publishes the queued code that can now have a sandbox.
+func (r *Runtime) Dispatch(ctx context.Context) error {
 	scheduled, err := r.Store.Slots.Dispatch(ctx)
 	return errors.Join(err, r.publishAgain(ctx, scheduled))
 }

@@ -75,6 +75,10 @@ type Meta struct {
 	// ReplayOf names the execution that a replay runs again, and EarlierCells those that it runs first.
 	ReplayOf     string   `json:"replay_of,omitempty"`
 	EarlierCells []string `json:"earlier_cells,omitempty"`
+	// Reseeded is set, at the end, if the interpreter was a fork's, and took the seed as a new one does.
+	Reseeded bool `json:"reseeded,omitempty"`
+
+	Action
 }
 
 // InputFile is a file that was in the working folder when the code began.
@@ -184,7 +188,7 @@ func (m Meta) action() string {
 	if m.ReplayOf != "" {
 		return "replay"
 	}
-	return "execution"
+	return cmp.Or(m.Kind, "execution")
 }
 
 func randomHex(bytes int) string {
@@ -215,15 +219,18 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 		end.Start = &start
 	}
 	id := x.Meta.ExecutionID
-	if x.Pending && out.Status != event.StatusNotRun {
+	if x.Pending && out.Status != event.StatusNotRun && x.Meta.Kind == "" {
 		end.SandboxID, end.Context = x.Meta.SandboxID, new(x.Context())
 	}
 	result := event.Result{
 		ExecutionID: id, Language: x.Meta.Language, Status: out.Status, Reason: out.Reason, Limit: out.Limit, ExitCode: out.ExitCode,
-		Stdout: out.Stdout, Stderr: out.Stderr, Truncated: out.Truncated, Files: []event.File{}, Displays: out.Displays,
+		Stdout: out.Stdout, Stderr: out.Stderr, Stdin: out.Stdin, Truncated: out.Truncated, Files: []event.File{}, Displays: out.Displays,
 		Activity: out.Activity, ReplayOf: x.Meta.ReplayOf,
 		Connections: x.Meta.Connections, StateReset: stateReset, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
 		CodePath: historyPath(id, language.Extension(x.Meta.Language)), ResultPath: historyPath(id, audit.Result), DurationMS: out.Duration.Milliseconds(),
+	}
+	if x.Meta.Kind != "" { // The sandbox gets no copy of an action's artifacts.
+		result.CodePath, result.ResultPath = "", ""
 	}
 	for _, f := range out.Changed {
 		result.Files = append(result.Files, Link("/v1/executions/"+id+"/files", f))
@@ -243,6 +250,7 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 		final.Secrets = append(final.Secrets, strings.Fields(c.Secrets)...)
 	}
 	final.Secrets, final.NewInterpreter = slices.Compact(slices.Sorted(slices.Values(final.Secrets))), out.Fresh
+	final.Reseeded = out.Reseeded
 	end.Details = audit.Details{Action: final.action(), Secrets: final.Secrets}
 	if end.Meta, err = jsontext.Indent(final); err != nil {
 		return end, err

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"sandchain/internal/sandbox/language"
 	"sandchain/internal/store"
-	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
 )
 
@@ -35,6 +35,9 @@ func Cells(ctx context.Context, st *store.Store, x store.Execution) (cells []Cel
 		refuse := func(why string) ([]Cell, error) { return nil, CannotReplay(subject + " " + why) }
 		if x.Pruned {
 			return refuse("was pruned by the retention setting")
+		}
+		if x.Action != "" {
+			return refuse("is not a cell, but the action " + x.Action)
 		}
 		if why := unrepeatable[x.Status]; why != "" {
 			return refuse(why)
@@ -79,10 +82,12 @@ func (c Cell) Source(ctx context.Context, st *store.Store) (code []byte, env map
 		if err == nil {
 			err = e.Decode(&request)
 		}
-		if err != nil || request.Env == nil {
+		if err == nil {
+			env, err = c.env(ctx, st, request)
+		}
+		if err != nil {
 			return nil, nil, err
 		}
-		env = *request.Env
 	}
 	blob, _, err := st.Executions.Artifact(ctx, c.Tenant, c.ID, language.Extension(c.Language))
 	if err == nil {
@@ -91,13 +96,25 @@ func (c Cell) Source(ctx context.Context, st *store.Store) (code []byte, env map
 	return code, env, err
 }
 
-// Result returns what the cell did.
-func (c Cell) Result(ctx context.Context, st *store.Store) (result event.Result, err error) {
-	err = readJSON(ctx, st, c.Execution, audit.Result, &result)
-	return result, err
+// env takes the values that were not in the request from the workspace, as it is now.
+func (c Cell) env(ctx context.Context, st *store.Store, request Request) (map[string]string, error) {
+	workspace, err := st.Workspaces.State(ctx, c.Tenant, c.Workspace)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	env := map[string]string{}
+	maps.Copy(env, workspace.Env)
+	if request.Env != nil {
+		maps.Copy(env, *request.Env)
+	}
+	maps.DeleteFunc(env, func(name, _ string) bool { return !slices.Contains(c.Meta.EnvNames, name) })
+	if len(env) < len(c.Meta.EnvNames) {
+		return nil, CannotReplay(c.ID + " had variables from its workspace's env, which no longer has them")
+	}
+	return env, nil
 }
 
-// OtherContext returns the id of an execution of another context that ran in the same sandbox before the last of the
+// OtherContext returns the id of a process, or of an execution of another context, that ran in the same sandbox before the last of the
 // cells, if there was one. Its processes, and its files outside the working folder, are not in a replay.
 func OtherContext(ctx context.Context, st *store.Store, cells []Cell) (string, error) {
 	last := cells[len(cells)-1]
@@ -115,7 +132,7 @@ func OtherContext(ctx context.Context, st *store.Store, cells []Cell) (string, e
 		switch meta, err := ReadMeta(ctx, st, x); {
 		case err != nil || meta.SandboxID != "" && meta.SandboxID != last.Meta.SandboxID:
 			return "", err
-		case meta.SandboxID != "" && (meta.Language != last.Meta.Language || meta.Context != last.Meta.Context):
+		case meta.SandboxID != "" && (x.Action != "" || meta.Language != last.Meta.Language || meta.Context != last.Meta.Context):
 			return x.ID, nil
 		}
 	}

@@ -24,8 +24,8 @@ func Verify(ctx context.Context, st *store.Store, publicKey string, saved ...aud
 		}
 		if listed, err := snapshot.CountExecutions(); err != nil {
 			return err
-		} else if listed != report.Executions {
-			return fmt.Errorf("%d executions are listed, but %d are on record", listed, report.Executions)
+		} else if listed != report.Executions+report.OtherActions {
+			return fmt.Errorf("%d executions are listed, but %d are on record", listed, report.Executions+report.OtherActions)
 		}
 		damaged, err := snapshot.DamagedEvent()
 		if err == nil {
@@ -110,8 +110,8 @@ func checkExecution(snapshot *store.Snapshot, start audit.Entry, finish *audit.E
 	if err := json.NewDecoder(body).Decode(&meta); err != nil {
 		return err
 	}
-	if x.RunID != meta.Run || x.Workspace != meta.Workspace || x.Language != meta.Language || !x.StartedAt.Equal(meta.StartedAt) {
-		return fault(start, "it is listed with another language, run, workspace or time")
+	if x.RunID != meta.Run || x.Workspace != meta.Workspace || x.Language != meta.Language || x.Action != meta.Kind || !x.StartedAt.Equal(meta.StartedAt) {
+		return fault(start, "it is listed with another action, language, run, workspace or time")
 	}
 	for _, e := range x.Events {
 		var started event.Start

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"time"
 
 	"sandchain/pkg/event"
@@ -20,9 +19,11 @@ import (
 var (
 	// ErrGone means that no sandbox is held under the name, or that it has no memory of the execution.
 	ErrGone = errors.New("the sandbox is gone")
+	// ErrDisconnected means that a call of Live was cut off: the sandbox was paused, was released, or has died.
+	ErrDisconnected = errors.New("the connection to the sandbox ended")
 	// ErrNotStarted marks a failure of Run from before the code was sent: the code certainly did not run.
 	ErrNotStarted = errors.New("the code was not started")
-	// ErrNoSpace, from Blobs.Save, means that the host has no space for one file. The execution goes on without it.
+	// ErrNoSpace, means that the host has no space for a snapshot or, from Blobs.Save, for one file. An execution goes on without it.
 	ErrNoSpace = errors.New("the server's disk has no space for it")
 )
 
@@ -50,8 +51,9 @@ type Backend interface {
 	Close() error
 }
 
-// Sandbox is a connection to one claimed sandbox. It serves one call at a time.
+// Sandbox is a connection to one claimed sandbox. Of the methods that are not Live's, it serves one call at a time.
 type Sandbox interface {
+	Live
 	// ID names the sandbox to an operator.
 	ID() string
 	// RootDigest identifies its root file system, as the back end (not the sandbox) knows it.
@@ -61,6 +63,8 @@ type Sandbox interface {
 	// Run still returns its Outcome, as cancelled. Run returns in bounded time whatever the sandbox does.
 	// After an error the sandbox is fit only for release.
 	Run(ctx context.Context, e Execution) (Outcome, error)
+	// Save is Run with no code: it brings the working folder into line with files, and saves what has changed there.
+	Save(ctx context.Context, files []File, blobs Blobs) (Outcome, error)
 	// Recall returns the Outcome of an execution whose Run was cut off, waiting for it if need be, or ErrGone.
 	Recall(ctx context.Context, e Execution) (Outcome, error)
 	// Archive copies a file of the audit record, such as a result, to the sandbox's history folder.
@@ -80,8 +84,10 @@ type Execution struct {
 	Language, Context string
 	// Env holds environment variables for this execution alone.
 	Env map[string]string
-	// Seed, in hex, is given to Python's random generators if this is the first code in its interpreter.
-	Seed string
+	// Seed, in hex, is given to Python's random generators if this is the first code in its interpreter, or the first
+	// since a fork, or if Reseed is set.
+	Seed   string
+	Reseed bool
 	// Authority, if set, is a certificate in PEM that the code's TLS clients are to trust, beside the image's own.
 	Authority []byte
 	// MemoryBytes, if set, takes the place of Limits.MemoryBytes until the next execution.
@@ -93,7 +99,7 @@ type Execution struct {
 	// It must not block, and is not called once Run has returned.
 	Output func(stream, text string)
 	// Dial, if set, opens the connections that the code asks for through its proxy.
-	Dial func(ctx context.Context, host string, port int) (net.Conn, error)
+	Dial DialFunc
 }
 
 // Blobs keeps the bytes of files.
@@ -111,6 +117,7 @@ type Outcome struct {
 	ExitCode  int
 	Stdout    string
 	Stderr    string
+	Stdin     string
 	Truncated bool
 	Displays  []event.Display
 	// Changed lists the files made or changed, already saved to Blobs; Removed, those of Files that are gone.
@@ -120,7 +127,9 @@ type Outcome struct {
 	// only the executable bit changed. Apply Removed first: a name that changed its type is in it too.
 	Touched []File
 	// Fresh is set when this was the first code that its context's interpreter ran.
-	Fresh    bool
+	Fresh bool
+	// Reseeded is set when an interpreter that was not fresh took the execution's seed.
+	Reseeded bool
 	Duration time.Duration
 	// Activity is nil if the back end cannot trace. It is the one field that is also set with an error.
 	Activity *event.Activity

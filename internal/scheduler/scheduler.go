@@ -2,7 +2,7 @@
 // transaction, calls Schedule, and writes the grants back.
 //
 // A slot is the right to one sandbox. Code with no workspace holds a slot while it runs. A workspace keeps its slot between
-// executions, and with it its variables, until it is evicted in favour of queued code.
+// executions, and with it its sandbox, until it is evicted in favour of queued code.
 //
 // The tenant that holds the fewest slots goes first, and among equals the one whose code last began longest ago. So a
 // tenant below its fair share waits for at most one execution to end. Running code is never evicted.
@@ -40,7 +40,8 @@ type Slot struct {
 	// Workspace is the id of the workspace that holds it, or empty for code that has none.
 	Workspace string
 	UsedAt    time.Time
-	// Unfinished counts the holder's executions that have not ended, and Running those of them that have been granted the slot.
+	// Unfinished counts the holder's executions that have not ended, and one more if a request or a busy process is using
+	// it. Running counts the executions that have been granted the slot.
 	Unfinished, Running int
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"sandchain/internal/function"
 	"sandchain/internal/store"
 	"sandchain/pkg/event"
 )
@@ -18,9 +17,8 @@ const TitleRule = `the field "title" must be one line of 1 to 200 characters`
 
 // Conversations lists, reads, titles and deletes conversations. Asking a question is Runs.Submit.
 type Conversations struct {
-	store   *store.Store
-	runtime *function.Runtime
-	quotas  *quotas
+	store      *store.Store
+	workspaces *Workspaces
 }
 
 // List returns the caller's conversations, the last used first.
@@ -87,7 +85,5 @@ func cleanTitle(title string) (string, error) {
 
 // Delete removes a conversation and its workspace, and cancels its unfinished runs. Its executions stay on record.
 func (c *Conversations) Delete(ctx context.Context, caller Caller, name string) error {
-	defer c.quotas.storageChanged(caller.Tenant)
-	defer c.runtime.AfterDelete(ctx)
-	return notFound(c.store.Conversations.Delete(ctx, caller.Tenant, name), "conversation", name)
+	return notFound(c.workspaces.delete(ctx, caller, name, c.store.Conversations.Delete), "conversation", name)
 }

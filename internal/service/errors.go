@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
 )
 
@@ -30,6 +32,8 @@ const (
 	OutOfSpace                  // the tenant's storage, or the disk, cannot hold the input
 	Unanswered                  // the chain gave no answer
 	Unavailable                 // the server, or something that it needs, is down for now
+	Unreachable                 // a server inside a workspace did not answer
+	NotImplemented              // this deployment cannot do that
 )
 
 // Error is a failure whose message is fit for the user: it names the cause and the remedy.
@@ -86,6 +90,9 @@ func (x Errors) Explain(ctx context.Context, err error, logArgs ...any) *Error {
 	if e, ok := errors.AsType[*Error](errors.Join(context.Cause(ctx), err)); ok {
 		return e
 	}
+	if e := explainSandbox(err); e != nil {
+		return e
+	}
 	if ctx.Err() != nil {
 		return &Error{Kind: Unavailable, Message: "the request was cancelled before it was answered: send it again"}
 	}
@@ -103,4 +110,20 @@ func (x Errors) Explain(ctx context.Context, err error, logArgs ...any) *Error {
 		return &Error{Kind: Unavailable, Message: "a service that the server depends on did not answer: " + retry}
 	}
 	return &Error{Kind: Internal, Message: `the server met an unexpected error: ask its operator, whose log has the cause under "a request failed"`}
+}
+
+var causes = map[sandbox.Cause]Kind{
+	sandbox.NotFound: NotFound, sandbox.Exists: Conflict, sandbox.Conflict: Conflict, sandbox.Denied: Forbidden, sandbox.Invalid: Invalid,
+	sandbox.TooMany: Overloaded, sandbox.TooLarge: TooLarge, sandbox.NoSpace: OutOfSpace, sandbox.Unreachable: Unreachable,
+}
+
+// explainSandbox returns nil unless err is a sandbox's refusal, or the end of the connection to one.
+func explainSandbox(err error) *Error {
+	if refusal, ok := errors.AsType[*sandbox.Refusal](err); ok {
+		return &Error{Kind: cmp.Or(causes[refusal.Cause], Unavailable), Message: refusal.Reason}
+	}
+	if errors.Is(err, sandbox.ErrDisconnected) {
+		return &Error{Kind: Unavailable, Message: "the workspace was paused, stopped or deleted meanwhile: send the request again, which resumes it"}
+	}
+	return nil
 }

@@ -36,7 +36,7 @@ func Summarize(x Execution) Summary {
 	base := "/v1/executions/" + x.ID + "."
 	return Summary{
 		ID: x.ID, Language: x.Language, Status: x.Status, Run: x.RunID, Workspace: x.Workspace, StartedAt: x.StartedAt, DurationMS: x.DurationMS,
-		Pruned: x.Pruned, CodeURL: base + language.Extension(x.Language), MetaURL: base + audit.Meta, ResultURL: base + audit.Result,
+		Pruned: x.Pruned, Action: x.Action, CodeURL: base + language.Extension(x.Language), MetaURL: base + audit.Meta, ResultURL: base + audit.Result,
 	}
 }
 
@@ -50,6 +50,9 @@ type History struct {
 func (e *Executions) List(ctx context.Context, caller Caller, filter Filter, page Page) (History, error) {
 	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
 		return History{}, Invalid.Errorf(`the parameter "status" must be one of %v`, statuses)
+	}
+	if filter.Action != "" && filter.Action != store.AllActions && !slices.Contains(record.Kinds, filter.Action) {
+		return History{}, Invalid.Errorf(`the parameter "action" must be %s, or one of %v`, store.AllActions, record.Kinds)
 	}
 	found, next, err := readPage(page, func(last Execution) string { return last.ID }, func(cursor string, limit int) ([]Execution, error) {
 		filter.After, filter.Limit = cursor, limit
@@ -76,6 +79,8 @@ func (e *Executions) OpenArtifact(ctx context.Context, x Execution, name string)
 		return e.open(ctx, x, language.Extension(x.Language), x.ID+"."+name)
 	case name == audit.Meta:
 		return e.openMeta(ctx, x)
+	case pending && name == audit.Result && x.Action != "":
+		return nil, "", NotFound.Errorf("the %s %s has no result yet: ask again once it has ended", x.Action, x.ID)
 	case pending && name == audit.Result:
 		return nil, "", NotFound.Errorf("execution %s has no result yet: follow it at /v1/runs/%s/events", x.ID, x.RunID)
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"sandchain/internal/sandbox"
+	"sandchain/pkg/event"
 )
 
 const (
@@ -63,7 +64,7 @@ func CheckElements(data []byte, limit int) error {
 	return nil
 }
 
-// DecodeFields reads a JSON object into the places that fields names, each a *string, a **[]string, a **map[string]string or a **float64.
+// DecodeFields reads a JSON object into the places that fields names, each of a type that jsonType knows.
 // Unlike a struct's decoding, it refuses an unknown name, and every error names the field.
 func DecodeFields(data []byte, fields map[string]any) error {
 	known := `"` + strings.Join(slices.Sorted(maps.Keys(fields)), `", "`) + `"`
@@ -87,17 +88,26 @@ func DecodeFields(data []byte, fields map[string]any) error {
 			return Invalid.Errorf("the field %.100q is not known; the fields are %s", name, known)
 		}
 		if json.Unmarshal(object[name], into) != nil {
-			if _, text := into.(*string); text {
-				return Invalid.Errorf("the field %q must be a string", name)
-			}
-			if _, list := into.(**[]string); list {
-				return Invalid.Errorf("the field %q must be a list of strings", name)
-			}
-			if _, object := into.(**map[string]string); object {
-				return Invalid.Errorf("the field %q must be an object whose values are strings", name)
-			}
-			return Invalid.Errorf("the field %q must be a number", name)
+			return Invalid.Errorf("the field %q must be %s", name, jsonType(into))
 		}
 	}
 	return nil
+}
+
+func jsonType(into any) string {
+	switch into.(type) {
+	case *string, **string:
+		return "a string"
+	case *[]string, **[]string:
+		return "a list of strings"
+	case *map[string]string, **map[string]string:
+		return "an object whose values are strings"
+	case *bool:
+		return "true or false"
+	case *int, **int:
+		return "a whole number"
+	case **event.TerminalSize:
+		return `an object such as {"columns": 80, "rows": 24}`
+	}
+	return "a number"
 }

@@ -69,8 +69,15 @@ func (s Signer) token(path string) string {
 // FindToken returns the caller in whose name a token lets a path be read at the time now. A token that was signed with no
 // key gives a Caller with no tenant.
 func (k *Keys) FindToken(ctx context.Context, token, path string, now time.Time) (Caller, error) {
+	if !linkable.MatchString(path) {
+		return Caller{}, ErrToken
+	}
+	return k.checkToken(ctx, token, path, now)
+}
+
+func (k *Keys) checkToken(ctx context.Context, token, path string, now time.Time) (Caller, error) {
 	parts := strings.Split(token, ".")
-	if len(parts) != 3 || !linkable.MatchString(path) {
+	if len(parts) != 3 {
 		return Caller{}, ErrToken
 	}
 	caller, secret, err := k.signingKey(ctx, parts[0])

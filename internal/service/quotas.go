@@ -79,16 +79,12 @@ func (q *quotas) checkDailyUse(ctx context.Context, t store.Tenant, needsTokens 
 		return nil
 	}
 	now := time.Now()
-	today, err := q.store.Tenants.DailyUse(ctx, t.Name, now, time.Time{})
-	var ms, tokens int64
-	for _, use := range today {
-		ms, tokens = ms+use.SandboxMS, tokens+use.Tokens
-	}
+	used, err := q.store.Tenants.UsedToday(ctx, t.Name)
 	var spent string
 	switch {
-	case t.DailySeconds > 0 && ms >= 1000*t.DailySeconds:
+	case t.DailySeconds > 0 && used.SandboxMS >= 1000*t.DailySeconds:
 		spent = fmt.Sprintf("%d seconds of running code (--daily-seconds)", t.DailySeconds)
-	case t.DailyTokens > 0 && tokens >= t.DailyTokens && needsTokens:
+	case t.DailyTokens > 0 && used.Tokens >= t.DailyTokens && needsTokens:
 		spent = fmt.Sprintf("%d model tokens (--daily-tokens)", t.DailyTokens)
 	default:
 		return err

@@ -76,7 +76,7 @@ func (r *Runs) startReplay(ctx context.Context, caller Caller, c record.Cell) (r
 func (r *Runs) compare(ctx context.Context, caller Caller, cells []record.Cell, replayed event.Result) (event.Replay, error) {
 	original := cells[len(cells)-1]
 	replay := event.Replay{ExecutionID: replayed.ExecutionID, ReplayOf: original.ID, EarlierCells: len(cells) - 1, Notes: []string{}}
-	recorded, err := original.Result(ctx, r.cfg.Store)
+	recorded, err := record.ReadResult(ctx, r.cfg.Store, original.Execution)
 	if err != nil {
 		return replay, err
 	}
@@ -102,6 +102,6 @@ func (r *Runs) compare(ctx context.Context, caller Caller, cells []record.Cell, 
 	note(replayed.Reason != "", "The replay ended so: %s", replayed.Reason)
 	note(slices.ContainsFunc(cells, func(c record.Cell) bool { return len(c.Meta.Connections) > 0 }), "The code used the network, and a replay has no network or secrets.")
 	other, err := record.OtherContext(ctx, r.cfg.Store, cells)
-	note(other != "", "It cannot be replayed faithfully, because another context took part: execution %s ran in the same sandbox before it.", other)
+	note(other != "", "It cannot be replayed faithfully, because another context or a process took part: execution %s ran in the same sandbox before it.", other)
 	return replay, err
 }

@@ -7,6 +7,9 @@ import (
 	"io"
 	"strings"
 
+	"sandchain/internal/function"
+	"sandchain/internal/workspace"
+
 	"sandchain/internal/encoding/jsontext"
 	"sandchain/internal/store"
 	"sandchain/pkg/client"
@@ -41,8 +44,11 @@ func (r *Runs) admit(ctx context.Context, request store.Request) (run Run, repla
 	}
 	refund, tooFast := r.quotas.spendRate(tenant)
 	request.MaxOpen, request.Refusal = tenant.OpenRuns, cmp.Or(request.Refusal, checkOwnLimits(tenant, request.Event), tooFast)
-	if request.Refusal == nil {
-		request.Refusal = cmp.Or(r.quotas.checkStorage(ctx, tenant), r.quotas.checkDailyUse(ctx, tenant, request.Event.Type == event.ChatRequested))
+	// A pause takes none of the day's quotas, and a stop no storage.
+	if subject := workspaceStep(request.Event); request.Refusal == nil && subject != workspace.Stop {
+		if request.Refusal = r.quotas.checkStorage(ctx, tenant); request.Refusal == nil && subject != workspace.Pause {
+			request.Refusal = r.quotas.checkDailyUse(ctx, tenant, request.Event.Type == event.ChatRequested)
+		}
 	}
 	admitted, err := r.cfg.Store.Runs.Admit(ctx, request)
 	if err != nil || admitted.Replayed {
@@ -61,6 +67,14 @@ func (r *Runs) admit(ctx context.Context, request store.Request) (run Run, repla
 	}
 	r.cfg.Runtime.Publish(context.WithoutCancel(ctx), admitted.Run, admitted.Ready)
 	return admitted.Run, admitted.Replayed, nil
+}
+
+// workspaceStep returns the subject of an event that asks for a pause, a stop, a resume or a fork, and otherwise "".
+func workspaceStep(e store.Event) string {
+	if e.Type != function.WorkspaceRequested {
+		return ""
+	}
+	return e.Subject
 }
 
 // Start is Submit for a protocol that has no events of its own. data is an event.ChatRequest or an event.CodeRequest.

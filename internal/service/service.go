@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"time"
 
+	"sandchain/internal/workspace"
+
 	"sandchain/internal/function"
 	"sandchain/internal/knowledge"
 	"sandchain/internal/record"
@@ -62,8 +64,10 @@ type Config struct {
 	Store   *store.Store
 	Runtime *function.Runtime
 	Library *knowledge.Library
-	Limits  Limits
-	Sandbox sandbox.Limits
+	// Workspaces is nil in a process that cannot reach the sandboxes.
+	Workspaces *workspace.Manager
+	Limits     Limits
+	Sandbox    sandbox.Limits
 	// LinkLifetime is how long a signed link works.
 	LinkLifetime time.Duration
 	RecordKey    record.Key
@@ -84,6 +88,10 @@ type Service struct {
 	Keys          *Keys
 	Runs          *Runs
 	Workspaces    *Workspaces
+	Contexts      *Contexts
+	Processes     *Processes
+	Paths         *Paths
+	Ports         *Ports
 	Conversations *Conversations
 	Executions    *Executions
 	Documents     *Documents
@@ -100,11 +108,17 @@ type Service struct {
 func New(cfg Config) *Service {
 	quotas, keys := &quotas{store: cfg.Store, limits: cfg.Limits}, NewKeys(cfg.Store)
 	keys.keylessSecret, keys.linkLifetime = cfg.RecordKey.Public, cfg.LinkLifetime
+	runs := &Runs{cfg: cfg, quotas: quotas, keys: keys}
+	workspaces := &Workspaces{store: cfg.Store, manager: cfg.Workspaces, runs: runs, quotas: quotas, limits: cfg.Sandbox}
 	return &Service{
 		Keys:          keys,
-		Runs:          &Runs{cfg: cfg, quotas: quotas, keys: keys},
-		Workspaces:    &Workspaces{store: cfg.Store, runtime: cfg.Runtime, quotas: quotas, limits: cfg.Sandbox},
-		Conversations: &Conversations{store: cfg.Store, runtime: cfg.Runtime, quotas: quotas},
+		Runs:          runs,
+		Workspaces:    workspaces,
+		Contexts:      &Contexts{workspaces},
+		Processes:     &Processes{workspaces},
+		Paths:         &Paths{workspaces},
+		Ports:         &Ports{workspaces, keys},
+		Conversations: &Conversations{store: cfg.Store, workspaces: workspaces},
 		Executions:    &Executions{store: cfg.Store},
 		Documents:     &Documents{library: cfg.Library, quotas: quotas},
 		Record:        &Record{cfg: cfg},

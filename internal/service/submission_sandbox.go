@@ -42,6 +42,10 @@ func checkOwnLimits(t store.Tenant, e store.Event) error {
 	if t.TimeoutMS == 0 && t.MemoryBytes == 0 || e.Type != event.CodeRequested || e.Decode(&asked) != nil || asked.ReplayOf != "" {
 		return nil
 	}
+	return checkAsked(t, asked.CodeRequest)
+}
+
+func checkAsked(t store.Tenant, asked event.CodeRequest) error {
 	const remedy = ": ask for less, or have the operator raise that with `sandchain tenants set`"
 	if most := float64(t.TimeoutMS) / 1000; most > 0 && asked.TimeoutSeconds > most {
 		return Invalid.Errorf(`for this tenant, the field "timeout_seconds" may be at most %g`+remedy, most)

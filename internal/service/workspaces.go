@@ -4,115 +4,153 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
+	"slices"
 
-	"sandchain/internal/function"
-	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
 	"sandchain/internal/store"
+	"sandchain/internal/workspace"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
 
-const workspaceRemedy = "a workspace is made by its first file or execution"
+const (
+	workspaceRemedy = "a workspace is made by its first file, execution or process"
+	maxLabels       = 64
+	maxLabelBytes   = 16 << 10
+)
 
-// Workspaces keeps the files that code finds in its working folder.
+// Workspaces sets, reads, pauses, forks and deletes workspaces, and keeps the files that code finds in its working folder.
 type Workspaces struct {
 	store   *store.Store
-	runtime *function.Runtime
+	manager *workspace.Manager
+	runs    *Runs
 	quotas  *quotas
 	limits  sandbox.Limits
 }
 
-// MaxFileBytes is the size of the largest file that may be uploaded.
-func (w *Workspaces) MaxFileBytes() int64 { return w.limits.FileBytes }
-
 // WorkspaceList is one page of workspaces, in order of name.
 type WorkspaceList struct {
-	Workspaces []client.Workspace `json:"workspaces"`
-	NextCursor string             `json:"next_cursor"`
+	Workspaces []client.WorkspaceDetails `json:"workspaces"`
+	NextCursor string                    `json:"next_cursor"`
 }
 
 // List returns the caller's workspaces.
 func (w *Workspaces) List(ctx context.Context, caller Caller, page Page) (WorkspaceList, error) {
 	found, next, err := readPage(page, func(last store.WorkspaceSummary) string { return last.Name }, func(cursor string, limit int) ([]store.WorkspaceSummary, error) {
-		return w.store.Workspaces.List(ctx, caller.Tenant, cursor, limit)
+		return w.store.Workspaces.List(ctx, caller.Tenant, cursor, false, limit)
 	})
-	list := WorkspaceList{Workspaces: make([]client.Workspace, len(found)), NextCursor: next}
-	for i, s := range found {
-		list.Workspaces[i] = client.Workspace{Name: s.Name, State: "stopped", UsedAt: s.UsedAt, Files: s.Files, Bytes: s.Bytes}
-		if s.HasSlot {
-			list.Workspaces[i].State = "running"
+	return WorkspaceList{Workspaces: w.describe(ctx, found), NextCursor: next}, err
+}
+
+// Get returns one of the caller's workspaces. It leaves a paused one paused.
+func (w *Workspaces) Get(ctx context.Context, caller Caller, name string) (client.WorkspaceDetails, error) {
+	found, err := w.store.Workspaces.List(ctx, caller.Tenant, name, true, 1)
+	if err != nil || len(found) == 0 || found[0].Name != name {
+		return client.WorkspaceDetails{}, noWorkspace(cmp.Or(err, store.ErrNotFound), name)
+	}
+	return w.describe(ctx, found)[0], nil
+}
+
+func noWorkspace(err error, name string) error {
+	return WithRemedy(notFound(err, "workspace", name), workspaceRemedy)
+}
+
+func (w *Workspaces) describe(ctx context.Context, found []store.WorkspaceSummary) []client.WorkspaceDetails {
+	holdsSandbox := func(s store.Workspace) bool { return s.HasSlot }
+	if w.manager != nil { // A slot outlives a sandbox that has died.
+		if claims, err := w.manager.Backend.Claims(ctx); err == nil {
+			holdsSandbox = func(s store.Workspace) bool { return slices.Contains(claims, s.Claim) || s.HasSlot && s.Steps > 0 }
 		}
 	}
-	return list, err
-}
-
-// Files lists a workspace's files, in order of name.
-func (w *Workspaces) Files(ctx context.Context, caller Caller, workspace string) ([]event.File, error) {
-	found, err := w.store.Workspaces.Get(ctx, caller.Tenant, workspace)
-	return record.WorkspaceLinks(workspace, found.Files...), WithRemedy(notFound(err, "workspace", workspace), workspaceRemedy)
-}
-
-// File describes one file of a workspace.
-func (w *Workspaces) File(ctx context.Context, caller Caller, workspace, name string) (event.File, error) {
-	if err := CheckFileName(name); err != nil {
-		return event.File{}, err
+	list := make([]client.WorkspaceDetails, len(found))
+	for i, s := range found {
+		list[i] = client.WorkspaceDetails{
+			Workspace: client.Workspace{Name: s.Name, State: "stopped", UsedAt: s.UsedAt, Files: s.FileCount, Bytes: s.Bytes},
+			Image:     s.Image, MemoryMB: s.MemoryMB, Env: s.Env, Labels: s.Labels, Parent: s.Parent, StateReset: s.StateLost != "", Reason: s.StateLost,
+		}
+		if s.Snapshot.ID != "" {
+			list[i].State = "paused"
+		} else if s.Saving || holdsSandbox(s.Workspace) {
+			list[i].State = "running"
+		}
 	}
-	f, err := w.store.Workspaces.File(ctx, caller.Tenant, workspace, name)
-	return record.WorkspaceLinks(workspace, f)[0], notFound(err, "file", name)
+	return list
 }
 
-// Open returns the bytes of one of the caller's files, whether a workspace holds it or an execution made it.
-func (w *Workspaces) Open(ctx context.Context, caller Caller, f event.File) (io.ReadSeeker, error) {
-	return w.store.Blobs.Open(ctx, caller.Tenant, f.SHA256)
+func (w *Workspaces) find(ctx context.Context, caller Caller, name string) (store.Workspace, error) {
+	found, err := w.store.Workspaces.State(ctx, caller.Tenant, name)
+	return found, noWorkspace(err, name)
 }
 
-// Upload streams content into a workspace, which is made if it is new. If it is refused, nothing is left. The protocol
-// holds content to MaxFileBytes.
-func (w *Workspaces) Upload(ctx context.Context, caller Caller, workspace, name string, content io.Reader) (event.File, error) {
-	if err := cmp.Or(CheckFileName(name), CheckName("workspace", workspace)); err != nil {
-		return event.File{}, err
+// Configure changes a workspace's settings, and reports whether it had to make the workspace. A change of image stops it.
+func (w *Workspaces) Configure(ctx context.Context, caller Caller, name string, s client.WorkspaceSettings) (created bool, err error) {
+	if err := cmp.Or(CheckName("workspace", name), w.checkSettings(ctx, caller, s)); err != nil {
+		return false, err
 	}
-	var f sandbox.File
-	begun := false
-	err := w.quotas.upload(ctx, caller, content, func(metered io.Reader) (err error) {
-		begun = true
-		f, err = w.store.Workspaces.Upload(ctx, caller.Tenant, workspace, name, metered, w.limits)
-		return err
+	before, err := w.store.Workspaces.State(ctx, caller.Tenant, name)
+	if created = errors.Is(err, store.ErrNotFound); err != nil && !created {
+		return false, err
+	}
+	err = w.store.Workspaces.Configure(ctx, caller.Tenant, name, func(ws *store.Workspace) {
+		ws.Image, ws.MemoryMB = *cmp.Or(s.Image, &ws.Image), *cmp.Or(s.MemoryMB, &ws.MemoryMB)
+		ws.Env, ws.Labels = *cmp.Or(s.Env, &ws.Env), *cmp.Or(s.Labels, &ws.Labels)
 	})
-	if !begun {
-		return event.File{}, err
+	if err == nil && !created && s.Image != nil && w.imageName(*s.Image) != w.imageName(before.Image) {
+		err = w.Pause(ctx, caller, name, false)
 	}
-	if err == nil {
-		return record.WorkspaceLinks(workspace, f)[0], nil
-	}
-	// A client that is still sending would see its connection reset, and never the reason.
-	_, _ = io.Copy(io.Discard, content)
-	switch clash, clashes := errors.AsType[*store.NameClashError](err); {
-	case clashes:
-		err = Conflict.Errorf("%v: choose another name, or delete that file", clash)
-	case errors.Is(err, store.ErrTooLarge):
-		err = OutOfSpace.Errorf("the file was not stored, because %v: send a smaller one, or ask the operator to free some space", err)
-	case errors.Is(err, store.ErrWorkspaceFull):
-		err = TooLarge.Errorf("the workspace would pass its limit of %d bytes (SANDCHAIN_MAX_WORKSPACE), with each file rounded up to 4 KiB, or %d files: delete some",
-			w.limits.DiskBytes, w.limits.Files)
-	}
-	return event.File{}, err
+	return created, err
 }
 
-// DeleteFile removes one file from a workspace.
-func (w *Workspaces) DeleteFile(ctx context.Context, caller Caller, workspace, name string) error {
-	if err := CheckFileName(name); err != nil {
+func (w *Workspaces) imageName(image string) string {
+	if images := w.runs.cfg.Limits.Images; image == "" && len(images) > 0 {
+		return images[0]
+	}
+	return image
+}
+
+func (w *Workspaces) checkSettings(ctx context.Context, caller Caller, s client.WorkspaceSettings) error {
+	var (
+		request  store.Request
+		asked    = event.CodeRequest{Image: *cmp.Or(s.Image, new(""))}
+		memoryMB *float64
+	)
+	if s.MemoryMB != nil && *s.MemoryMB != 0 {
+		memoryMB = new(float64(*s.MemoryMB))
+	}
+	tenant, err := w.quotas.of(ctx, caller.Tenant)
+	err = cmp.Or(err, w.runs.cfg.Limits.readSandbox(&request, &asked, memoryMB))
+	err = cmp.Or(err, request.Refusal, checkAsked(tenant, asked), w.quotas.checkStorage(ctx, tenant), checkEnv(*cmp.Or(s.Env, new(map[string]string))))
+	if err != nil || s.Labels == nil {
 		return err
 	}
-	defer w.quotas.storageChanged(caller.Tenant)
-	return notFound(w.store.Workspaces.DeleteFile(ctx, caller.Tenant, workspace, name), "file", name)
+	size := 0
+	for name, value := range *s.Labels {
+		if size += len(name) + len(value); name == "" || !IsPrintable(name+value) {
+			return Invalid.Errorf(`in the field "labels", a name is empty or %.100q has a control character: remove it`, name)
+		}
+	}
+	if len(*s.Labels) > maxLabels || size > maxLabelBytes {
+		return TooLarge.Errorf(`the field "labels" may have %d labels and %d bytes: upload data as a file instead`, maxLabels, maxLabelBytes)
+	}
+	return nil
 }
 
-// Delete removes a workspace's files, gives up its sandbox, and cancels its unfinished runs.
-func (w *Workspaces) Delete(ctx context.Context, caller Caller, workspace string) error {
+// Delete removes a workspace's files, gives up its sandbox or its snapshot, and cancels its unfinished runs.
+func (w *Workspaces) Delete(ctx context.Context, caller Caller, name string) error {
+	return noWorkspace(w.delete(ctx, caller, name, w.store.Workspaces.Delete), name)
+}
+
+// delete has remove delete a workspace's rows, and frees all else that it had.
+func (w *Workspaces) delete(ctx context.Context, caller Caller, name string, remove func(ctx context.Context, tenant, name string) error) error {
 	defer w.quotas.storageChanged(caller.Tenant)
-	defer w.runtime.AfterDelete(ctx)
-	return WithRemedy(notFound(w.store.Workspaces.Delete(ctx, caller.Tenant, workspace), "workspace", workspace), workspaceRemedy)
+	defer w.runs.cfg.Runtime.AfterDelete(ctx)
+	deleted := func() {}
+	if found, err := w.store.Workspaces.State(ctx, caller.Tenant, name); err == nil && w.manager != nil {
+		deleted = w.manager.Forget(ctx, found)
+	}
+	err := remove(ctx, caller.Tenant, name)
+	if err == nil {
+		deleted()
+	}
+	return err
 }

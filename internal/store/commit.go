@@ -37,7 +37,7 @@ func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event
 			return err
 		}
 		var next []Event
-		if l.Event.Type == event.CodeRequested && run.WorkspaceID != "" {
+		if isOrdered(run, l.Event) {
 			if next, err = readyNextExecution(t, run); err != nil {
 				return err
 			}

@@ -25,3 +25,15 @@ func setLatestExecution(t *tx, run Run, c Context, id string) error {
 	return t.exec(`INSERT INTO contexts (workspace_id, language, name, tenant, last_execution) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (workspace_id, language, name) DO UPDATE SET last_execution = $5`, run.WorkspaceID, c.Language, c.Name, run.Tenant, id)
 }
+
+// Contexts returns those in which a workspace's code has run, each with the id of its latest execution.
+func (s *Workspaces) Contexts(ctx context.Context, w Workspace) (map[Context]string, error) {
+	return readContexts(ctx, s.db, w.ID)
+}
+
+// ForgetContext returns an Effect that takes a context off a workspace's list.
+func ForgetContext(w Workspace, c Context) Effect {
+	return func(t *tx) error {
+		return t.exec(`DELETE FROM contexts WHERE workspace_id = $1 AND language = $2 AND name = $3`, w.ID, c.Language, c.Name)
+	}
+}

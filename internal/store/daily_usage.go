@@ -46,3 +46,12 @@ func (s *Tenants) DailyUse(ctx context.Context, tenant string, since, until time
 		FROM daily_usage u LEFT JOIN api_keys k ON k.id = u.key_id WHERE u.tenant = $1 AND u.day BETWEEN $2 AND $3 ORDER BY u.day, u.key_id`,
 		tenant, since.UnixMilli()/dayMS, last, int64(dayMS))
 }
+
+// UsedToday adds up what all of a tenant's keys have used today.
+func (s *Tenants) UsedToday(ctx context.Context, tenant string) (used Use, err error) {
+	today, err := s.DailyUse(ctx, tenant, time.Now(), time.Time{})
+	for _, use := range today {
+		used.SandboxMS, used.Tokens = used.SandboxMS+use.SandboxMS, used.Tokens+use.Tokens
+	}
+	return used, err
+}

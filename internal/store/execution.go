@@ -27,6 +27,8 @@ type Execution struct {
 	DurationMS int64
 	// Pruned is set once its bodies (code, metadata, result and files) have been deleted by retention.
 	Pruned bool
+	// Action is empty for code, and otherwise names what else was done to a sandbox.
+	Action string
 
 	entry   int64
 	eventID string
@@ -67,10 +69,10 @@ type Finish struct {
 	Connected bool
 }
 
-const selectExecution = `SELECT id, tenant, run_id, workspace, language, status, started_at, duration_ms, pruned, entry, event_id FROM executions `
+const selectExecution = `SELECT id, tenant, run_id, workspace, language, status, started_at, duration_ms, pruned, action, entry, event_id FROM executions `
 
 func executionFields(x *Execution) []any {
-	return []any{&x.ID, &x.Tenant, &x.RunID, &x.Workspace, &x.Language, &x.Status, millis{&x.StartedAt}, &x.DurationMS, &x.Pruned, &x.entry, &x.eventID}
+	return []any{&x.ID, &x.Tenant, &x.RunID, &x.Workspace, &x.Language, &x.Status, millis{&x.StartedAt}, &x.DurationMS, &x.Pruned, &x.Action, &x.entry, &x.eventID}
 }
 
 // Begin puts the leased event's execution on record as pending, durably, and logs the given progress.
@@ -111,9 +113,13 @@ func recordStart(t *tx, signer *recordSigner, run Run, request Event, start Star
 	if err := appendEntry(t, signer, &entry); err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at, language)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli(), cmp.Or(start.Language, language.Python))
+	var action string
+	if run.ID == "" {
+		action = start.Action
+	}
+	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at, language, action)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli(), cmp.Or(start.Language, language.Python), action)
 }
 
 func finishExecution(t *tx, signer *recordSigner, run Run, request Event, f Finish) error {
@@ -218,13 +224,18 @@ func artifactDigest(ctx context.Context, q querier, tenant, executionID, name st
 	return digest, err
 }
 
-// Filter narrows a list of executions. Zero fields do not.
+// AllActions is the Filter.Action that leaves nothing out.
+const AllActions = "all"
+
+// Filter narrows a list of executions. Zero fields do not, but for Action.
 type Filter struct {
 	// Since is included and Until is not.
 	Since, Until time.Time
 	Status       event.Status
 	Workspace    string
 	RunID        string
+	// Action chooses one kind of action, or AllActions. Without it, the list has what ran: code and processes.
+	Action string
 	// After names the last execution of the page before.
 	After string
 	Limit int
@@ -251,5 +262,9 @@ func (s *Executions) List(ctx context.Context, tenant string, f Filter) ([]Execu
 	where(f.Status != "", "status =", string(f.Status))
 	where(f.Workspace != "", "workspace <> '' AND workspace =", f.Workspace)
 	where(f.RunID != "", "run_id =", f.RunID)
+	where(f.Action != "" && f.Action != AllActions, "action =", f.Action)
+	if f.Action == "" {
+		statement += ` AND action IN ('', '` + ProcessAction + `')`
+	}
 	return scanAll(ctx, s.db, executionFields, fmt.Sprintf("%s ORDER BY entry DESC LIMIT $%d", statement, len(values)+1), append(values, f.Limit)...)
 }

@@ -50,7 +50,7 @@ func (s *Steps) ForceLease(ctx context.Context, e Event) (*Lease, error) {
 
 func (s *Steps) acquire(ctx context.Context, e Event, force bool) (*Lease, error) {
 	l := &Lease{Event: e, token: randomHex(8)}
-	needsSlot, queued := (e.Type == event.CodeRequested || e.Type == ReadRequested) && !force, false
+	needsSlot, queued := (e.Type == event.CodeRequested || e.Type == ReadRequested || e.Type == WorkspaceRequested && e.Subject == Resume) && !force, false
 	err := s.db.write(ctx, lazy, func(t *tx) (err error) {
 		if needsSlot {
 			if queued, err = takeSlot(t, e.ID, s.slotLimits); queued || err != nil {

@@ -13,6 +13,17 @@ import (
 // redeliverAfter is how long a published event may go without a lease before it is taken for lost.
 const redeliverAfter = 10 * time.Second
 
+// WorkspaceRequested is the type of the event that asks for a workspace to be paused, resumed or forked. Its subject says which.
+const WorkspaceRequested = event.Prefix + "workspace.requested"
+
+// Resume is the one such subject whose step needs a slot.
+const Resume = "resume"
+
+// isOrdered reports whether an event's step has its workspace to itself, after the steps that came before it.
+func isOrdered(run Run, e Event) bool {
+	return (e.Type == event.CodeRequested || e.Type == WorkspaceRequested) && run.WorkspaceID != ""
+}
+
 // addStep notes that e's role has work to do. It returns e if it can be published, and nothing if it must
 // wait: because waits says so, or behind earlier code in the same workspace.
 func addStep(t *tx, run Run, e Event, waits bool) ([]Event, error) {
@@ -20,7 +31,7 @@ func addStep(t *tx, run Run, e Event, waits bool) ([]Event, error) {
 		workspace string
 		ahead     int64
 	)
-	if e.Type == event.CodeRequested && run.WorkspaceID != "" {
+	if isOrdered(run, e) {
 		workspace = run.WorkspaceID
 		if err := t.scan(`SELECT coalesce(max(turn), 0) FROM steps WHERE workspace_id = $1`, args{workspace}, &ahead); err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	// The order matters: each rule keeps what a row of an earlier one still needs.
 	for _, rule := range []pruneRule{
 		{`SELECT id, tenant, workspace FROM runs r WHERE ended_at < $1 AND NOT EXISTS (SELECT 1 FROM steps WHERE run_id = r.id)`, pruneRun},
-		{`SELECT id, tenant, '' FROM executions x WHERE started_at < $1 AND pruned = 0 AND NOT EXISTS (SELECT 1 FROM runs WHERE id = x.run_id)`,
+		{`SELECT id, tenant, '' FROM executions x WHERE started_at < $1 AND pruned = 0 AND status <> 'pending' AND NOT EXISTS (SELECT 1 FROM runs WHERE id = x.run_id)`,
 			func(t *tx, row pruneRow) error { return pruneExecution(t, s.signer, row) }},
 		{`SELECT id, tenant, name FROM conversations c WHERE updated_at < $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE conversation_id = c.id)`,
 			func(t *tx, row pruneRow) error { return t.exec(`DELETE FROM conversations WHERE id = $1`, row.id) }},
@@ -78,6 +78,9 @@ func pruneExecution(t *tx, signer *recordSigner, row pruneRow) error {
 		return err
 	}
 	if err := t.exec(`DELETE FROM artifacts WHERE execution_id = $1`, row.id); err != nil {
+		return err
+	}
+	if err := t.exec(`DELETE FROM processes WHERE execution_id = $1`, row.id); err != nil {
 		return err
 	}
 	if err := t.exec(`UPDATE executions SET pruned = 1 WHERE id = $1`, row.id); err != nil {

@@ -35,16 +35,6 @@ func (s *Readings) Put(ctx context.Context, r Reading, replySHA256 string) error
 	})
 }
 
-// DeleteRun deletes the run of a read that has ended. Reads are on no record.
-func (s *Readings) DeleteRun(ctx context.Context, run Run) error {
-	return s.db.write(ctx, lazy, func(t *tx) error {
-		if err := t.lockRun(run); err != nil {
-			return err
-		}
-		return pruneRun(t, pruneRow{id: run.ID})
-	})
-}
-
 // keepReply is called for a blob that nothing else refers to. It forgets the readings in that blob whose files are gone.
 // If any is left, it has the collector look again later, and reports true.
 func keepReply(t *tx, id, tenant, digest string) (bool, error) {

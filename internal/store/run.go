@@ -74,8 +74,8 @@ func (s *Runs) Get(ctx context.Context, tenant, id string) (run Run, err error) 
 // List lists a tenant's runs, newest first. after, if set, names the last of the page before. Reads of files are left out.
 func (s *Runs) List(ctx context.Context, tenant, after string, limit int) ([]Run, error) {
 	// An id is hex, and begins with the time of admission.
-	return scanAll(ctx, s.db, runFields, selectRun+`WHERE tenant = $1 AND id < $2 AND request_type <> $3 ORDER BY id DESC LIMIT $4`,
-		tenant, cmp.Or(after, "g"), ReadRequested, limit)
+	return scanAll(ctx, s.db, runFields, selectRun+`WHERE tenant = $1 AND id < $2 AND request_type NOT IN ($3, $4) ORDER BY id DESC LIMIT $5`,
+		tenant, cmp.Or(after, "g"), ReadRequested, WorkspaceRequested, limit)
 }
 
 // lockAndReadRun locks a run and reads it afresh.
@@ -94,5 +94,15 @@ func (s *Runs) Cancel(ctx context.Context, run Run) error {
 		}
 		t.topics = append(t.topics, stopTopic(run.ID))
 		return t.exec(`UPDATE runs SET cancelled = 1 WHERE id = $1 AND ended_at IS NULL`, run.ID)
+	})
+}
+
+// Delete deletes a run that Sandchain made for its own ends, such as a read, once that has ended.
+func (s *Runs) Delete(ctx context.Context, run Run) error {
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		if err := t.lockRun(run); err != nil {
+			return err
+		}
+		return pruneRun(t, pruneRow{id: run.ID})
 	})
 }

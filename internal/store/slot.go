@@ -112,9 +112,9 @@ func readSchedulerState(t *tx, limits scheduler.Limits) (state scheduler.State, 
 		func(s *scheduler.Slot) []any {
 			return []any{&s.Tenant, &s.Workspace, millis{&s.UsedAt}, &s.Unfinished, &s.Running}
 		},
-		`SELECT tenant, id, used_at, (SELECT count(*) FROM steps WHERE workspace_id = w.id),
+		`SELECT tenant, id, used_at, (SELECT count(*) FROM steps WHERE workspace_id = w.id) + CASE WHEN `+held(holdUse, "w.id")+` THEN 1 ELSE 0 END,
 			(SELECT count(*) FROM steps WHERE workspace_id = w.id AND seat = 2) FROM workspaces w WHERE seated = 1
-		UNION ALL SELECT tenant, '', 0, 1, 1 FROM steps WHERE seat = 2 AND workspace_id IS NULL`)
+		UNION ALL SELECT tenant, '', 0, 1, 1 FROM steps WHERE seat = 2 AND workspace_id IS NULL`, t.now)
 	if err != nil {
 		return state, err
 	}

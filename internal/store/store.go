@@ -68,6 +68,8 @@ type Store struct {
 	Readings      *Readings
 	Tenants       *Tenants
 	Secrets       *Secrets
+	Actions       *Actions
+	Processes     *Processes
 
 	db         engine
 	watches    *watchers
@@ -83,6 +85,7 @@ func newStore(db engine, watches *watchers) *Store {
 	s.Conversations, s.Workspaces, s.Blobs = (*Conversations)(s), (*Workspaces)(s), (*Blobs)(s)
 	s.Executions, s.Record, s.Documents, s.Passages = (*Executions)(s), (*Record)(s), (*Documents)(s), (*Passages)(s)
 	s.Readings, s.Tenants, s.Secrets = (*Readings)(s), (*Tenants)(s), (*Secrets)(s)
+	s.Actions, s.Processes = (*Actions)(s), (*Processes)(s)
 	return s
 }
 

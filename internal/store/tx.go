@@ -156,3 +156,9 @@ func boolToInt(b bool) int64 {
 }
 
 func orNull(s string) sql.NullString { return sql.NullString{String: s, Valid: s != ""} }
+
+// jsonText encodes plain data for a column that jsonColumn reads.
+func jsonText(v any) string {
+	text, _ := json.Marshal(v)
+	return string(text)
+}

@@ -12,10 +12,11 @@ type Usage struct {
 	Unreferenced int64
 }
 
-// Usage measures a tenant's files, bodies, events and documents. It reads a row for each blob, run and document.
+// Usage measures a tenant's files, bodies, events, documents, and the snapshots that it asked for. It reads a row for each blob, run, workspace and document.
 func (s *Store) Usage(ctx context.Context, tenant string) (u Usage, err error) {
 	err = scanOne(ctx, s.db, `SELECT
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs WHERE tenant = $1) +
+		(SELECT CAST(coalesce(sum(snapshot_bytes), 0) AS BIGINT) FROM workspaces WHERE tenant = $1 AND snapshot_kind <> 'automatic') +
 		(SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM runs WHERE tenant = $1) +
 		(SELECT CAST(coalesce(sum(size + passages * $2), 0) AS BIGINT) FROM documents WHERE tenant = $1 AND state <> 'dead'),
 		(SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM blobs b WHERE tenant = $1 AND check_at IS NOT NULL

@@ -1,48 +1,91 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"strings"
 	"time"
 
 	"sandchain/internal/sandbox"
 )
 
-// Workspaces keeps each workspace's list of files.
+// Workspaces keeps each workspace's settings, its state and its list of files.
 type Workspaces Store
 
-// ErrWorkspaceFull means that a file would take a workspace past its limits.
-var ErrWorkspaceFull = errors.New("the workspace is full")
-
-// NameClashError means that a name would be both a file and a folder.
-type NameClashError struct{ With string }
-
-func (e *NameClashError) Error() string {
-	return fmt.Sprintf("the name clashes with the file %q: one name cannot be both a file and a folder", e.With)
-}
-
-// Workspace is a set of files, and the claim of the sandbox that holds its variables.
+// Workspace is a set of files, and the claim of the sandbox or the snapshot that holds its variables.
 type Workspace struct {
-	ID    string
-	Claim string
+	ID, Tenant, Name string
+	Claim            string
+	UsedAt           time.Time
 	// SandboxID names the sandbox in which its code last ran, if any has.
 	SandboxID string
+	// Image and MemoryMB are what was last asked for. Zero values stand for the server's defaults.
+	Image       string
+	MemoryMB    int
+	Env, Labels map[string]string
+	// Parent names the workspace that it was forked from.
+	Parent string
+
+	// HasSlot is set while it has the right to a sandbox, and Saving while a hold keeps its steps waiting.
+	HasSlot, Saving bool
+	// Steps counts its unfinished executions, pauses, resumes and forks.
+	Steps int
+	// UnsentUploads counts the uploads and deletions that its sandbox may not have been given.
+	UnsentUploads int64
+	// Snapshot has an ID while it is paused.
+	Snapshot MemorySnapshot
+	// StateLost says why its variables are gone, until an execution has ended since.
+	StateLost string
+
 	// Contexts holds those in which its code has run, in any sandbox, each with the id of its latest execution.
 	Contexts map[Context]string
-	// Image and MemoryMB are what its code last asked for. Zero values stand for the server's defaults.
-	Image    string
-	MemoryMB int
 	// Files lists its regular files, and Tree those with its empty folders and links. Both are in order of name.
 	Files, Tree []sandbox.File
 }
 
-// Get returns a tenant's workspace with its files.
-func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace, err error) {
-	err = scanOne(ctx, s.db, `SELECT id, claim, sandbox_id, image, memory_mb FROM workspaces WHERE tenant = $1 AND name = $2`,
-		args{tenant, name}, &w.ID, &w.Claim, &w.SandboxID, &w.Image, &w.MemoryMB)
+// Owner returns the owner of an action that is taken on the workspace with a key.
+func (w Workspace) Owner(keyID string) Owner { return Owner{w.Tenant, keyID, w.Name, w.ID} }
+
+// workspaceColumns needs the time as $1.
+var workspaceColumns = `id, tenant, name, claim, used_at, sandbox_id, image, memory_mb, env, labels, parent, seated, ` + held(holdFolder, "w.id") + `,
+	(SELECT count(*) FROM steps WHERE workspace_id = w.id), unsent_uploads, snapshot, snapshot_kind, snapshot_bytes, snapshot_at, state_lost `
+
+func workspaceFields(w *Workspace) []any {
+	return []any{
+		&w.ID, &w.Tenant, &w.Name, &w.Claim, millis{&w.UsedAt}, &w.SandboxID, &w.Image, &w.MemoryMB, jsonColumn{&w.Env}, jsonColumn{&w.Labels}, &w.Parent,
+		&w.HasSlot, &w.Saving, &w.Steps, &w.UnsentUploads, &w.Snapshot.ID, &w.Snapshot.Kind, &w.Snapshot.Bytes, millis{&w.Snapshot.TakenAt}, &w.StateLost,
+	}
+}
+
+// find reads the workspaces that a condition chooses. Its arguments begin at $2.
+func (s *Workspaces) find(ctx context.Context, condition string, values ...any) ([]Workspace, error) {
+	now, err := s.db.now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return scanAll(ctx, s.db, workspaceFields, `SELECT `+workspaceColumns+`FROM workspaces w WHERE `+condition, append(args{now}, values...)...)
+}
+
+func only(found []Workspace, err error) (Workspace, error) {
+	if err != nil || len(found) == 0 {
+		return Workspace{}, cmp.Or(err, ErrNotFound)
+	}
+	return found[0], nil
+}
+
+// State returns a tenant's workspace without its contexts and files.
+func (s *Workspaces) State(ctx context.Context, tenant, name string) (Workspace, error) {
+	return only(s.find(ctx, `tenant = $2 AND name = $3`, tenant, name))
+}
+
+// StateOf is State by id.
+func (s *Workspaces) StateOf(ctx context.Context, id string) (Workspace, error) {
+	return only(s.find(ctx, `id = $2`, id))
+}
+
+// Get returns a tenant's workspace with its contexts and files.
+func (s *Workspaces) Get(ctx context.Context, tenant, name string) (Workspace, error) {
+	w, err := s.State(ctx, tenant, name)
 	if err == nil {
 		w.Contexts, err = readContexts(ctx, s.db, w.ID)
 	}
@@ -55,36 +98,43 @@ func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace,
 
 // WorkspaceSummary is a workspace's row in a list.
 type WorkspaceSummary struct {
-	Name   string
-	UsedAt time.Time
-	// HasSlot is set while it has the right to a sandbox.
-	HasSlot      bool
-	Files, Bytes int64
+	Workspace
+	FileCount, Bytes int64
 }
 
-// List lists a tenant's workspaces whose names come after the given one.
-func (s *Workspaces) List(ctx context.Context, tenant, after string, limit int) ([]WorkspaceSummary, error) {
+// List lists a tenant's workspaces from the given name on, or after it if that is not to be included.
+func (s *Workspaces) List(ctx context.Context, tenant, from string, include bool, limit int) ([]WorkspaceSummary, error) {
+	now, err := s.db.now(ctx)
+	if err != nil {
+		return nil, err
+	}
 	const own = `FROM workspace_files WHERE workspace_id = w.id AND type = ''`
-	return scanAll(ctx, s.db, func(w *WorkspaceSummary) []any {
-		return []any{&w.Name, millis{&w.UsedAt}, &w.HasSlot, &w.Files, &w.Bytes}
-	},
-		`SELECT name, used_at, seated, (SELECT count(*) `+own+`), (SELECT CAST(coalesce(sum(size), 0) AS BIGINT) `+own+`)
-		FROM workspaces w WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3`, tenant, after, limit)
+	return scanAll(ctx, s.db, func(w *WorkspaceSummary) []any { return append(workspaceFields(&w.Workspace), &w.FileCount, &w.Bytes) },
+		`SELECT `+workspaceColumns+`, (SELECT count(*) `+own+`), (SELECT CAST(coalesce(sum(size), 0) AS BIGINT) `+own+`)
+		FROM workspaces w WHERE tenant = $2 AND name >= $3 AND (name <> $3 OR $4 = 1) ORDER BY name LIMIT $5`, now, tenant, from, boolToInt(include), limit)
 }
 
-// Configure stores w's Image and MemoryMB.
-func (s *Workspaces) Configure(ctx context.Context, w Workspace) error {
-	return s.db.write(ctx, lazy, func(t *tx) error {
-		return t.exec(`UPDATE workspaces SET image = $1, memory_mb = $2 WHERE id = $3`, w.Image, w.MemoryMB, w.ID)
+// Configure has change set the Image, MemoryMB, Env and Labels of a workspace, which is made if it is new.
+func (s *Workspaces) Configure(ctx context.Context, tenant, name string, change func(*Workspace)) error {
+	return s.db.write(ctx, durable, func(t *tx) error {
+		var w Workspace
+		id, err := openWorkspace(t, tenant, name)
+		if err == nil {
+			err = t.scan(`SELECT `+workspaceColumns+`FROM workspaces w WHERE id = $2`, args{t.now, id}, workspaceFields(&w)...)
+		}
+		if err != nil {
+			return err
+		}
+		change(&w)
+		return t.exec(`UPDATE workspaces SET image = $1, memory_mb = $2, env = $3, labels = $4 WHERE id = $5`, w.Image, w.MemoryMB, jsonText(w.Env), jsonText(w.Labels), id)
 	})
 }
 
-// File returns one regular file of a workspace.
-func (s *Workspaces) File(ctx context.Context, tenant, workspace, name string) (sandbox.File, error) {
-	f := sandbox.File{Name: name}
-	err := scanOne(ctx, s.db, `SELECT size, sha256 FROM workspace_files f JOIN workspaces w ON w.id = f.workspace_id
-		WHERE w.tenant = $1 AND w.name = $2 AND f.name = $3 AND f.type = ''`, args{tenant, workspace, name}, &f.Size, &f.SHA256)
-	return f, err
+// SetSandbox stores the Image and MemoryMB that a workspace's code has asked for.
+func (s *Workspaces) SetSandbox(ctx context.Context, w Workspace) error {
+	return s.db.write(ctx, lazy, func(t *tx) error {
+		return t.exec(`UPDATE workspaces SET image = $1, memory_mb = $2 WHERE id = $3`, w.Image, w.MemoryMB, w.ID)
+	})
 }
 
 // openWorkspace locks a workspace, makes it if it is new, and returns its id.
@@ -98,68 +148,6 @@ func openWorkspace(t *tx, tenant, name string) (id string, err error) {
 	}
 	id = newID()
 	return id, t.exec(`INSERT INTO workspaces (id, tenant, name, claim, used_at) VALUES ($1, $2, $3, $4, $5)`, id, tenant, name, newClaim(id), t.now)
-}
-
-// Upload streams a file into a workspace, which is made if it is new. If it fails, nothing is left.
-func (s *Workspaces) Upload(ctx context.Context, tenant, workspace, name string, r io.Reader, limits sandbox.Limits) (f sandbox.File, err error) {
-	w := s.Blobs.NewWriter(tenant)
-	write := func(last bool, length int, fn func(*tx) error) error {
-		return w.write(ctx, durability(last), length, fn)
-	}
-	_, _, err = w.save(ctx, r, write, func(t *tx, digest string, size int64) error {
-		f = sandbox.File{Name: name, Size: size, SHA256: digest, ModTime: sandbox.ModTime(t.now * 1e6)}
-		id, err := openWorkspace(t, tenant, workspace)
-		if err != nil {
-			return err
-		}
-		files, err := readFiles(t.ctx, t.conn, id)
-		if err == nil {
-			err = checkWorkspaceLimits(sandbox.RegularFiles(files), f, limits)
-		}
-		if err != nil {
-			return err
-		}
-		if err := t.exec(`UPDATE workspaces SET used_at = $1 WHERE id = $2`, t.now, id); err != nil {
-			return err
-		}
-		return putUpload(t, tenant, id, f, files)
-	})
-	return f, err
-}
-
-func checkWorkspaceLimits(files []sandbox.File, f sandbox.File, limits sandbox.Limits) error {
-	count, bytes, pages := 1, f.Size, sandbox.Pages(f.Size)
-	for _, other := range files {
-		if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
-			return &NameClashError{other.Name}
-		}
-		if other.Name != f.Name {
-			count, bytes, pages = count+1, bytes+other.Size, pages+sandbox.Pages(other.Size)
-		}
-	}
-	if count > limits.Files || !limits.Holds(bytes, pages) {
-		return ErrWorkspaceFull
-	}
-	return nil
-}
-
-func removeFile(t *tx, tenant, workspaceID, name string) error {
-	var digest string
-	if err := t.scan(`DELETE FROM workspace_files WHERE workspace_id = $1 AND name = $2 RETURNING sha256`, args{workspaceID, name}, &digest); err != nil {
-		return err
-	}
-	return markUnreferenced(t, tenant, digest)
-}
-
-// DeleteFile removes one file from a workspace.
-func (s *Workspaces) DeleteFile(ctx context.Context, tenant, workspace, name string) error {
-	return s.db.write(ctx, durable, func(t *tx) error {
-		id, err := openWorkspace(t, tenant, workspace)
-		if err != nil {
-			return err
-		}
-		return removeFile(t, tenant, id, name)
-	})
 }
 
 // Delete removes a workspace's files, gives up its sandbox, and cancels its unfinished runs.
@@ -185,6 +173,9 @@ func deleteWorkspace(t *tx, tenant, name string) error {
 	}
 	if err := t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 IN (SELECT sha256 FROM workspace_files WHERE workspace_id = $3)`,
 		t.after(blobGrace), tenant, id); err != nil {
+		return err
+	}
+	if err := t.exec(`DELETE FROM processes WHERE workspace_id = $1 AND exit_code IS NOT NULL`, id); err != nil {
 		return err
 	}
 	if err := t.exec(`DELETE FROM contexts WHERE workspace_id = $1`, id); err != nil {

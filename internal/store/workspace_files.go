@@ -76,8 +76,8 @@ func putUpload(t *tx, tenant, workspaceID string, f sandbox.File, tree []sandbox
 
 // applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
 func applyFiles(t *tx, run Run, f Finish) error {
-	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id) WHERE id = $3`,
-		t.now, orNull(f.SandboxID), run.WorkspaceID)
+	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id),
+		state_lost = CASE WHEN $4 = 1 THEN '' ELSE state_lost END WHERE id = $3`, t.now, orNull(f.SandboxID), run.WorkspaceID, boolToInt(f.Context != nil))
 	if !exists {
 		return err
 	}

@@ -39,14 +39,18 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gateway}
 ---
-# The gateway releases idle sandboxes (by deleting their claims), scales the warm pools, and reports whether code can run.
+# The gateway connects to claimed sandboxes, releases idle ones (by deleting their claims), scales the warm pools, and
+# reports whether code can run. It can make no claim.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: gateway}
 rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxclaims]
-    verbs: [list, watch, delete]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods] # to check a sandbox's runtime class
+    verbs: [get]
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxwarmpools]
     verbs: [get, list, watch]

@@ -1,4 +1,4 @@
-# A sandbox may make no connection, not even to DNS, and only the code interpreter may connect to it.
+# A sandbox may make no connection, not even to DNS, and only the code interpreter and the gateway may connect to it.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: python-runtime-sandbox}
@@ -10,6 +10,8 @@ spec:
     - from:
         - podSelector:
             matchLabels: {serving.knative.dev/service: code-interpreter}
+        - podSelector:
+            matchLabels: {app.kubernetes.io/component: gateway}
       ports: [{port: 8888}]
 ---
 apiVersion: networking.k8s.io/v1

@@ -3,6 +3,7 @@ package audit
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // chain verifies the record's hash chain, in which each entry holds the digest of the one before it (a link), and the
@@ -39,14 +40,18 @@ func parseEntry(index int64, line []byte) (e Entry, _ *Fault) {
 
 // tally counts a chain's actions, and notes those that were pruned.
 type tally struct {
-	executions int64
-	pruned     map[string]bool
+	executions, otherActions int64
+	pruned                   map[string]bool
 }
 
 func (t *tally) count(e Entry) {
 	switch e.Kind {
 	case Start:
-		t.executions++
+		if slices.Contains([]string{"", "execution", "replay", "process"}, e.Action) {
+			t.executions++
+		} else {
+			t.otherActions++
+		}
 	case Prune:
 		t.markPruned(e.Execution)
 	}

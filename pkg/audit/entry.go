@@ -65,7 +65,7 @@ type Entry struct {
 
 // Details describes an action. A Start entry has all but Secrets, and a Finish entry has Action and Secrets.
 type Details struct {
-	// Action is its kind: "execution" or "replay". A verifier accepts any.
+	// Action is its kind, such as "execution", "replay", "process" or "pause". A verifier accepts any.
 	Action   string `json:"action,omitempty"`
 	Language string `json:"language,omitempty"`
 	// Image is the digest of the sandbox's root file system.
@@ -75,7 +75,7 @@ type Details struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Seed is given to Python's random generators, if the action is the first in its interpreter.
 	Seed string `json:"seed,omitempty"`
-	// Follows is the id of the action that came before it in its context.
+	// Follows is the id of the action that came before it in its context. For a fork it is the latest action of its parent.
 	Follows string `json:"follows,omitempty"`
 }
 

@@ -192,5 +192,5 @@ func (b *bundle) verifyTenant(signed []byte, publicKey string) (Report, error) {
 		chain.markPruned(id)
 	}
 	err = checkBodies(b, head.First, head.First+head.Entries-1, chain.pruned, broken)
-	return Report{Head: Head{head.Entries, head.Last}, Executions: chain.executions, Pruned: int64(len(chain.pruned)), Scope: head.Scope}, err
+	return Report{Head: Head{head.Entries, head.Last}, Executions: chain.executions, OtherActions: chain.otherActions, Pruned: int64(len(chain.pruned)), Scope: head.Scope}, err
 }

@@ -40,11 +40,14 @@ func (f *Fault) Error() string {
 
 // Report describes a record that passed verification.
 type Report struct {
-	Head       Head
+	Head Head
+	// Executions counts what ran: code, replays and processes.
 	Executions int64
 	Pruned     int64
 	// Scope is set for a tenant's bundle. Head then counts the bundle's entries, and has the TenantDigest up to its last.
 	Scope Scope
+	// OtherActions counts all else that was done to sandboxes, such as writes and pauses.
+	OtherActions int64
 }
 
 // Verify checks the head's signature, the chain, and every body that has not been pruned. The record must
@@ -64,7 +67,7 @@ func Verify(src Source, publicKey string, saved ...Head) (Report, error) {
 	if err := checkBodies(src, 1, head.Entries, chain.pruned, broken); err != nil {
 		return Report{}, err
 	}
-	return Report{Head: head, Executions: chain.executions, Pruned: int64(len(chain.pruned))}, nil
+	return Report{Head: head, Executions: chain.executions, OtherActions: chain.otherActions, Pruned: int64(len(chain.pruned))}, nil
 }
 
 // checkBodies checks the bodies of the entries from first to last, and returns the earliest fault. broken is what the

@@ -27,6 +27,8 @@ type Execution struct {
 	CodeURL   string `json:"code_url"`
 	MetaURL   string `json:"meta_url"`
 	ResultURL string `json:"result_url"`
+	// Action is empty for code. Otherwise it says what was done to the sandbox, such as process, write or pause.
+	Action string `json:"action,omitempty"`
 }
 
 // Filter narrows a list of executions. A zero field lets all through.
@@ -34,11 +36,13 @@ type Filter struct {
 	Since, Until   time.Time
 	Status         event.Status
 	Workspace, Run string
+	// Action chooses one kind of action, or with "all" every kind. Without it, the list has code and processes.
+	Action string
 }
 
 func (f Filter) query() url.Values {
 	q := url.Values{}
-	for name, value := range map[string]string{"status": string(f.Status), "workspace": f.Workspace, "run": f.Run} {
+	for name, value := range map[string]string{"status": string(f.Status), "workspace": f.Workspace, "run": f.Run, "action": f.Action} {
 		if value != "" {
 			q.Set(name, value)
 		}

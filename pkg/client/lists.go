@@ -25,16 +25,6 @@ type RunSummary struct {
 	EndedAt     time.Time `json:"ended_at,omitzero"`
 }
 
-// Workspace is a workspace's row in a list.
-type Workspace struct {
-	Name string `json:"name"`
-	// State is "running" while it may hold a sandbox, and otherwise "stopped".
-	State  string    `json:"state"`
-	UsedAt time.Time `json:"used_at"`
-	Files  int64     `json:"files"`
-	Bytes  int64     `json:"bytes"`
-}
-
 // Usage is what one key used on one day, in UTC.
 type Usage struct {
 	Day        string `json:"day"`

@@ -45,10 +45,12 @@ type Result struct {
 	// Reason explains, in a sentence, an ending that the code's own output does not.
 	Reason string `json:"reason,omitempty"`
 	// Limit names the limit that the code reached: time, memory, cpu, processes, disk or output.
-	Limit     string `json:"limit,omitempty"`
-	ExitCode  int    `json:"exit_code"`
-	Stdout    string `json:"stdout"`
-	Stderr    string `json:"stderr"`
+	Limit    string `json:"limit,omitempty"`
+	ExitCode int    `json:"exit_code"`
+	Stdout   string `json:"stdout"`
+	Stderr   string `json:"stderr"`
+	// Stdin is what was written to the input of a process that has no terminal.
+	Stdin     string `json:"stdin,omitempty"`
 	Truncated bool   `json:"truncated"`
 	// Files lists what this execution made or changed.
 	Files []File `json:"files"`

@@ -32,20 +32,26 @@ type callerKey struct{}
 func Caller(c *gin.Context) service.Caller { return c.MustGet(callerKey{}).(service.Caller) }
 
 // Require returns middleware that refuses a request from an unknown caller, and ends one whose key is revoked.
-func (g Guard) Require() gin.HandlerFunc {
+func (g Guard) Require() gin.HandlerFunc { return g.RequireBy(g.identify) }
+
+// Identify finds out who made a request, or refuses it. now is the time against which a link's expiry is checked.
+type Identify func(r *http.Request, now time.Time) (service.Caller, error)
+
+// RequireBy is Require for routes that have a credential of their own.
+func (g Guard) RequireBy(identify Identify) gin.HandlerFunc {
 	return api.Handle(func(c *gin.Context) error {
 		request := c.Request
-		caller, err := g.identify(request, time.Now())
+		caller, err := identify(request, time.Now())
 		if err != nil {
 			return err
 		}
 		caller.BaseURL = g.baseURL(request)
 		caller.Recheck = func() error {
-			_, err := g.identify(request, time.Now())
+			_, err := identify(request, time.Now())
 			return err
 		}
 		c.Set(callerKey{}, caller)
-		g.serveUntilRevoked(c)
+		serveUntilRevoked(c, identify)
 		return nil
 	})
 }
@@ -65,6 +71,11 @@ func (g Guard) identify(r *http.Request, now time.Time) (service.Caller, error) 
 			return caller, err
 		}
 	}
+	return g.ByKey(r, now)
+}
+
+// ByKey identifies a request by its Authorization header alone.
+func (g Guard) ByKey(r *http.Request, _ time.Time) (service.Caller, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	offered := strings.EqualFold(scheme, "Bearer")
 	if offered {

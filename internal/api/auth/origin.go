@@ -42,6 +42,9 @@ func (g Guard) CORS(c *gin.Context) error {
 	} else {
 		c.Header("Vary", "Origin")
 	}
+	if origin == "null" {
+		return service.Forbidden.Errorf("a page with no origin, such as one that a workspace's port served, may not call this route")
+	}
 	if !g.allowsOrigin(origin) {
 		if preflight {
 			return foreignOrigin(origin)
@@ -55,6 +58,15 @@ func (g Guard) CORS(c *gin.Context) error {
 		c.Header("Access-Control-Allow-Headers", "Authorization, *")
 		c.Header("Access-Control-Max-Age", "600")
 		c.AbortWithStatus(http.StatusNoContent)
+	}
+	return nil
+}
+
+// RefuseOtherSites is middleware for routes whose GET does something. A page can have a browser send one with no Origin, as for
+// a picture, and on a server with no keys nothing else would stop that.
+func (g Guard) RefuseOtherSites(c *gin.Context) error {
+	if site := c.GetHeader("Sec-Fetch-Site"); Caller(c).KeyID == "" && (site == "cross-site" || site == "same-site") && !g.allowsOrigin(c.GetHeader("Origin")) {
+		return service.Forbidden.Errorf("another site's page may not use this route: for a port, open a link from POST /v1/workspaces/W/links")
 	}
 	return nil
 }

@@ -20,12 +20,12 @@ const (
 
 // serveUntilRevoked runs the request's handlers, and ends them if its key is revoked meanwhile: a slow body is refused
 // before it can take effect, and a download or an ingestion stops. The request's context then has the refusal as its cause.
-func (g Guard) serveUntilRevoked(c *gin.Context) {
+func serveUntilRevoked(c *gin.Context, identify Identify) {
 	ctx, end := context.WithCancelCause(c.Request.Context())
 	defer end(nil)
 	original, begun := c.Request, time.Now()
 	check := func() error {
-		_, err := g.identify(original, begun)
+		_, err := identify(original, begun)
 		if refusal, ok := errors.AsType[*service.Error](err); ok {
 			end(refusal)
 			return refusal

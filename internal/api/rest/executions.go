@@ -46,7 +46,7 @@ func (h executions) list(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	filter := service.Filter{Status: event.Status(c.Query("status")), Workspace: c.Query("workspace"), RunID: c.Query("run")}
+	filter := service.Filter{Status: event.Status(c.Query("status")), Workspace: c.Query("workspace"), RunID: c.Query("run"), Action: c.Query("action")}
 	if filter.Since, filter.Until, err = period(c); err != nil {
 		return err
 	}

@@ -23,6 +23,10 @@ func Mount(router gin.IRouter, guard auth.Guard, svc *service.Service) {
 	v1 := router.Group("/v1", guard.Require())
 	runs{svc}.mount(v1)
 	workspaces{svc}.mount(v1)
+	live := v1.Group("/workspaces/:workspace", api.Handle(guard.RefuseOtherSites))
+	contexts{svc}.mount(live)
+	processes{svc}.mount(live)
+	paths{svc}.mount(live)
 	conversations{svc}.mount(v1)
 	documents{svc}.mount(v1)
 	executions{svc}.mount(v1)
@@ -80,3 +84,42 @@ func readLimit(c *gin.Context, defaultLimit, maxLimit int) (int, error) {
 
 // fileName returns the end of a route's path, which names a file.
 func fileName(c *gin.Context) string { return strings.TrimPrefix(c.Param("name"), "/") }
+
+// call is a request to a route below one workspace.
+type call struct {
+	*gin.Context
+	ctx       context.Context
+	caller    service.Caller
+	workspace string
+}
+
+// answer adapts a handler of such a route. What it returns is the reply, as JSON unless that is nil. The status is the given one,
+// unless the handler sets another.
+func answer(status int, handler func(call) (any, error)) gin.HandlerFunc {
+	return api.Handle(func(c *gin.Context) error {
+		c.Status(status)
+		reply, err := handler(call{c, c.Request.Context(), auth.Caller(c), c.Param("workspace")})
+		if err != nil || reply == nil {
+			return err
+		}
+		return api.WriteJSON(c, c.Writer.Status(), reply)
+	})
+}
+
+// fields reads a JSON object as service.DecodeFields does. No body is the same as an empty object.
+func (c call) fields(fields map[string]any) error {
+	body, err := api.ReadBody(c.Context, 4<<20, service.TooLarge.Errorf("the body is over 4 MiB: upload data as a file instead"))
+	if err != nil || len(body) == 0 {
+		return err
+	}
+	return service.DecodeFields(body, fields)
+}
+
+// flag reads a parameter that is true or false.
+func (c call) flag(name string) (bool, error) {
+	value, err := strconv.ParseBool(c.DefaultQuery(name, "false"))
+	if err != nil {
+		return false, service.Invalid.Errorf("the parameter %q must be true or false", name)
+	}
+	return value, nil
+}

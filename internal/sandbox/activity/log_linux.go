@@ -63,12 +63,18 @@ func (l *log) add(to *names, name string) (added bool) {
 	return true
 }
 
-func hider(env map[string]string) *strings.Replacer {
-	var pairs []string
-	for _, name := range slices.SortedFunc(maps.Keys(env), func(a, b string) int { return len(env[b]) - len(env[a]) }) {
-		if len(env[name]) >= hiddenLength {
-			pairs = append(pairs, env[name], "$"+name)
+func hider(envs ...map[string]string) *strings.Replacer {
+	names := map[string]string{} // by value
+	for _, env := range envs {
+		for name, value := range env {
+			if len(value) >= hiddenLength {
+				names[value] = name
+			}
 		}
+	}
+	var pairs []string
+	for _, value := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, value, "$"+names[value])
 	}
 	return strings.NewReplacer(pairs...)
 }

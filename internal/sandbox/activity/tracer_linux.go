@@ -117,11 +117,11 @@ func (t *Tracer) handle(point []byte) (whole bool) {
 	return whole && t.dropped == before
 }
 
-// Begin keeps the values of an execution's environment variables out of the arguments that are gathered from now on.
-func (t *Tracer) Begin(env map[string]string) {
+// Begin keeps the values of these environment variables out of the arguments that are gathered from now on.
+func (t *Tracer) Begin(envs ...map[string]string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.log.hide = hider(env)
+	t.log.hide = hider(envs...)
 }
 
 // Take returns all that has happened since the last Take. gVisor sends a point before the system call returns, so that

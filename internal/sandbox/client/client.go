@@ -39,20 +39,26 @@ type Config struct {
 	Limits     sandbox.Limits
 	// SkipWarmUp is set if code is already waiting for this sandbox, so that a warm-up run would only delay it.
 	SkipWarmUp bool
+	// Fork is set if the sandbox was restored as a copy of another.
+	Fork bool
 	// ArchiveDelay holds back the copies for the history folder, unless more code comes first. On a shared
 	// machine, writing them at once slows the commit that the user is waiting for. Close drops any that are held.
 	ArchiveDelay time.Duration
 }
 
-// Client is a connection to one runner. It serves one call at a time.
+// Client is a connection to one runner.
 type Client struct {
-	cfg    Config
-	stream io.Closer
-	conn   *wire.Conn
+	cfg     Config
+	stream  io.ReadWriteCloser
+	session *wire.Session
+	conn    *wire.Conn // the stream for cells
 
 	callMu      sync.Mutex
-	remoteFiles map[string]sandbox.File // what the runner has
+	remoteFiles map[string]sandbox.File // what the runner has, or nil until it has been asked
 	copies      [][]byte                // Archive frames that are yet to be sent
+
+	calls   chan struct{} // holds a token for each call of sandbox.Live that is under way
+	dialers sync.Map      // the id of an execution or a process, to its *dialer
 
 	expected chan exchange
 	connCtx  context.Context // ends, with the cause, when the connection does
@@ -71,10 +77,7 @@ type exchange struct {
 // Connect makes the handshake over stream, and returns once Python is ready. It owns stream from then on, even
 // if it fails. Closing stream must unblock its Read and Write.
 func Connect(ctx context.Context, stream io.ReadWriteCloser, cfg Config) (*Client, error) {
-	c := &Client{
-		cfg: cfg, stream: stream, conn: wire.NewConn(stream, wire.MaxReplyBytes),
-		remoteFiles: map[string]sandbox.File{}, expected: make(chan exchange, 1),
-	}
+	c := &Client{cfg: cfg, stream: stream, expected: make(chan exchange, 1), calls: make(chan struct{}, sandbox.MaxStreams)}
 	c.connCtx, c.end = context.WithCancelCause(context.Background())
 	stop := context.AfterFunc(ctx, func() { _ = c.fail(context.Cause(ctx)) })
 	err := c.handshake()
@@ -85,7 +88,21 @@ func Connect(ctx context.Context, stream io.ReadWriteCloser, cfg Config) (*Clien
 		return nil, fmt.Errorf("connect to the runner: %w", c.fail(err))
 	}
 	go c.readLoop()
+	go c.acceptTunnels()
 	return c, nil
+}
+
+// Suspend stops all traffic until proceed is called, so that a snapshot of the sandbox can be taken.
+func (c *Client) Suspend(ctx context.Context) (proceed func(), err error) {
+	c.callMu.Lock()
+	defer c.callMu.Unlock()
+	if err = c.sendCopies(); err == nil {
+		proceed, err = c.session.Suspend(ctx)
+	}
+	if err != nil {
+		return nil, c.fail(err)
+	}
+	return proceed, nil
 }
 
 // ID implements sandbox.Sandbox.
@@ -161,19 +178,17 @@ func (c *Client) roundTrip(send, read func() error) error {
 	return nil
 }
 
-// decodeRefusal turns a Refused frame into an error.
-func decodeRefusal(frame wire.Frame) (gone bool, err error) {
-	var r wire.Refusal
-	if err := frame.Decode(&r); err != nil {
-		return false, err
-	}
-	return r.Gone, fmt.Errorf("the runner refused: %s", sanitize(r.Reason))
-}
-
+// unexpected returns the error for a frame that is not the reply: a *sandbox.Refusal if it is one.
 func unexpected(frame wire.Frame) error {
-	if frame.Kind == wire.KindRefused {
-		_, err := decodeRefusal(frame)
+	if frame.Kind != wire.KindRefused {
+		return fmt.Errorf("the runner sent frame %q out of place", frame.Kind)
+	}
+	var r sandbox.Refusal
+	if err := frame.Decode(&r); err != nil {
 		return err
 	}
-	return fmt.Errorf("the runner sent frame %q out of place", frame.Kind)
+	if r.Cause == "" {
+		return fmt.Errorf("the runner refused: %s", sanitize(r.Reason))
+	}
+	return &sandbox.Refusal{Cause: r.Cause, Reason: sanitize(r.Reason)}
 }

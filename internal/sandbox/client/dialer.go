@@ -4,96 +4,114 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"strings"
 	"sync"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/wire"
 )
 
-type dialFunc = func(ctx context.Context, host string, port int) (net.Conn, error)
+// This file serves tunnels: the streams on which the runner (the untrusted process in the sandbox) asks for a network
+// connection, on behalf of an execution or a process.
 
-// dialer serves an execution's tunnels: the network connections that sandboxed code asks for, carried as frames on the
-// sandbox's stream. It opens the real connection for each with dial, and copies bytes both ways. The number of tunnels
-// is bounded, dial sees only well-formed addresses, and all are closed when close returns.
+const (
+	// tunnelFrameBytes bounds the frame that opens a tunnel.
+	tunnelFrameBytes = 1 << 10
+	// maxSessionStreams leaves a correct runner a margin, for streams that one side has closed and the other is about to.
+	maxSessionStreams = 2 * (sandbox.MaxStreams + wire.MaxOpenTunnels)
+)
+
+// dialer makes the connections of one execution or process. dial sees only well-formed addresses.
 type dialer struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	dial    dialFunc
-	tunnels *wire.Tunnels
+	ctx  context.Context
+	dial sandbox.DialFunc
 
 	mu      sync.Mutex
-	used    map[uint32]bool
+	opened  int
 	serving sync.WaitGroup
 }
 
-func newDialer(ctx context.Context, conn *wire.Conn, dial dialFunc) *dialer {
-	d := &dialer{dial: dial, tunnels: wire.NewTunnels(conn), used: map[uint32]bool{}}
-	d.ctx, d.cancel = context.WithCancel(ctx)
-	return d
+// serveTunnels has dial make the connections of the execution or process with an id. All are closed when stop returns.
+func (c *Client) serveTunnels(ctx context.Context, owner string, dial sandbox.DialFunc) (stop func()) {
+	if dial == nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	d := &dialer{ctx: ctx, dial: dial}
+	c.dialers.Store(owner, d)
+	return func() {
+		c.dialers.CompareAndDelete(owner, d)
+		d.mu.Lock()
+		cancel()
+		d.mu.Unlock()
+		d.serving.Wait()
+	}
 }
 
-func (d *dialer) handle(frame wire.Frame) error {
-	if d.dial == nil {
-		return errors.New("the runner asked for the network, which is off")
+func (c *Client) acceptTunnels() {
+	context.AfterFunc(c.connCtx, func() { _ = c.session.Close() })
+	for {
+		stream, err := c.session.Accept(tunnelFrameBytes)
+		if err == nil && c.session.Len() > maxSessionStreams {
+			err = errors.New("the runner holds too many tunnels open")
+		}
+		if err != nil {
+			_ = c.fail(err)
+			return
+		}
+		go func() {
+			defer func() { _ = stream.Close() }()
+			if err := c.serveTunnel(stream); err != nil {
+				_ = stream.Refuse(err)
+			}
+		}()
 	}
-	if frame.Kind != wire.KindTunnelOpen {
-		return d.tunnels.Deliver(frame)
+}
+
+func (c *Client) serveTunnel(stream *wire.Stream) error {
+	var request wire.Tunnel
+	if err := receive(stream.Conn, wire.KindTunnel, &request); err != nil {
+		return err
 	}
-	id, data, err := wire.SplitTunnel(frame)
+	host, port, err := splitAddress(request.Address)
 	if err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.used[id] || len(d.used) == wire.MaxTunnels {
-		return errors.New("the runner opened too many tunnels, or one twice")
+	found, ok := c.dialers.Load(request.Owner)
+	if !ok {
+		return errNoNetwork
 	}
-	// A correct sandbox stays within half of this; the rest is for tunnels that it has ended and we are still closing.
-	if d.tunnels.Len() >= 2*wire.MaxOpenTunnels {
-		return errors.New("the runner holds too many tunnels open")
-	}
-	if err := d.ctx.Err(); err != nil {
+	d := found.(*dialer)
+	if err := d.admit(); err != nil {
 		return err
 	}
-	d.used[id] = true
-	tunnel, address := d.tunnels.Add(id), string(data)
-	d.serving.Go(func() { d.serve(tunnel, address) })
+	defer d.serving.Done()
+	conn, err := d.dial(d.ctx, host, port)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(d.ctx, func() { _, _ = conn.Close(), stream.Close() })()
+	_ = stream.Reply(nil, nil) // Join finds a broken stream too.
+	wire.Join(conn, stream.Raw())
 	return nil
 }
 
-func (d *dialer) serve(tunnel *wire.Tunnel, address string) {
-	defer func() { _ = tunnel.Close() }()
-	host, port, err := splitAddress(address)
-	var conn net.Conn
-	if err == nil {
-		conn, err = d.dial(d.ctx, host, port)
-	}
-	if err != nil {
-		_ = tunnel.Answer(err)
-		return
-	}
-	closeConn := sync.OnceFunc(func() { _ = conn.Close() })
-	defer closeConn()
-	defer context.AfterFunc(d.ctx, closeConn)()
-	if tunnel.Answer(nil) != nil {
-		return
-	}
-	d.serving.Go(func() {
-		_, _ = io.Copy(tunnel, conn)
-		_ = tunnel.Close()
-	})
-	_, _ = io.Copy(conn, tunnel)
-}
+var errNoNetwork = errors.New("the network is open only to an execution or a process that is running, and that was given it")
 
-func (d *dialer) close() {
+func (d *dialer) admit() error {
 	d.mu.Lock()
-	d.cancel()
-	d.mu.Unlock()
-	d.tunnels.Close()
-	d.serving.Wait()
+	defer d.mu.Unlock()
+	switch {
+	case d.ctx.Err() != nil:
+		return errNoNetwork
+	case d.opened == wire.MaxTunnels:
+		return fmt.Errorf("an execution or a process may open %d connections", wire.MaxTunnels)
+	}
+	d.opened++
+	d.serving.Add(1)
+	return nil
 }
 
 func splitAddress(address string) (string, int, error) {

@@ -2,7 +2,6 @@ package client
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,8 +13,7 @@ import (
 // still has the time at which the checkpoint was taken.
 const maxSkew = 30 * time.Second
 
-// handshake sends the runner (the process in the sandbox) its id, limits and random seed, and learns which files it
-// already has.
+// handshake sends the runner (the process in the sandbox) its id, limits and random seed, and starts the session.
 func (c *Client) handshake() error {
 	l := c.cfg.Limits
 	if l.MemoryBytes <= 0 || l.CPUs <= 0 || l.Processes <= 0 || l.DiskBytes <= 0 ||
@@ -23,41 +21,44 @@ func (c *Client) handshake() error {
 		return fmt.Errorf("every limit must be above zero: %+v", l)
 	}
 	defer c.startDeadline(2 * replyTimeout).stop()
-	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32), SkipWarmUp: c.cfg.SkipWarmUp}
+	hello := wire.Hello{Version: wire.Version, ID: c.cfg.ID, Limits: l, Entropy: make([]byte, 32), SkipWarmUp: c.cfg.SkipWarmUp, Fork: c.cfg.Fork}
 	_, _ = rand.Read(hello.Entropy) // It never fails.
-	sent := time.Now()
-	if err := c.conn.SendJSON(wire.KindHello, hello); err != nil {
+	sent, conn := time.Now(), wire.NewConn(c.stream, wire.MaxReplyBytes)
+	if err := conn.SendJSON(wire.KindHello, hello); err != nil {
 		return err
 	}
-	for range 3*l.Files + 1 { // Uploads can take a folder past its limit, and folders and links are counted apart.
-		frame, err := c.conn.Read()
-		if err != nil {
-			return err
-		}
-		switch frame.Kind {
-		case wire.KindHeld:
-			var file sandbox.File
-			if err := frame.Decode(&file); err != nil {
-				return err
-			}
-			if sandbox.CheckName(file.Name) != nil || len(file.SHA256) > 64 || len(file.Type)+len(file.Target) > 2048 {
-				return errors.New("the runner holds a file with a bad name or digest")
-			}
-			c.remoteFiles[file.Name] = file
-		case wire.KindWelcome:
-			return checkWelcome(frame, sent, time.Now())
-		default:
-			return unexpected(frame)
-		}
+	var welcome wire.Welcome
+	if err := receive(conn, wire.KindWelcome, &welcome); err != nil {
+		return err
 	}
-	return errors.New("the runner holds too many files")
+	if err := checkWelcome(welcome, sent, time.Now()); err != nil {
+		return err
+	}
+	if !welcome.HoldsFiles {
+		c.remoteFiles = map[string]sandbox.File{}
+	}
+	c.session = wire.NewHostSession(conn, c.stream)
+	cells, err := c.session.Open(wire.MaxReplyBytes)
+	if err != nil {
+		return err
+	}
+	c.conn = cells.Conn
+	return cells.Send(wire.KindCells)
 }
 
-func checkWelcome(frame wire.Frame, sent, now time.Time) error {
-	var w wire.Welcome
-	if err := frame.Decode(&w); err != nil {
+// receive decodes the next frame, which must be of the given kind.
+func receive(conn *wire.Conn, kind wire.Kind, into any) error {
+	frame, err := conn.Read()
+	switch {
+	case err != nil:
 		return err
+	case frame.Kind != kind:
+		return unexpected(frame)
 	}
+	return frame.Decode(into)
+}
+
+func checkWelcome(w wire.Welcome, sent, now time.Time) error {
 	if w.Version != wire.Version {
 		return fmt.Errorf("the runner speaks protocol %d, not %d: build it again", w.Version, wire.Version)
 	}

@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	statuses   = []event.Status{event.StatusOK, event.StatusError, event.StatusTimeout, event.StatusOutOfMemory, event.StatusCancelled}
-	limitNames = []string{"", wire.LimitTime, wire.LimitMemory, wire.LimitCPU, wire.LimitProcesses, wire.LimitDisk, wire.LimitOutput}
+	statuses      = []event.Status{event.StatusOK, event.StatusError, event.StatusTimeout, event.StatusOutOfMemory, event.StatusCancelled}
+	processFrames = []wire.Kind{wire.KindStdout, wire.KindStderr, wire.KindStdin, wire.KindResult}
+	limitNames    = []string{"", wire.LimitTime, wire.LimitMemory, wire.LimitCPU, wire.LimitProcesses, wire.LimitDisk, wire.LimitOutput}
 )
 
 // reply parses what the runner (the untrusted process in the sandbox) sends about one execution.
@@ -31,7 +32,7 @@ type reply struct {
 	recall    bool
 
 	stdout, stderr *outputBuffer
-	dialer         *dialer
+	stdin          *outputBuffer // set only for a process, which has no files or displays
 	quota          *wire.FileQuota
 	named          map[string]bool
 	displayBytes   int
@@ -47,15 +48,13 @@ func newReply(ctx context.Context, conn *wire.Conn, limits sandbox.Limits, e san
 		ctx: ctx, conn: conn, limits: limits, execution: e, deadline: d,
 		stdout: newOutputBuffer("stdout", limits.OutputBytes, e.Output),
 		stderr: newOutputBuffer("stderr", limits.OutputBytes, e.Output),
-		dialer: newDialer(ctx, conn, e.Dial),
 	}
 }
 
-// close ends all use of the execution's Output and Dial, even if read is still going.
+// close ends all use of the execution's Output, even if read is still going.
 func (r *reply) close() {
 	r.stdout.mute()
 	r.stderr.mute()
-	r.dialer.close()
 }
 
 func (r *reply) read() error {
@@ -64,13 +63,19 @@ func (r *reply) read() error {
 		if err != nil {
 			return err
 		}
+		if r.stdin != nil && !slices.Contains(processFrames, frame.Kind) {
+			return unexpected(frame)
+		}
 		switch frame.Kind {
 		case wire.KindStdout:
 			err = r.stdout.add(frame.Data)
 		case wire.KindStderr:
 			err = r.stderr.add(frame.Data)
-		case wire.KindTunnelOpen, wire.KindTunnelData, wire.KindTunnelAck, wire.KindTunnelEnd:
-			err = r.dialer.handle(frame)
+		case wire.KindStdin:
+			if r.stdin == nil {
+				return unexpected(frame)
+			}
+			err = r.stdin.add(frame.Data)
 		case wire.KindDisplay:
 			err = r.display(frame.Data)
 		case wire.KindRemoved:
@@ -82,8 +87,8 @@ func (r *reply) read() error {
 		case wire.KindResult:
 			return r.result(frame)
 		case wire.KindRefused:
-			gone, err := decodeRefusal(frame)
-			if r.gone = gone && r.recall; r.gone {
+			err := unexpected(frame)
+			if r.gone = r.recall && sandbox.CauseOf(err) == sandbox.NotFound; r.gone {
 				return nil
 			}
 			return err
@@ -117,7 +122,7 @@ func (r *reply) result(frame wire.Frame) error {
 		return err
 	case result.ID != r.execution.ID:
 		return fmt.Errorf("the runner sent the result of another execution, %.100q", result.ID)
-	case !slices.Contains(statuses, result.Status):
+	case !slices.Contains(statuses, result.Status) && (r.stdin == nil || result.Status != event.StatusPending):
 		return fmt.Errorf("the runner sent the status %.50q", result.Status)
 	case !slices.Contains(limitNames, result.Limit):
 		return fmt.Errorf("the runner named the limit %.50q", result.Limit)
@@ -126,7 +131,7 @@ func (r *reply) result(frame wire.Frame) error {
 	}
 	o := &r.outcome
 	o.Status, o.Reason, o.Limit = result.Status, sanitize(result.Reason), result.Limit
-	o.ExitCode, o.Fresh = result.ExitCode, result.Fresh
+	o.ExitCode, o.Fresh, o.Reseeded = result.ExitCode, result.Fresh, result.Reseeded
 	o.Duration = min(max(result.Duration, 0), r.execution.Timeout+replyTimeout)
 
 	if len(r.unsaved) > 0 {
@@ -139,10 +144,13 @@ func (r *reply) result(frame wire.Frame) error {
 		o.Limit = cmp.Or(o.Limit, wire.LimitDisk)
 	}
 
-	var cutOut, cutErr bool
+	var cutIn, cutOut, cutErr bool
+	if r.stdin != nil {
+		o.Stdin, cutIn = r.stdin.finish()
+	}
 	o.Stdout, cutOut = r.stdout.finish()
 	o.Stderr, cutErr = r.stderr.finish()
-	if o.Truncated = cutOut || cutErr; o.Truncated {
+	if o.Truncated = cutIn || cutOut || cutErr; o.Truncated {
 		o.Reason = strings.TrimSpace(fmt.Sprintf("%s The output passed the limit of %s, so only its start and end were kept.",
 			o.Reason, wire.Size(int64(r.limits.OutputBytes))))
 		if o.Limit == "" {

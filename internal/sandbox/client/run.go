@@ -30,14 +30,26 @@ func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome,
 	request := wire.Run{ID: e.ID, Code: e.Code, Meta: e.Meta, Timeout: e.Timeout, Network: e.Dial != nil}
 	request.Language, request.Context, request.Env = e.Language, e.Context, e.Env
 	request.MemoryBytes, request.Seed, request.Authority = e.MemoryBytes, e.Seed, e.Authority
+	request.Reseed = e.Reseed
+	defer c.serveTunnels(context.WithoutCancel(ctx), e.ID, e.Dial)()
 	return c.await(ctx, e, false, func() error { return c.conn.SendJSON(wire.KindRun, request) })
+}
+
+// Save implements sandbox.Sandbox.
+func (c *Client) Save(ctx context.Context, files []sandbox.File, blobs sandbox.Blobs) (sandbox.Outcome, error) {
+	c.callMu.Lock()
+	defer c.callMu.Unlock()
+	e := sandbox.Execution{Files: files, Blobs: blobs}
+	if err := cmp.Or(context.Cause(c.connCtx), c.syncFiles(ctx, e), ctx.Err()); err != nil {
+		return sandbox.Outcome{}, err
+	}
+	return c.await(ctx, e, false, func() error { return c.conn.Send(wire.KindSave) })
 }
 
 // Recall implements sandbox.Sandbox. The runner (the process in the sandbox) remembers its latest execution only.
 func (c *Client) Recall(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
 	c.callMu.Lock()
 	defer c.callMu.Unlock()
-	e.Dial = nil // The execution's connections ended with the stream that carried them.
 	return c.await(ctx, e, true, func() error { return c.conn.Send(wire.KindRecall, []byte(e.ID)) })
 }
 
@@ -53,7 +65,7 @@ func checkExecution(e sandbox.Execution) error {
 	return checkArtifact(e.ID + ".result.json")
 }
 
-// await sends a Run or a Recall, and sees it through to its outcome.
+// await sends a Run, a Recall or a Save, and sees it through to its outcome.
 func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, send func() error) (sandbox.Outcome, error) {
 	limit := c.startDeadline(e.Timeout + replyTimeout)
 	defer limit.stop()
@@ -87,6 +99,9 @@ func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, se
 	}
 	if !recall {
 		r.outcome.Duration = min(r.outcome.Duration, time.Since(started))
+	}
+	if c.remoteFiles == nil {
+		return r.outcome, nil
 	}
 	for _, name := range r.outcome.Removed {
 		delete(c.remoteFiles, name)

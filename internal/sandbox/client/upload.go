@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"sandchain/internal/sandbox"
@@ -10,6 +11,9 @@ import (
 
 // syncFiles uploads and deletes files until the sandbox's working folder matches e.Files. It stops early if ctx ends.
 func (c *Client) syncFiles(ctx context.Context, e sandbox.Execution) error {
+	if err := c.listRemoteFiles(); err != nil {
+		return err
+	}
 	wanted := make(map[string]bool, len(e.Files))
 	var missing []sandbox.File
 	for _, file := range e.Files {
@@ -54,6 +58,35 @@ func (c *Client) syncFiles(ctx context.Context, e sandbox.Execution) error {
 		}
 		return err
 	})
+}
+
+// listRemoteFiles asks the runner which stored files it has, unless that is known.
+func (c *Client) listRemoteFiles() error {
+	if c.remoteFiles != nil {
+		return nil
+	}
+	defer c.startDeadline(replyTimeout).stop()
+	held := map[string]sandbox.File{}
+	err := c.roundTrip(func() error { return c.conn.Send(wire.KindList) }, func() error {
+		for range 3*c.cfg.Limits.Files + 1 { // Uploads can take a folder past its limit, and folders and links are counted apart.
+			frame, err := c.conn.Read()
+			var file sandbox.File
+			switch {
+			case err != nil || frame.Kind == wire.KindSynced:
+				return err
+			case frame.Kind != wire.KindHeld:
+				return unexpected(frame)
+			case frame.Decode(&file) != nil || sandbox.CheckName(file.Name) != nil || len(file.SHA256) > 64 || len(file.Type)+len(file.Target) > 2048:
+				return errors.New("the runner holds a file with a bad name or digest")
+			}
+			held[file.Name] = file
+		}
+		return errors.New("the runner holds too many files")
+	})
+	if err == nil {
+		c.remoteFiles = held
+	}
+	return err
 }
 
 // matches reports whether the runner's copy of a file will do. Any time will, if that of the wanted file is unknown.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/runtimedir"
 )
 
@@ -30,28 +32,39 @@ const (
 	keptCheckpoints = 4
 )
 
-// checkpointKey digests all that a checkpoint depends on.
-func checkpointKey(cfg Config, root rootFS, runner string) (string, error) {
+// restoreConditions digests each thing that must be the same for a checkpoint to be restored, under a name fit for a user.
+func restoreConditions(cfg Config, root rootFS, runner string) (map[string]string, error) {
 	runnerSum, err := runtimedir.FileDigest(runner)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	// A restore compares the times of open files, so a root built again is another root, even with one digest.
 	rootInfo, err := os.Stat(root.dir)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	cpuinfo, err := os.ReadFile("/proc/cpuinfo")
-	if err != nil {
-		return "", err
-	}
-	gvisor := fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.GVisorHelpers))
-	key, err := json.Marshal([]any{
-		gvisor, flags, fingerprint(root.ipython), root.digest, rootInfo.ModTime().UnixNano(), runnerSum, newSpec(root, "", cfg.Limits), cfg.Limits.CPUs,
-		cpuModel(string(cpuinfo)), runtime.NumCPU(), os.Geteuid(),
-	})
-	sum := sha256.Sum256(key)
-	return fmt.Sprintf("%x", sum[:12]), err
+	return map[string]string{
+		"gVisor build":  digest(fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.GVisorHelpers)), flags),
+		"image":         digest(fingerprint(root.ipython), root.digest, rootInfo.ModTime().UnixNano(), newSpec(root, "", sandbox.Limits{})),
+		"runner":        runnerSum,
+		"limits":        digest(cfg.Limits),
+		"processor":     digest(cpuModel(string(cpuinfo)), runtime.NumCPU()),
+		"server's user": digest(os.Geteuid()),
+	}, err
+}
+
+// checkpointKey names the checkpoint of a booted sandbox. That has not been given its limits yet, but for those of its spec.
+func checkpointKey(conditions map[string]string, l sandbox.Limits) string {
+	conditions = maps.Clone(conditions)
+	conditions["limits"] = digest(newSpec(rootFS{}, "", l), l.CPUs)
+	return digest(conditions)
+}
+
+func digest(values ...any) string {
+	encoded, _ := json.Marshal(values) // They are plain data.
+	sum := sha256.Sum256(encoded)
+	return fmt.Sprintf("%x", sum[:12])
 }
 
 // cpuModel keeps, of /proc/cpuinfo, what decides which instructions a program has chosen to use.

@@ -25,6 +25,8 @@ type Config struct {
 	StateDir string
 	// CacheDir keeps checkpoints and images between starts, and may be shared. The default is inside StateDir.
 	CacheDir string
+	// SnapshotDir keeps the snapshots of paused workspaces, and may be shared. The default is inside StateDir.
+	SnapshotDir string
 	// Image, if set, becomes the default image, under the name sandbox.CustomImage. It is an OCI image reference, or
 	// the path of a tar file of an image.
 	Image  string
@@ -107,4 +109,16 @@ func CheckRuntime(dir string, needRoot bool) error {
 		}
 	}
 	return nil
+}
+
+// realDir makes a folder if need be, and returns its absolute path, with links resolved.
+func realDir(dir string) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
 }

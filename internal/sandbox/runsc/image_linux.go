@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,6 +29,7 @@ type imageSource struct {
 	preparing  sync.Mutex
 	prepared   bool
 	root       rootFS
+	conditions map[string]string
 	checkpoint *checkpoint
 }
 
@@ -50,11 +51,11 @@ func (s *imageSource) prepare(ctx context.Context) (err error) {
 	if s.spec, err = json.Marshal(newSpec(s.root, runner, s.limits)); err != nil {
 		return err
 	}
+	if s.conditions, err = restoreConditions(s.cfg, s.root, runner); err != nil {
+		return err
+	}
 	if !s.cfg.Boot {
-		key, err := checkpointKey(s.cfg, s.root, runner)
-		if err != nil {
-			return err
-		}
+		key := checkpointKey(s.conditions, s.limits)
 		s.checkpoint, err = openCheckpoint(ctx, filepath.Join(s.cfg.CacheDir, "checkpoints", key), s.save, s.cfg.Logger.With("image", s.name))
 		if err != nil {
 			return err
@@ -128,14 +129,22 @@ func (s *imageSource) connect(ctx context.Context, urgent <-chan struct{}, args 
 			return nil, p.fail(ctx, err)
 		}
 	}
-	conn, err := client.Connect(ctx, p.stream, client.Config{
-		ID: p.id, RootDigest: s.root.digest, Limits: s.limits, SkipWarmUp: closed(urgent), ArchiveDelay: quietPeriod,
-	})
+	c, err := s.handshake(ctx, p, client.Config{ID: p.id, SkipWarmUp: closed(urgent)})
+	if err != nil {
+		return nil, err
+	}
+	p.tracer.Take(nil) // Starting and warming up are no execution's doing.
+	return c, nil
+}
+
+// handshake connects to a sandbox that is starting, and destroys it if that fails.
+func (s *imageSource) handshake(ctx context.Context, p *process, cfg client.Config) (*connected, error) {
+	cfg.RootDigest, cfg.Limits, cfg.ArchiveDelay = s.root.digest, s.limits, quietPeriod
+	conn, err := client.Connect(ctx, p.stream, cfg)
 	if err != nil {
 		return nil, p.fail(ctx, err)
 	}
-	p.tracer.Take(nil) // Starting and warming up are no execution's doing.
-	return &connected{Client: conn, process: p, limits: s.limits, log: s.cfg.Logger}, nil
+	return &connected{Client: conn, process: p, source: s, limits: s.limits}, nil
 }
 
 // save boots a runner and, before anything has spoken to it, writes its checkpoint to dir.
@@ -149,54 +158,16 @@ func (s *imageSource) save(ctx context.Context, dir string) error {
 	if err := p.awaitReady(ctx); err != nil {
 		return p.fail(ctx, err)
 	}
+	return errors.Join(s.writeCheckpoint(ctx, p, dir), p.destroy())
+}
+
+func (s *imageSource) writeCheckpoint(ctx context.Context, p *process, dir string, options ...string) error {
 	var stderrHead strings.Builder
-	cmd := s.command(ctx, p.dir, "checkpoint", "--image-path="+dir, "--compression=none", p.id)
+	cmd := s.command(ctx, p.dir, slices.Concat([]string{"checkpoint", "--image-path=" + dir, "--compression=none"}, options, []string{p.id})...)
 	cmd.Stderr = &stderrHead
 	exited, err := spawn(cmd, p.cgroup, hardCPULimit(s.limits))
 	if <-exited; err == nil && !cmd.ProcessState.Success() {
 		err = fmt.Errorf("runsc checkpoint: %s: %s", cmd.ProcessState, strings.TrimSpace(stderrHead.String()))
 	}
-	return errors.Join(err, p.destroy())
-}
-
-// connected is a running sandbox whose runner has answered.
-type connected struct {
-	*client.Client
-	process *process
-	limits  sandbox.Limits // those that its cgroup allows for
-	log     *slog.Logger
-}
-
-// Run implements sandbox.Sandbox. It raises the cgroup's limit for code that asks for more memory. It never lowers
-// that, which could kill the sandbox: the runner enforces a lower limit by itself.
-func (c *connected) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
-	if e.MemoryBytes > c.limits.MemoryBytes {
-		c.limits.MemoryBytes = e.MemoryBytes
-		if err := c.process.cgroup.apply(c.limits); err != nil {
-			return sandbox.Outcome{}, fmt.Errorf("%w: raising the limit on memory: %w", sandbox.ErrNotStarted, err)
-		}
-	}
-	c.process.tracer.Begin(e.Env)
-	return c.withActivity(c.Client.Run(ctx, e))
-}
-
-// Recall implements sandbox.Sandbox.
-func (c *connected) Recall(ctx context.Context, e sandbox.Execution) (sandbox.Outcome, error) {
-	outcome, err := c.withActivity(c.Client.Recall(ctx, e))
-	if outcome.Activity != nil {
-		outcome.Activity.Truncated = true // The Run that was cut off may have taken a part.
-	}
-	return outcome, err
-}
-
-func (c *connected) withActivity(outcome sandbox.Outcome, err error) (sandbox.Outcome, error) {
-	outcome.Activity = c.process.tracer.Take(outcome.Changed)
-	return outcome, err
-}
-
-func (c *connected) destroy() {
-	if err := c.process.destroy(); err != nil {
-		c.log.Error("a sandbox was not fully removed", "sandbox", c.ID(), "error", err)
-	}
-	_ = c.Close()
+	return err
 }

@@ -53,7 +53,10 @@ type pool struct {
 	byImage []*imagePool // in the order of images
 	claimed map[string]held
 	waiters []*waiter
-	paused  bool // while it is set, sandboxes start only for waiters
+	// restores waits for capacity, in order of arrival, and restoring counts those that have been given it.
+	restores  []chan struct{}
+	restoring int
+	paused    bool // while it is set, sandboxes start only for waiters
 }
 
 // held is a claimed sandbox.
@@ -129,6 +132,45 @@ func (p *pool) ClaimImage(ctx context.Context, name, image string) (sandbox.Sand
 	return handle{w.got}, nil
 }
 
+// restore holds, under name, a sandbox that does not come from the pool. It calls start once there is capacity.
+func (p *pool) restore(ctx context.Context, name, image string, start func(context.Context) (instance, error)) (sandbox.Sandbox, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.ctx, cancel)()
+	granted := make(chan struct{})
+	p.mu.Lock()
+	p.restores = append(p.restores, granted)
+	p.balance()
+	p.mu.Unlock()
+	var (
+		in  instance
+		err error
+	)
+	select {
+	case <-granted:
+		in, err = start(ctx)
+	case <-ctx.Done():
+		err = fmt.Errorf("waiting for a sandbox: %w", ctx.Err())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	defer p.balance()
+	if p.restores = slices.DeleteFunc(p.restores, func(c chan struct{}) bool { return c == granted }); closed(granted) {
+		p.restoring--
+		defer p.work.Done()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, taken := p.claimed[name]; taken || p.ctx.Err() != nil {
+		p.discard(in)
+		return nil, errors.New("the sandbox pool is closed, or the name is taken")
+	}
+	p.claimed[name] = held{in, p.byImage[slices.Index(p.images, image)]}
+	p.watch(in)
+	return handle{in}, nil
+}
+
 // Attach implements sandbox.Backend.
 func (p *pool) Attach(_ context.Context, name string) (sandbox.Sandbox, error) {
 	p.mu.Lock()
@@ -163,7 +205,7 @@ func (p *pool) Claims(context.Context) ([]string, error) {
 func (p *pool) Full(context.Context) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.claimed)+len(p.demand()) > p.max
+	return len(p.claimed)+len(p.demand())+len(p.restores)+p.restoring > p.max
 }
 
 // Ready implements sandbox.Backend. It asks only about the default image.
@@ -206,16 +248,21 @@ func (p *pool) drain() {
 // The methods below are called with the lock held.
 
 func (p *pool) stats() Stats {
-	s := Stats{Claimed: len(p.claimed), Waiting: len(p.waiters)}
+	s := Stats{Claimed: len(p.claimed), Starting: p.restoring, Waiting: len(p.waiters) + len(p.restores)}
 	for _, image := range p.byImage {
 		s.Warm, s.Starting = s.Warm+len(image.warm), s.Starting+image.starting
 	}
 	return s
 }
 
-// admit makes a new sandbox warm, and replaces it if it dies.
+// admit makes a new sandbox warm.
 func (p *pool) admit(image *imagePool, in instance) {
 	image.warm = append(image.warm, in)
+	p.watch(in)
+}
+
+// watch replaces a sandbox if it dies.
+func (p *pool) watch(in instance) {
 	p.work.Go(func() {
 		<-in.Done()
 		p.mu.Lock()

@@ -65,11 +65,16 @@ func (p *pool) pause(d time.Duration) {
 	})
 }
 
-// balance starts as many sandboxes as are wanted and allowed: first for the waiting claims, in their order, and then
-// to refill each image's pool. It is called, locked, after every change.
+// balance starts as many sandboxes as are wanted and allowed: first those that are restored from snapshots, then for the
+// waiting claims, in their order, and then to refill each image's pool. It is called, locked, after every change.
 func (p *pool) balance() {
 	if p.ctx.Err() != nil {
 		return
+	}
+	for len(p.restores) > 0 && (p.hasCapacity() || p.evictWarm()) {
+		close(p.restores[0])
+		p.restores, p.restoring = p.restores[1:], p.restoring+1
+		p.work.Add(1)
 	}
 	demand := map[*imagePool]int{}
 	for _, image := range p.demand() {

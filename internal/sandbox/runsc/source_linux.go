@@ -67,18 +67,6 @@ func openSource(ctx context.Context, cfg Config) (_ source, err error) {
 	return m, m.usual.prepare(ctx)
 }
 
-// realDir makes a folder if need be, and returns its absolute path, with links resolved.
-func realDir(dir string) (string, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
-}
-
 // openCgroups removes this state folder's old cgroups, and proves that a process can be started in a new one.
 func (m *machine) openCgroups(ctx context.Context) (*cgroups, error) {
 	self, err := os.ReadFile("/proc/self/cgroup")

@@ -1,13 +1,19 @@
-// Package wire is the protocol between the host and the runner, which is process 1 of a sandbox and executes
-// the code. Each side wraps a byte stream in a Conn, and exchanges frames over it.
+// Package wire is the protocol between the host and the runner, which is process 1 of a sandbox and executes the code.
 //
-// A frame is one byte of Kind, a big-endian 32-bit length, and that many bytes. The host speaks first, and the
-// runner only ever answers:
+// A frame is one byte of Kind, a big-endian 32-bit length, and that many bytes. A connection begins with the host's Hello
+// and the runner's Welcome. From then on it carries a Session, in which either side may open streams. A stream's
+// first frame says what it is for:
 //
-//	Hello                 → Held* Welcome
+//	Cells  → the exchanges below, one after another
+//	Call   → Reply*, and for some operations bytes: see Call
+//	Tunnel → Reply, then the bytes of a TCP connection. The runner opens this one
+//
+// On the stream for cells the host speaks first, and the runner only ever answers:
+//
+//	List                  → Held* Synced
 //	(Remove | Put Data*)* → nothing
 //	Sync                  → Synced
-//	Run or Recall         → (Stdout | Stderr | tunnel frames)* Display* Removed* (File Data* | Touched)* Result
+//	Run, Recall or Save   → (Stdout | Stderr)* Display* Removed* (File Data* | Touched)* Result
 //	Interrupt, Archive    → nothing
 //
 // Refused may stand in for any answer.

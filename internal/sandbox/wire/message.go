@@ -11,7 +11,7 @@ import (
 )
 
 // Version changes whenever a host and a runner of different builds could misread each other.
-const Version = 2
+const Version = 3
 
 // Kind says what a frame holds.
 type Kind byte
@@ -19,6 +19,12 @@ type Kind byte
 // From the host.
 const (
 	KindHello     Kind = 'H' // Hello
+	KindSuspend   Kind = 'Z' // empty
+	KindProceed   Kind = 'G' // empty
+	KindCells     Kind = 'E' // empty
+	KindCall      Kind = 'Q' // Call
+	KindList      Kind = 'L' // empty
+	KindSave      Kind = 'V' // empty
 	KindRemove    Kind = 'X' // a file's name
 	KindPut       Kind = 'P' // sandbox.File, then its body
 	KindSync      Kind = 'S' // empty
@@ -30,26 +36,27 @@ const (
 
 // From the runner.
 const (
-	KindHeld    Kind = 'h' // sandbox.File
-	KindWelcome Kind = 'w' // Welcome
-	KindSynced  Kind = 's' // empty
-	KindStdout  Kind = 'o' // bytes
-	KindStderr  Kind = 'e' // bytes
-	KindDisplay Kind = 'd' // a media type, a NUL, the text
-	KindRemoved Kind = 'x' // a file's name
-	KindFile    Kind = 'f' // sandbox.File with no digest, then its body
-	KindTouched Kind = 't' // sandbox.File with no size or digest
-	KindResult  Kind = 'r' // Result
-	KindRefused Kind = 'n' // Refusal
+	KindSuspended Kind = 'z' // empty
+	KindTunnel    Kind = '(' // Tunnel
+	KindHeld      Kind = 'h' // sandbox.File
+	KindWelcome   Kind = 'w' // Welcome
+	KindSynced    Kind = 's' // empty
+	KindStdout    Kind = 'o' // bytes
+	KindStderr    Kind = 'e' // bytes
+	KindStdin     Kind = 'i' // bytes
+	KindDisplay   Kind = 'd' // a media type, a NUL, the text
+	KindRemoved   Kind = 'x' // a file's name
+	KindFile      Kind = 'f' // sandbox.File with no digest, then its body
+	KindTouched   Kind = 't' // sandbox.File with no size or digest
+	KindResult    Kind = 'r' // Result
 )
 
-// From either side. A tunnel's frames start with its number.
+// From either side.
 const (
-	KindData       Kind = '.' // part of a file's body
-	KindTunnelOpen Kind = '(' // from the runner, host:port; from the host, nothing or why not
-	KindTunnelData Kind = '='
-	KindTunnelAck  Kind = '+'
-	KindTunnelEnd  Kind = ')'
+	KindSession Kind = 'm' // one frame of yamux
+	KindData    Kind = '.' // part of a file's body
+	KindReply   Kind = 'y' // JSON, of a type that depends on the request
+	KindRefused Kind = 'n' // sandbox.Refusal
 )
 
 // Bounds on one execution's reply, beside those of sandbox.Limits.
@@ -82,12 +89,16 @@ type Hello struct {
 	Entropy []byte
 	// SkipWarmUp says that code is already waiting, so that a warm-up run would only delay it.
 	SkipWarmUp bool `json:"Hurry"`
+	// Fork says that the sandbox is a copy of a workspace's, so that its interpreters need new seeds.
+	Fork bool `json:",omitempty"`
 }
 
 // Welcome ends the handshake.
 type Welcome struct {
 	Version int
 	Now     time.Time
+	// HoldsFiles is set if List would give any.
+	HoldsFiles bool
 }
 
 // Run asks for an execution.
@@ -101,12 +112,13 @@ type Run struct {
 	Language, Context string            `json:",omitempty"`
 	Env               map[string]string `json:",omitempty"`
 	Seed              string            `json:",omitempty"`
+	Reseed            bool              `json:",omitempty"`
 	Authority         []byte            `json:",omitempty"`
 	// MemoryBytes, if set, takes the place of the limit in Hello until the next Run.
 	MemoryBytes int64
 }
 
-// Result ends the reply to a Run or a Recall.
+// Result ends the reply to a Run, a Recall, a Save or the Call for a process's outcome.
 type Result struct {
 	ID       string
 	Status   event.Status
@@ -114,13 +126,8 @@ type Result struct {
 	Limit    string
 	ExitCode int
 	Fresh    bool
+	Reseeded bool `json:",omitempty"`
 	Duration time.Duration
-}
-
-// Refusal says why a request was not met. Gone marks a Recall of an execution that is not remembered.
-type Refusal struct {
-	Reason string
-	Gone   bool
 }
 
 // TailBytes is how much of a stream's end the runner sends after the first limit bytes of it.

@@ -4,6 +4,8 @@ package supervisor
 
 import (
 	_ "embed"
+	"fmt"
+	"hash/crc32"
 	"strings"
 )
 
@@ -26,6 +28,9 @@ func startBash(l *launcher, program string, network map[string]string) (*kernel,
 
 func (b bash) run(e *execution, path string) error {
 	command := "BASH_ARGV0=" + shellQuote(path) + "; "
+	if e.result.Reseeded {
+		command += fmt.Sprintf("RANDOM=%d; ", crc32.ChecksumIEEE([]byte(e.request.Seed)))
+	}
 	for name, value := range e.request.Env {
 		command += name + "=" + shellQuote(value) + " "
 	}

@@ -42,8 +42,12 @@ func (c *capture) finish(fallback string) {
 	_ = c.send(c.conn, c.tail)
 }
 
+// replay sends all that has been kept so far.
 func (c *capture) replay(conn *wire.Conn) error {
-	return errors.Join(c.send(conn, c.head), c.send(conn, c.tail))
+	c.mu.Lock()
+	head, tail := c.head, slices.Clone(c.tail[max(0, len(c.tail)-wire.TailBytes(c.limit)):])
+	c.mu.Unlock()
+	return errors.Join(c.send(conn, head), c.send(conn, tail))
 }
 
 func (c *capture) send(conn *wire.Conn, data []byte) error {

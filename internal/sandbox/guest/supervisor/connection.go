@@ -9,23 +9,29 @@ import (
 
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/wire"
+	"sandchain/pkg/event"
 )
 
-// connection handles the requests that arrive from the host (the Sandchain server) on the active connection. It goes
-// on reading while code runs, so that the code can be interrupted.
+// connection handles the requests about cells that arrive from one host (a Sandchain server). It goes on reading while
+// code runs, so that the code can be interrupted.
 type connection struct {
 	*Supervisor
+	session *wire.Session
 	conn    *wire.Conn
-	tunnels *wire.Tunnels
 	putErr  error // the first failure since the last Sync
 }
 
+// serve takes over at the first request, by ending the session that made the last one.
 func (c *connection) serve() error {
-	defer func() {
-		if c.tunnels != nil {
-			go c.tunnels.Close() // It waits for writers, which closing the stream unblocks.
-		}
-	}()
+	if err := c.conn.Wait(); err != nil {
+		return err
+	}
+	if earlier := c.active.Swap(c.session); earlier != nil {
+		_ = earlier.Close()
+	}
+	c.serving.Lock()
+	defer c.serving.Unlock()
+	c.used.Store(true)
 	for {
 		frame, err := c.conn.Read()
 		if err == nil {
@@ -39,6 +45,15 @@ func (c *connection) serve() error {
 
 func (c *connection) handle(frame wire.Frame) error {
 	switch frame.Kind {
+	case wire.KindList:
+		for _, file := range c.files.held() {
+			if err := c.conn.SendJSON(wire.KindHeld, file); err != nil {
+				return err
+			}
+		}
+		return c.conn.Send(wire.KindSynced)
+	case wire.KindSave:
+		return c.save()
 	case wire.KindRemove:
 		c.abandonLast()
 		c.files.remove(string(frame.Data))
@@ -48,14 +63,14 @@ func (c *connection) handle(frame wire.Frame) error {
 		c.files.finishUploads()
 		if err := c.putErr; err != nil {
 			c.putErr = nil
-			return c.conn.SendJSON(wire.KindRefused, wire.Refusal{Reason: err.Error()})
+			return c.conn.SendJSON(wire.KindRefused, sandbox.Refusal{Reason: err.Error()})
 		}
 		return c.conn.Send(wire.KindSynced)
 	case wire.KindRun:
 		return c.run(frame)
 	case wire.KindRecall:
 		if c.last == nil || c.last.request.ID != string(frame.Data) {
-			return c.conn.SendJSON(wire.KindRefused, wire.Refusal{Reason: "the execution is not remembered", Gone: true})
+			return c.conn.SendJSON(wire.KindRefused, sandbox.Refusal{Cause: sandbox.NotFound, Reason: "the execution is not remembered"})
 		}
 		go c.last.replay(c.conn)
 	case wire.KindInterrupt:
@@ -65,12 +80,8 @@ func (c *connection) handle(frame wire.Frame) error {
 	case wire.KindArchive:
 		name, data, _ := bytes.Cut(frame.Data, []byte{0})
 		_, _ = c.history.write(string(name), data) // It is only a copy; a full disk has been reported already.
-	case wire.KindTunnelOpen, wire.KindTunnelData, wire.KindTunnelAck, wire.KindTunnelEnd:
-		if c.tunnels != nil {
-			return c.tunnels.Deliver(frame)
-		}
 	default:
-		return refuse(c.conn, fmt.Errorf("frame %q is not a request", frame.Kind))
+		return c.conn.Refuse(fmt.Errorf("frame %q is not a request", frame.Kind))
 	}
 	return nil
 }
@@ -78,7 +89,7 @@ func (c *connection) handle(frame wire.Frame) error {
 func (c *connection) put(frame wire.Frame) error {
 	var file sandbox.File
 	if err := frame.Decode(&file); err != nil {
-		return refuse(c.conn, err)
+		return c.conn.Refuse(err)
 	}
 	c.abandonLast()
 	body := c.conn.Body(file.Size)
@@ -95,30 +106,41 @@ func (c *connection) put(frame wire.Frame) error {
 func (c *connection) run(frame wire.Frame) error {
 	var request wire.Run
 	if err := frame.Decode(&request); err != nil {
-		return refuse(c.conn, err)
+		return c.conn.Refuse(err)
 	}
 	if c.seen[request.ID] {
-		return c.conn.SendJSON(wire.KindRefused, wire.Refusal{Reason: "execution " + request.ID + " has been sent before"})
+		return c.conn.SendJSON(wire.KindRefused, sandbox.Refusal{Reason: "execution " + request.ID + " has been sent before"})
 	}
 	c.seen[request.ID] = true
 	c.abandonLast()
 	e := newExecution(c.Supervisor, request)
-	c.tunnels = nil
 	if request.Network {
 		if c.proxy == nil {
 			var err error
-			if c.proxy, err = startProxy(); err != nil {
-				return refuse(c.conn, err)
+			if c.proxy, err = c.startProxy(0); err != nil {
+				return c.conn.Refuse(err)
 			}
 		}
-		c.tunnels = wire.NewTunnels(c.conn)
-		c.proxy.route(c.tunnels)
+		c.proxy.route(c.session, request.ID)
 		e.proxyURL = c.proxy.url()
 	}
 	c.last = e
+	c.synced.Store(true)
 	c.enforcer.startPolling()
-	go e.run(c.conn, c.tunnels)
+	go e.run(c.conn)
 	return nil
+}
+
+// save sends what has changed in the working folder since the last execution or save.
+func (c *connection) save() error {
+	c.abandonLast()
+	c.synced.Store(true)
+	changed, result := c.files.scan(), wire.Result{Status: event.StatusOK}
+	result.Limit, result.Reason = changed.explain()
+	if err := c.files.send(c.conn, changed); err != nil {
+		return err
+	}
+	return c.conn.SendJSON(wire.KindResult, result)
 }
 
 // abandonLast stops an execution that the host has moved on from, and forgets it.

@@ -21,6 +21,7 @@ type execution struct {
 	enforcer *limitEnforcer
 	files    *workspace
 	history  *history
+	jobs     *jobTable
 
 	cancel    func()
 	cancelled chan struct{}
@@ -34,17 +35,17 @@ type execution struct {
 
 func newExecution(s *Supervisor, request wire.Run) *execution {
 	e := &execution{
-		request: request, kernels: s.kernels, enforcer: s.enforcer, files: s.files, history: s.history,
+		request: request, kernels: s.kernels, enforcer: s.enforcer, files: s.files, history: s.history, jobs: s.jobs,
 		cancelled: make(chan struct{}), done: make(chan struct{}),
-		stdout: &capture{kind: wire.KindStdout, limit: s.bound.Limits.OutputBytes},
-		stderr: &capture{kind: wire.KindStderr, limit: s.bound.Limits.OutputBytes},
+		stdout: &capture{kind: wire.KindStdout, limit: s.limits.OutputBytes},
+		stderr: &capture{kind: wire.KindStderr, limit: s.limits.OutputBytes},
 		result: wire.Result{ID: request.ID, Status: event.StatusOK},
 	}
 	e.cancel = sync.OnceFunc(func() { close(e.cancelled) })
 	return e
 }
 
-func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
+func (e *execution) run(conn *wire.Conn) {
 	e.stdout.conn, e.stderr.conn = conn, conn
 	reply, err := e.execute()
 	if errors.Is(err, errCancelled) {
@@ -52,9 +53,6 @@ func (e *execution) run(conn *wire.Conn, tunnels *wire.Tunnels) {
 	} else if err != nil {
 		e.result.Status, e.result.ExitCode = event.StatusError, 1
 		e.note("", fmt.Sprintf("The code could not be started: %v.", err))
-	}
-	if tunnels != nil {
-		tunnels.Close()
 	}
 	e.stdout.finish(reply.Fallback)
 	e.stderr.finish("")
@@ -76,7 +74,9 @@ func (e *execution) execute() (kernelReply, error) {
 	if err != nil {
 		return kernelReply{}, err
 	}
-	e.trustAuthority()
+	if e.request.Env, err = trustAuthority(e.request.Authority, e.request.Env); err != nil {
+		e.note("", fmt.Sprintf("Secrets cannot be used, because %v.", err)) // The code still runs: it may be the code that frees space.
+	}
 	k, err := e.kernels.kernelFor(e)
 	if err != nil {
 		return kernelReply{}, err
@@ -84,10 +84,11 @@ func (e *execution) execute() (kernelReply, error) {
 	k.attach(e.stdout, e.stderr)
 	defer k.detach()
 	m := newMonitor(e, k)
+	e.result.Reseeded = k.used && (k.forked || e.request.Reseed)
 	if err := k.run(e, path); err != nil {
 		return kernelReply{}, err
 	}
-	e.result.Fresh, k.used = !k.used, true
+	e.result.Fresh, k.used, k.forked = !k.used, true, false
 	return m.wait(), nil
 }
 

@@ -52,6 +52,7 @@ type kernel struct {
 	dead           chan struct{}
 	status         syscall.WaitStatus // set once dead is closed
 	used           bool               // it has run code
+	forked         bool               // it has run none since its sandbox was copied from another
 }
 
 // spawnKernel starts a program in the working folder. The files follow its standard streams, from descriptor 3.
@@ -70,7 +71,7 @@ func spawnKernel(l *launcher, title string, argv, env []string, files ...*os.Fil
 		descriptors = append(descriptors, file.Fd())
 	}
 	var err error
-	k.pid, err = l.reaper.spawn(argv, &syscall.ProcAttr{
+	k.pid, err = l.reaper.spawn(argv[0], argv, &syscall.ProcAttr{
 		Dir: l.cfg.Workspace, Env: env, Sys: &syscall.SysProcAttr{Setsid: true}, Files: descriptors,
 	}, func(status syscall.WaitStatus) {
 		k.status = status
@@ -92,7 +93,7 @@ func (k *kernel) awaitReady(within time.Duration, cancelled <-chan struct{}) (er
 		k.rest()
 		return nil
 	case <-k.dead:
-		err = fmt.Errorf("%s ended as it started, with exit code %d", k.title, k.exitCode())
+		err = fmt.Errorf("%s ended as it started, with exit code %d", k.title, exitCode(k.status))
 	case <-time.After(within):
 		err = fmt.Errorf("%s was not ready after %s", k.title, within)
 	case <-cancelled:
@@ -188,9 +189,9 @@ func (k *kernel) gone() bool {
 }
 
 // exitCode is as a shell would give it.
-func (k *kernel) exitCode() int {
-	if k.status.Signaled() {
-		return 128 + int(k.status.Signal())
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
 	}
-	return k.status.ExitStatus()
+	return status.ExitStatus()
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -40,6 +41,8 @@ type kernelManager struct {
 	// warm is the Python that started with the sandbox, until the first context for Python takes it.
 	warm     *python
 	contexts map[contextID]*kernel
+	// started holds the same kernels, for end, which cannot wait for that lock.
+	started sync.Map
 }
 
 // startKernelManager returns once a Python has imported and warmed its libraries.
@@ -58,7 +61,7 @@ func startKernelManager(cfg Config) (*kernelManager, error) {
 // bind gives the warm Python its limits and seeds.
 func (m *kernelManager) bind(hello wire.Hello) error {
 	m.limits, m.launcher.threads = hello.Limits, int(math.Ceil(hello.Limits.CPUs))
-	m.limit(m.warm.kernel)
+	m.limit(m.warm.kernel.pid)
 	if !m.warm.call(pythonRequest{Op: "bind", Entropy: hello.Entropy, Threads: m.launcher.threads, WarmUp: !hello.SkipWarmUp}, bootTimeout) {
 		return errors.New("the Python process died as it was given its limits")
 	}
@@ -68,16 +71,35 @@ func (m *kernelManager) bind(hello wire.Hello) error {
 // rewarm takes the warm Python back from the one context that has run code, and has it forget that code.
 func (m *kernelManager) rewarm(warm *python) bool {
 	clear(m.contexts)
+	m.started.Clear()
 	m.warm, warm.kernel.used = warm, false
 	warm.kernel.rest()
 	return warm.call(pythonRequest{Op: "forget"}, bootTimeout)
 }
 
+// reseed gives the interpreters of a copied sandbox new random seeds.
+func (m *kernelManager) reseed(entropy []byte) {
+	for i, k := range m.living() {
+		k.forked = true
+		if p, ok := k.driver.(python); ok {
+			p.call(pythonRequest{Op: "reseed", Entropy: append([]byte{byte(i)}, entropy...)}, maxStartTimeout)
+		}
+	}
+}
+
+// end kills a context's kernel, and the processes in its group.
+func (m *kernelManager) end(id contextID) {
+	if found, ok := m.started.LoadAndDelete(id); ok && !found.(*kernel).gone() {
+		_ = unix.Kill(-found.(*kernel).pid, unix.SIGKILL)
+		found.(*kernel).kill()
+	}
+}
+
 // limit fails only where the sandbox has a lower limit already.
-func (m *kernelManager) limit(k *kernel) {
+func (m *kernelManager) limit(pid int) {
 	tasks := uint64(m.limits.Processes + taskMargin)
-	_ = unix.Prlimit(k.pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: tasks, Max: tasks}, nil)
-	_ = unix.Prlimit(k.pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil)
+	_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: tasks, Max: tasks}, nil)
+	_ = unix.Prlimit(pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil)
 }
 
 // living returns every kernel that is alive, those that hold the most memory first.
@@ -108,11 +130,12 @@ func (m *kernelManager) kernelFor(e *execution) (k *kernel, err error) {
 	if id.language == language.Python && m.warm != nil && !m.warm.kernel.gone() {
 		k, m.warm = m.warm.kernel, nil
 	} else if k, err = m.spawn(id.language, e); err == nil {
-		m.limit(k)
+		m.limit(k.pid)
 		err = k.awaitReady(min(max(e.request.Timeout, minStartTimeout), maxStartTimeout), e.cancelled)
 	}
 	if err == nil {
 		m.contexts[id] = k
+		m.started.Store(id, k)
 	}
 	return k, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -33,8 +34,17 @@ type limitEnforcer struct {
 	throttle *throttle
 	// usualMemory is the limit of an execution that asks for none.
 	usualMemory int64
+	nextMemory  atomic.Int64
 	pollOnce    sync.Once
 	notices     []string // what polling has killed, for the next execution to report
+	// lastKill tells a job why it died.
+	lastKill atomic.Pointer[kill]
+}
+
+// kill is an occasion on which processes were killed at a limit.
+type kill struct {
+	stopCause
+	at time.Time
 }
 
 func newLimitEnforcer(cfg Config, limits sandbox.Limits, k *kernelManager) *limitEnforcer {
@@ -51,6 +61,11 @@ func (g *limitEnforcer) begin(memoryBytes int64) []string {
 	return notices
 }
 
+// setMemory changes the limit on memory, from the next check between executions.
+func (g *limitEnforcer) setMemory(memoryBytes int64) {
+	g.nextMemory.Store(cmp.Or(memoryBytes, g.usualMemory))
+}
+
 // startPolling starts the checks between executions. It is not called until code has been sent, so that an unused
 // sandbox never wakes.
 func (g *limitEnforcer) startPolling() { g.pollOnce.Do(func() { go g.poll() }) }
@@ -60,12 +75,14 @@ func (g *limitEnforcer) poll() {
 		if !g.TryLock() {
 			continue
 		}
+		g.limits.MemoryBytes = cmp.Or(g.nextMemory.Swap(0), g.limits.MemoryBytes)
 		limit := g.exceeded()
 		switch limit {
 		case wire.LimitMemory:
 			g.freeMemory(nil, func() {})
 		case wire.LimitProcesses:
 			kernels := g.kernels.living()
+			g.lastKill.Store(&kill{g.cause(limit), now})
 			killProcesses(kernels, nil, func() {})
 			for _, k := range kernels {
 				if k.used && k.cleanUp() {
@@ -114,6 +131,7 @@ func (g *limitEnforcer) cause(limit string) stopCause {
 // The kernels are paused meanwhile, so that they cannot grow.
 func (g *limitEnforcer) freeMemory(running *kernel, beforeThaw func()) {
 	g.throttle.resume()
+	g.lastKill.Store(&kill{g.cause(wire.LimitMemory), time.Now()})
 	kernels := g.kernels.living()
 	if i := slices.Index(kernels, running); i > 0 {
 		kernels = slices.Insert(slices.Delete(kernels, i, i+1), 0, running)

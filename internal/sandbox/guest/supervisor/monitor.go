@@ -58,7 +58,7 @@ func (m *monitor) wait() kernelReply {
 		case <-m.kernel.dead:
 			reply, answered := m.kernel.pendingReply()
 			if !answered {
-				reply.ExitCode = m.kernel.exitCode()
+				reply.ExitCode = exitCode(m.kernel.status)
 			}
 			m.conclude(reply, true)
 			return reply
@@ -109,8 +109,18 @@ func (m *monitor) stop(c stopCause) {
 
 func (m *monitor) interrupt() {
 	// Signalled while all is frozen, the kernel cannot see a child die and carry on with its next line.
-	killProcesses([]*kernel{m.kernel}, m.earlier, m.kernel.interrupt)
+	m.killChildren(m.kernel.interrupt)
 	m.signalled = time.Now()
+}
+
+// killChildren kills the processes that the code has started, and no others.
+func (m *monitor) killChildren(whileFrozen func()) {
+	jobs := m.e.jobs
+	jobs.mu.Lock() // No job starts meanwhile.
+	defer jobs.mu.Unlock()
+	killProcesses([]*kernel{m.kernel}, func(p process, table map[int]process) bool {
+		return descends(p, table, func(p process) bool { return m.earlier.holds(p) || jobs.leads(p.session) })
+	}, whileFrozen)
 }
 
 // conclude fills in the execution's result, and cleans up after code that was stopped.
@@ -138,7 +148,7 @@ func (m *monitor) conclude(reply kernelReply, died bool) {
 	}
 	if m.cause != nil {
 		e.recordStop(*m.cause)
-		killProcesses([]*kernel{m.kernel}, m.earlier, func() {})
+		m.killChildren(func() {})
 		died = died || !m.kernel.cleanUp() || (m.cause.limit == wire.LimitProcesses && !g.freeThreads(m.kernel))
 	}
 	switch {

@@ -17,12 +17,12 @@ import (
 
 // process is a line of the process table.
 type process struct {
-	pid, parent   int
-	zombie        bool
-	threads       int
-	startTime     int64
-	residentPages int64
-	cpu           time.Duration // its own and its reaped children's
+	pid, parent, session int
+	zombie               bool
+	threads              int
+	startTime            int64
+	residentPages        int64
+	cpu                  time.Duration // its own and its reaped children's
 }
 
 // processes lists every process except the supervisor and the given pids.
@@ -62,7 +62,7 @@ func readProcess(pid int) (process, bool) {
 		return value
 	}
 	return process{
-		pid: pid, parent: int(field(4)), zombie: fields[0] == "Z" && field(20) <= 1, threads: int(field(20)), startTime: field(22),
+		pid: pid, parent: int(field(4)), session: int(field(6)), zombie: fields[0] == "Z" && field(20) <= 1, threads: int(field(20)), startTime: field(22),
 		residentPages: field(24),
 		cpu:           time.Duration(field(14)+field(15)+field(16)+field(17)) * 10 * time.Millisecond,
 	}, true
@@ -91,10 +91,15 @@ func snapshotProcesses(kernel int) processSnapshot {
 	return l
 }
 
-// covers reports whether p is in the snapshot, or descends from a process that is.
-func (l processSnapshot) covers(p process, table map[int]process) bool {
+func (l processSnapshot) holds(p process) bool {
+	startTime, ok := l[p.pid]
+	return ok && startTime == p.startTime
+}
+
+// descends reports whether p or one of its ancestors matches.
+func descends(p process, table map[int]process, matches func(process) bool) bool {
 	for range len(table) {
-		if startTime, ok := l[p.pid]; ok && startTime == p.startTime {
+		if matches(p) {
 			return true
 		}
 		parent, ok := table[p.parent]
@@ -106,9 +111,9 @@ func (l processSnapshot) covers(p process, table map[int]process) bool {
 	return false
 }
 
-// killProcesses kills every process, even a detached one, except the given kernels and those that keep covers. It calls
+// killProcesses kills every process, even a detached one, except the given kernels and those that keep, if set, chooses. It calls
 // whileFrozen before any survivor runs again.
-func killProcesses(kernels []*kernel, keep processSnapshot, whileFrozen func()) {
+func killProcesses(kernels []*kernel, keep func(p process, table map[int]process) bool, whileFrozen func()) {
 	var spared []int
 	for _, k := range kernels {
 		if !k.gone() {
@@ -124,7 +129,7 @@ func killProcesses(kernels []*kernel, keep processSnapshot, whileFrozen func()) 
 		}
 		clean := true
 		for _, p := range table {
-			if !p.zombie && !keep.covers(p, table) {
+			if !p.zombie && (keep == nil || !keep(p, table)) {
 				_ = unix.Kill(p.pid, unix.SIGKILL)
 				clean = false
 			}

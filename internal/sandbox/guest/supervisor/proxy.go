@@ -12,55 +12,64 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/wire"
 )
 
-// proxy is the HTTP proxy on the sandbox's loopback, and the code's only way out. It applies no policy: it forwards
-// each connection as a tunnel (a stream of frames) to the host, which checks the allowlist and dials.
+// proxy is an HTTP proxy on the sandbox's loopback, and the code's only way out. Cells share one, and each job has its
+// own. It applies no policy: it forwards each connection as a tunnel to the host, which checks the allowlist and dials.
 type proxy struct {
 	listener net.Listener
-	slots    chan struct{}
-
-	mu      sync.Mutex
-	tunnels *wire.Tunnels
-	opened  int
-	lastID  uint32 // never reused, so that a late frame cannot reach a later execution's tunnel
+	close    func()
+	// patience is how long a connection waits for a host to serve it.
+	patience time.Duration
+	current  atomic.Pointer[route]
 }
 
-func startProxy() (*proxy, error) {
+// route is the host that makes a proxy's connections, and the id of the execution or job that they belong to.
+type route struct {
+	session *wire.Session
+	owner   string
+}
+
+func (s *Supervisor) startProxy(patience time.Duration) (*proxy, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the proxy: %w", err)
 	}
-	p := &proxy{listener: listener, slots: make(chan struct{}, wire.MaxOpenTunnels)}
-	go p.accept()
+	p := &proxy{listener: listener, close: s.reservePort(listener), patience: patience}
+	go p.accept(s.tunnels)
 	return p, nil
 }
 
 func (p *proxy) url() string { return "http://" + p.listener.Addr().String() }
 
-func (p *proxy) route(tunnels *wire.Tunnels) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.tunnels, p.opened = tunnels, 0
+// route sends new connections to a session, until another call or until undo.
+func (p *proxy) route(session *wire.Session, owner string) (undo func()) {
+	r := &route{session, owner}
+	p.current.Store(r)
+	return func() { p.current.CompareAndSwap(r, nil) }
 }
 
-func (p *proxy) accept() {
+// accept puts a token in open for each connection.
+func (p *proxy) accept(open chan struct{}) {
 	for {
-		p.slots <- struct{}{}
 		client, err := p.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
 		if err != nil {
-			<-p.slots
-			time.Sleep(100 * time.Millisecond)
+			time.Sleep(100 * time.Millisecond) // Out of descriptors, most likely.
 			continue
 		}
+		open <- struct{}{}
 		go func() {
 			p.serve(client)
 			_ = client.Close()
-			<-p.slots
+			<-open
 		}()
 	}
 }
@@ -122,24 +131,35 @@ func (p *proxy) dial(host, port string) (io.ReadWriteCloser, error) {
 	if len(host)+len(port) > 300 {
 		return nil, errors.New("the host's name is too long")
 	}
-	p.mu.Lock()
-	p.opened++
-	p.lastID++
-	tunnels, opened, id := p.tunnels, p.opened, p.lastID
-	p.mu.Unlock()
-	if tunnels == nil || opened > wire.MaxTunnels {
-		return nil, fmt.Errorf("an execution may open %d connections", wire.MaxTunnels)
+	r := p.current.Load()
+	for end := time.Now().Add(p.patience); r == nil && time.Now().Before(end); r = p.current.Load() {
+		time.Sleep(checkEvery)
 	}
-	tunnel := tunnels.Add(id)
-	err := tunnel.Open(net.JoinHostPort(host, port))
-	if errors.Is(err, net.ErrClosed) {
-		err = errors.New("the network is open only while an execution is running")
+	if r == nil {
+		return nil, errNoHost
 	}
+	return r.open(net.JoinHostPort(host, port))
+}
+
+var errNoHost = errors.New("the network is open only while an execution or a process is running, and a server is connected")
+
+func (r *route) open(address string) (net.Conn, error) {
+	tunnel, err := r.session.Open(wire.MaxReplyBytes)
 	if err != nil {
-		_ = tunnel.Close()
-		return nil, err
+		return nil, errNoHost
 	}
-	return tunnel, nil
+	var answer wire.Frame
+	if tunnel.SendJSON(wire.KindTunnel, wire.Tunnel{Owner: r.owner, Address: address}) == nil {
+		answer, _ = tunnel.Read()
+	}
+	if answer.Kind == wire.KindReply {
+		return tunnel.Raw(), nil
+	}
+	defer func() { _ = tunnel.Close() }()
+	if refusal := new(sandbox.Refusal); answer.Decode(refusal) == nil {
+		return nil, refusal
+	}
+	return nil, errNoHost
 }
 
 // writeError puts the reason in the status line too, since that is all that most clients show of a failed CONNECT.

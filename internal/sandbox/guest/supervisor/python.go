@@ -39,7 +39,7 @@ func startPython(l *launcher, arguments ...string) (python, error) {
 
 func (p python) run(e *execution, path string) error {
 	request := pythonRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL, Env: e.request.Env}
-	if !p.kernel.used { // Later, a seed would undo one that the code has set.
+	if !p.kernel.used || e.result.Reseeded { // At any other time, a seed would undo one that the code has set.
 		request.Seed = e.request.Seed
 	}
 	p.request(request)

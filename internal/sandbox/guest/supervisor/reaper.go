@@ -41,10 +41,10 @@ func (r *reaper) reapOne() bool {
 }
 
 // spawn starts a program, and calls exited when it ends.
-func (r *reaper) spawn(argv []string, attr *syscall.ProcAttr, exited func(syscall.WaitStatus)) (int, error) {
+func (r *reaper) spawn(program string, argv []string, attr *syscall.ProcAttr, exited func(syscall.WaitStatus)) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	pid, err := syscall.ForkExec(argv[0], argv, attr)
+	pid, err := syscall.ForkExec(program, argv, attr)
 	if err == nil {
 		r.watched[pid] = exited
 	}

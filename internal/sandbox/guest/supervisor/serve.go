@@ -26,38 +26,73 @@ const (
 	helloTimeout = 30 * time.Second
 )
 
-// ServeStdio serves the host on standard input and output, until it hangs up.
+// ServeStdio serves the host on standard input and output, until it hangs up. In a sandbox that is restored from a
+// checkpoint they lead to a new host, which it then serves.
 func (s *Supervisor) ServeStdio() error {
-	// A checkpoint is taken during this call, which leaves no state behind in the streams that a restore replaces.
-	for {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
-	var streams [2]*os.File
-	for fd := range streams {
-		if err := unix.SetNonblock(fd, true); err != nil {
+	awaitInput()
+	for restored := (*wire.Restored)(nil); ; {
+		streams, err := openStdio()
+		if err != nil {
 			return err
 		}
-		streams[fd] = os.NewFile(uintptr(fd), "host")
+		conn := wire.NewConn(streams, helloBytes)
+		var first wire.Frame
+		if restored != nil {
+			first = restored.Frame
+		} else if first, err = conn.Read(); err != nil {
+			return err
+		}
+		err = s.serve(conn, streams, first, restored != nil)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if !errors.As(err, &restored) {
+			return err
+		}
 	}
-	conn := wire.NewConn(struct {
-		io.Reader
-		io.Writer
-	}{streams[0], streams[1]}, helloBytes)
-	hello, err := readHello(conn)
-	if err == nil {
-		err = s.serve(conn, hello, func() {})
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
-// ServeListener serves each connection that says Hello, dropping the one before, until SIGTERM. An execution
-// outlives its connection.
+// awaitInput is the call during which every checkpoint is taken. A restore replaces the standard streams, and Go's poller
+// hears nothing of the new ones until they are opened again; poll does.
+func awaitInput() {
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
+// stdio holds copies of standard input and output.
+type stdio struct{ in, out *os.File }
+
+func (s stdio) Read(p []byte) (int, error)  { return s.in.Read(p) }
+func (s stdio) Write(p []byte) (int, error) { return s.out.Write(p) }
+func (s stdio) Close() error                { return errors.Join(s.in.Close(), s.out.Close()) }
+
+func openStdio() (s stdio, err error) {
+	for fd, file := range []**os.File{&s.in, &s.out} {
+		if fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+			*file, err = pollable(fd)
+		}
+		if err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// pollable returns a descriptor as a file whose reads and writes can be given deadlines, and end when it is closed.
+func pollable(fd int) (*os.File, error) {
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return nil, errors.Join(err, unix.Close(fd))
+	}
+	return os.NewFile(uintptr(fd), "stream"), nil
+}
+
+// ServeListener serves every connection that says Hello, side by side, until SIGTERM. Executions and processes
+// outlive their connections.
 func (s *Supervisor) ServeListener(listener net.Listener) error {
+	defer s.reservePort(listener)()
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, unix.SIGTERM)
 	go func() {
@@ -74,70 +109,46 @@ func (s *Supervisor) ServeListener(listener net.Listener) error {
 			continue
 		}
 		go func() {
-			disconnect := func() { _ = stream.Close() }
-			defer disconnect()
+			defer func() { _ = stream.Close() }()
 			conn := wire.NewConn(stream, helloBytes)
 			_ = stream.SetReadDeadline(time.Now().Add(helloTimeout))
-			if hello, err := readHello(conn); err == nil {
+			if first, err := conn.Read(); err == nil {
 				_ = stream.SetReadDeadline(time.Time{})
-				_ = s.serve(conn, hello, disconnect) // The host has been told, or is gone.
+				_ = s.serve(conn, stream, first, false) // The host has been told, or is gone.
 			}
 		}()
 	}
 }
 
-func readHello(conn *wire.Conn) (wire.Hello, error) {
+// serve answers the host's first frame, and then each of its streams, until the connection ends.
+func (s *Supervisor) serve(conn *wire.Conn, closer io.Closer, first wire.Frame, restored bool) error {
 	var hello wire.Hello
-	frame, err := conn.Read()
-	if err != nil {
-		return hello, err
+	if first.Kind != wire.KindHello || first.Decode(&hello) != nil || hello.Version != wire.Version {
+		return conn.Refuse(fmt.Errorf("the first frame must be a hello in protocol %d: use a runner and a server of one build", wire.Version))
 	}
-	if frame.Kind != wire.KindHello || frame.Decode(&hello) != nil || hello.Version != wire.Version {
-		return hello, refuse(conn, fmt.Errorf("the first frame must be a hello in protocol %d: use a runner and a server of one build", wire.Version))
+	if err := s.bind(hello, restored); err != nil {
+		return conn.Refuse(err)
 	}
-	return hello, nil
-}
-
-func (s *Supervisor) serve(conn *wire.Conn, hello wire.Hello, disconnect func()) error {
-	if err := s.takeOver(hello, disconnect); err != nil {
-		return refuse(conn, err)
-	}
-	s.serving.Lock()
-	defer s.serving.Unlock()
-	if err := s.bind(hello); err != nil {
-		return refuse(conn, err)
-	}
-	for _, file := range s.files.held() {
-		if err := conn.SendJSON(wire.KindHeld, file); err != nil {
-			return err
-		}
-	}
-	if err := conn.SendJSON(wire.KindWelcome, wire.Welcome{Version: wire.Version, Now: time.Now()}); err != nil {
+	if err := conn.SendJSON(wire.KindWelcome, wire.Welcome{Version: wire.Version, Now: time.Now(), HoldsFiles: s.used.Load()}); err != nil {
 		return err
 	}
-	conn.SetLimit(wire.MaxRequestBytes)
-	c := &connection{Supervisor: s, conn: conn}
-	defer disconnect()
-	return c.serve()
-}
-
-// takeOver closes the active connection in favour of a new one, unless that was meant for another sandbox.
-func (s *Supervisor) takeOver(hello wire.Hello, disconnect func()) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bound != nil && s.bound.ID != hello.ID {
-		return errors.New("this sandbox is known by another id")
+	session := wire.NewRunnerSession(conn, closer, awaitInput)
+	defer func() { _ = session.Close() }()
+	for {
+		stream, err := session.Accept(wire.MaxRequestBytes)
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer func() { _ = stream.Close() }()
+			// Whatever fails, the host has been told, or is gone.
+			if frame, err := stream.Read(); err == nil && frame.Kind == wire.KindCells {
+				_ = (&connection{Supervisor: s, session: session, conn: stream.Conn}).serve()
+			} else if err == nil {
+				_ = s.answer(session, stream, frame)
+			}
+		}()
 	}
-	if s.disconnect != nil {
-		s.disconnect()
-	}
-	s.disconnect = disconnect
-	return nil
-}
-
-func refuse(conn *wire.Conn, reason error) error {
-	_ = conn.SendJSON(wire.KindRefused, wire.Refusal{Reason: reason.Error()})
-	return reason
 }
 
 // warmCodecs has encoding/json learn the protocol's types before the checkpoint, not during a first request.

@@ -18,9 +18,11 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/wire"
 	"sandchain/pkg/event"
 )
@@ -33,23 +35,32 @@ type Config struct {
 	Path string
 }
 
-// Supervisor serves one host, over one connection at a time.
+// Supervisor serves one owner, over any number of connections.
 type Supervisor struct {
 	cfg     Config
 	kernels *kernelManager
 
-	// serving is held by the active connection, and guards the rest.
-	serving  sync.Mutex
-	bound    *wire.Hello
+	// binding guards id. The fields below it are set by the first Hello, and do not change after that.
+	binding  sync.Mutex
+	id       string
+	limits   sandbox.Limits
 	files    *workspace
 	history  *history
 	enforcer *limitEnforcer
-	proxy    *proxy
-	seen     map[string]bool
-	last     *execution
+	jobs     *jobTable
 
-	mu         sync.Mutex
-	disconnect func() // ends the active connection
+	// used is set by the first request about cells, and synced once the host has put all its files in the working folder.
+	used, synced atomic.Bool
+	ownPorts     sync.Map // those on which the supervisor itself listens
+	tunnels      chan struct{}
+
+	// serving is held by the one connection that runs cells, and guards the fields below it.
+	serving sync.Mutex
+	proxy   *proxy
+	seen    map[string]bool
+	last    *execution
+	// active is that connection's session, or the session of one that is waiting to take over.
+	active atomic.Pointer[wire.Session]
 }
 
 // Start returns once Python is warm.
@@ -69,23 +80,36 @@ func Start(cfg Config) (*Supervisor, error) {
 		return nil, err
 	}
 	warmCodecs()
-	return &Supervisor{cfg: cfg, kernels: k, seen: map[string]bool{}}, nil
+	return &Supervisor{cfg: cfg, kernels: k, seen: map[string]bool{}, tunnels: make(chan struct{}, wire.MaxOpenTunnels)}, nil
 }
 
-// bind takes the identity and limits of the first Hello.
-func (s *Supervisor) bind(hello wire.Hello) error {
-	if s.bound != nil {
+// bind takes the identity and limits of the first Hello. A later one must have the same id, unless the sandbox has been restored.
+func (s *Supervisor) bind(hello wire.Hello, restored bool) error {
+	s.binding.Lock()
+	defer s.binding.Unlock()
+	switch {
+	case restored:
+		s.id = hello.ID
+		s.synced.Store(false)
+		if hello.Fork {
+			s.enforcer.Lock()
+			defer s.enforcer.Unlock()
+			s.kernels.reseed(hello.Entropy)
+		}
 		return nil
+	case s.id == hello.ID:
+		return nil
+	case s.id != "":
+		return errors.New("this sandbox is known by another id")
 	}
 	if err := s.kernels.bind(hello); err != nil {
 		return err
 	}
+	s.id, s.limits = hello.ID, hello.Limits
 	s.files = newWorkspace(s.cfg.Workspace, hello.Limits)
 	s.history = newHistory(s.cfg.Workspace, hello.Limits.DiskBytes/16)
 	s.enforcer = newLimitEnforcer(s.cfg, hello.Limits, s.kernels)
-	s.mu.Lock()
-	s.bound = &hello
-	s.mu.Unlock()
+	s.jobs = &jobTable{byID: map[string]*job{}, running: map[int]bool{}}
 	if hello.SkipWarmUp {
 		return nil
 	}
@@ -97,7 +121,7 @@ func (s *Supervisor) bind(hello wire.Hello) error {
 func (s *Supervisor) warmUp() error {
 	warm := s.kernels.warm
 	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte("print(1)"), Timeout: bootTimeout})
-	e.run(wire.NewConn(&bytes.Buffer{}, 0), nil)
+	e.run(wire.NewConn(&bytes.Buffer{}, 0))
 	s.history.clear()
 	if e.result.Status != event.StatusOK || !s.kernels.rewarm(warm) {
 		return fmt.Errorf("even print(1) fails here: %s %s", e.result.Reason, e.stderr.head)

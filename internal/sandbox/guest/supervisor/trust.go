@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 )
 
 // trustFile is the list of authorities that code trusts while its tenant has secrets.
@@ -22,26 +23,31 @@ var trustVariables = map[string]string{
 	"GIT_SSL_CAINFO": trustFile, "NODE_EXTRA_CA_CERTS": trustFile, "DENO_CERT": trustFile,
 }
 
-// trustAuthority has the execution's code trust the authority through which the host's proxy adds secrets to requests.
-func (e *execution) trustAuthority() {
-	if e.request.Authority == nil {
-		return
+// trusting is held while trustFile is written.
+var trusting sync.Mutex
+
+// trustAuthority returns env with the variables that have code trust the authority, if there is one, through which the
+// host's proxy adds secrets to requests. After an error it returns env as it is.
+func trustAuthority(authority []byte, env map[string]string) (map[string]string, error) {
+	if authority == nil {
+		return env, nil
 	}
+	trusting.Lock()
+	defer trusting.Unlock()
 	var own []byte
 	if at := slices.IndexFunc(imageAuthorities, func(path string) bool { _, err := os.Stat(path); return err == nil }); at >= 0 {
 		own, _ = os.ReadFile(imageAuthorities[at])
 	}
-	// A process from an earlier execution may be reading the list, so it is replaced in one step.
+	// A process may be reading the list, so it is replaced in one step.
 	file, err := createBelow("/tmp", ".sandchain-authorities.new")
 	if err == nil {
-		_, err = file.Write(slices.Concat(e.request.Authority, own))
+		_, err = file.Write(slices.Concat(authority, own))
 		err = errors.Join(err, file.Close(), os.Rename(file.Name(), trustFile))
 	}
-	if err != nil { // The code still runs: it may be the code that frees space.
-		e.note("", fmt.Sprintf("Secrets cannot be used, because %s could not be written: %v.", trustFile, err))
-		return
+	if err != nil {
+		return env, fmt.Errorf("%s could not be written: %w", trustFile, err)
 	}
-	env := maps.Clone(trustVariables)
-	maps.Copy(env, e.request.Env)
-	e.request.Env = env
+	trusted := maps.Clone(trustVariables)
+	maps.Copy(trusted, env)
+	return trusted, nil
 }

@@ -1,8 +1,8 @@
 """The main loop of the kernel, the Python process that runs code for the supervisor (the sandbox's process 1).
 
-A request is "bind" (set the threads and random seeds), "run" (execute a file), "forget" (drop all that has run) or
-"cleanup" (end what stopped code left running). Each gets one reply. With the argument "preload", the kernel imports
-pandas and Matplotlib before its first.
+A request is "bind" (set the threads and random seeds), "run" (execute a file), "forget" (drop all that has run),
+"reseed" (after a fork of the sandbox) or "cleanup" (end what stopped code left running). Each gets one reply. With the
+argument "preload", the kernel imports pandas and Matplotlib before its first.
 """
 
 import sys
@@ -40,6 +40,11 @@ def main() -> NoReturn:
             if request.get("warm_up"):
                 preloader.touch_pages()
             preloader.bind(b64decode(request["entropy"]), request["threads"])
+        elif request["op"] == "reseed":
+            with suppress(Exception):  # The code may have replaced any of the libraries.
+                entropy = b64decode(request["entropy"])
+                preloader.reseed(entropy)
+                session.seeds.set(entropy.hex())
         elif request["op"] == "forget":
             session.forget()
         else:

@@ -48,7 +48,7 @@ class Session:
         self._pictures = Pictures(workspace)
         self._background = BackgroundWork()
         self._loop = EventLoop()
-        self._seeds = Seeds()
+        self.seeds = Seeds()
         self._shell = self._start_shell()
         self._publisher = self._shell.display_pub
         self._publisher.pictures = self._pictures
@@ -63,7 +63,7 @@ class Session:
                 "asyncio": self._loop.patch_asyncio,
                 "matplotlib.font_manager": patch_font_manager,
                 "matplotlib.pyplot": self._pictures.patch_pyplot,
-                "numpy.random": self._seeds.seed_numpy,
+                "numpy.random": self.seeds.seed_numpy,
                 "pandas": libraries.set_up_pandas,
                 "PIL.Image": self._pictures.patch_pillow,
             }
@@ -101,7 +101,7 @@ class Session:
         self._prepare(path, request.get("proxy", ""))
         if "seed" in request:
             with suppress(Exception):  # An image may have any version of NumPy.
-                self._seeds.set(request["seed"])
+                self.seeds.set(request["seed"])
         with temporarily(request.get("env", {})):
             if not self._interrupts.fired:
                 self._interrupts.arm()

@@ -71,9 +71,11 @@ class Preloader:
         if threads > 1:
             with suppress(Exception):
                 import_module("threadpoolctl").threadpool_limits(threads)
-        self._reseed(entropy)
+        self.reseed(entropy)
+        if process := sys.modules.get("multiprocessing.process"):
+            process.current_process().authkey = sha256(entropy + b"multiprocessing").digest()
 
-    def _reseed(self, entropy: bytes) -> None:
+    def reseed(self, entropy: bytes) -> None:
         def seed(purpose: object) -> bytes:
             return sha256(entropy + str(purpose).encode()).digest()
 
@@ -83,5 +85,3 @@ class Preloader:
             numpy_random.seed(memoryview(seed("numpy")).cast("I").tolist())
         if ssl := sys.modules.get("ssl"):
             ssl.RAND_add(seed("ssl"), 32)
-        if process := sys.modules.get("multiprocessing.process"):
-            process.current_process().authkey = seed("multiprocessing")

@@ -1,7 +1,9 @@
-package codeinterpreter
+package workspace
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -19,6 +21,10 @@ type oneClaim struct {
 }
 
 func (b *oneClaim) Claims(context.Context) ([]string, error) { return []string{b.name}, nil }
+
+func (b *oneClaim) Attach(context.Context, string) (sandbox.Sandbox, error) {
+	return nil, sandbox.ErrGone
+}
 
 func (b *oneClaim) Release(_ context.Context, name string) error {
 	b.released = name == b.name
@@ -47,7 +53,8 @@ func TestAWorkspaceKeepsItsSandboxUntilJustPastTheIdleLimit(t *testing.T) {
 
 	backend := &oneClaim{name: workspace.Claim}
 	for _, past := range []time.Duration{0, time.Millisecond} {
-		must(ReleaseIdle(ctx, st, backend, admitted.Run.CreatedAt.Add(past)))
+		m := New(Config{Store: st, Backend: backend, Logger: slog.New(slog.DiscardHandler)})
+		must(errors.Join(m.ReleaseIdle(ctx, admitted.Run.CreatedAt.Add(past)), m.Close()))
 		if backend.released != (past > 0) {
 			t.Errorf("%s past the limit, released: %t", past, backend.released)
 		}

@@ -1,4 +1,4 @@
-package codeinterpreter
+package workspace
 
 import (
 	"context"
@@ -18,6 +18,11 @@ type blobs struct {
 	// step ends when the execution is cancelled or the server stops. Files are still saved then, but an outage of
 	// the store is no longer waited out.
 	step context.Context
+}
+
+// Blobs returns a tenant's files, for one execution or save. ctx bounds the wait for a store that is down.
+func Blobs(ctx context.Context, st *store.Store, tenant string) sandbox.Blobs {
+	return blobs{store: st, tenant: tenant, writer: st.Blobs.NewWriter(tenant), step: ctx}
 }
 
 // retryContext returns a context that also ends with b.step. It bounds the retries during an outage of the store.
