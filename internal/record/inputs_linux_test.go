@@ -132,7 +132,7 @@ func TestInputsAndTenants(t *testing.T) {
 			use, useErr := st.Tenants.DailyUse(ctx, "a", time.Time{}, time.Time{})
 			names, namesErr := st.Tenants.Names(ctx)
 			_, runsErr := st.Runs.List(ctx, "a", "", 1)
-			_, workspacesErr := st.Workspaces.List(ctx, "a", "", 1)
+			_, workspacesErr := st.Workspaces.List(ctx, "a", "", false, 1)
 			check(t, errors.Join(err, useErr, namesErr, runsErr, workspacesErr))
 			if a.AllowedDomains == nil || a.StorageBytes != 1<<40 || use[0].Bytes != 1<<40+1 || time.Since(use[0].Day) > 25*time.Hour || len(names) != 1 {
 				t.Errorf("%+v, %+v, %v", a, use, names)

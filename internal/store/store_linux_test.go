@@ -234,18 +234,36 @@ func testClaims(t *testing.T, st storetest.Store) {
 	ctx := t.Context()
 	held := lease(t, st, request(event.CodeRequested, "w"))
 	names := []string{must(st.Workspaces.Get(ctx, "t", "w")).Claim, "ownerless"}
-	if idle := must(st.Slots.IdleClaims(ctx, names)); len(idle) != 1 || idle[0].Name != "ownerless" {
+	if idle := must(st.Slots.IdleClaims(ctx, names, false)); len(idle) != 1 || idle[0].Name != "ownerless" {
 		t.Fatalf("idle: %+v", idle)
 	}
 	must(st.Steps.Commit(ctx, held, ending))
-	idle := must(st.Slots.IdleClaims(ctx, names))[1]
+	idle := must(st.Slots.IdleClaims(ctx, names, false))[1]
 	held = lease(t, st, request(event.CodeRequested, "w"))
-	if must(st.Slots.RetireClaim(ctx, idle)) {
+	if must(st.Slots.RetireClaim(ctx, idle)) != nil {
 		t.Error("a claim was retired while code needed it")
 	}
 	must(st.Steps.Commit(ctx, held, ending))
-	if !must(st.Slots.RetireClaim(ctx, idle)) || must(st.Workspaces.Get(ctx, "t", "w")).Claim == idle.Name {
-		t.Error("an idle claim was kept")
+	w := must(st.Workspaces.Get(ctx, "t", "w"))
+	use := must(st.Workspaces.Use(ctx, w))
+	if idle = must(st.Slots.IdleClaims(ctx, names, false))[1]; must(st.Slots.RetireClaim(ctx, idle)) != nil {
+		t.Error("a claim was retired while a request was using it")
+	}
+	use.Release()
+	saving := must(st.Workspaces.HoldFolder(ctx, w))
+	if _, err := st.Workspaces.HoldFolder(ctx, w); !errors.Is(err, store.ErrStepBusy) || must(st.Slots.RetireClaim(ctx, idle)) != nil {
+		t.Errorf("two held the folder at once: %v", err)
+	}
+	saving.Release()
+	pausing := must(st.Slots.RetireClaim(ctx, idle))
+	if w = must(st.Workspaces.Get(ctx, "t", "w")); pausing == nil || w.Claim == idle.Name || !w.Saving {
+		t.Fatalf("an idle claim was kept: %+v", w)
+	}
+	if len(must(st.Slots.IdleClaims(ctx, names[:1], false))) != 0 {
+		t.Error("a claim could be released in the middle of its pause")
+	}
+	if pausing.Release(); len(must(st.Slots.IdleClaims(ctx, names[:1], false))) != 1 {
+		t.Error("a retired claim is kept for ever")
 	}
 }
 

@@ -1,8 +1,11 @@
 package bench
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"sandchain/internal/llm/llmtest"
 	"sandchain/test/servertest"
@@ -37,6 +40,30 @@ func BenchmarkWorkspace(b *testing.B) {
 func BenchmarkEmptyPool(b *testing.B) {
 	times := interleave(20, ours(b, serve(b, "SANDBOX_POOL_SIZE=0"), "", pandasWork), host(b, pandasWork))
 	faster("Pool empty: pandas", times[0], onHost, times[1], 2)
+}
+
+func BenchmarkPauseAndFork(b *testing.B) {
+	s, forks := serve(b), 0
+	run(b, s.User, "w", "import pandas; df = pandas.DataFrame({'n': range(100_000), 'text': map(str, range(100_000))});")
+	check := func(workspace string) {
+		if result := run(b, s.User, workspace, "print(len(df))"); result.Stdout != "100000\n" {
+			b.Fatalf("%+v", result)
+		}
+	}
+	resume := func() time.Duration {
+		s.Pause("w")
+		waitUntilIdle()
+		return timed(func() { check("w") })()
+	}
+	fork := func() time.Duration {
+		forks++
+		name := fmt.Sprint("fork", forks)
+		defer s.Do(http.MethodDelete, "/v1/workspaces/"+name, "")
+		return timed(func() { s.Fork("w", name); check(name) })()
+	}
+	times := interleave(20, resume, fork, ours(b, serve(b, "SANDBOX_POOL_SIZE=0"), "", printWork))
+	within("Resume, with its first cell", times[0], "a fresh sandbox, pool empty", times[2], 2)
+	within("Fork, with its first cell", times[1], "a fresh sandbox, pool empty", times[2], 2)
 }
 
 func BenchmarkChain(b *testing.B) {

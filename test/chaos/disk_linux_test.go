@@ -83,3 +83,22 @@ func TestAFileThatWaitsForSpaceCanBeCancelled(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 }
+
+func TestWithNoSpaceForASnapshotAnAskedPauseFailsAndAnAutomaticOneStops(t *testing.T) {
+	t.Parallel()
+	p, _ := serveOnSmallDisk(t, 32<<20, "SANDCHAIN_MAX_SANDBOXES=1")
+	u := servertest.NewUser(t, p.URL, "")
+	u.Exec("w", "x = 7; open('f', 'w').write('kept')")
+	for route, body := range map[string]string{"w/pause": "", "w/fork": `{"name": "fork"}`} {
+		if reply := u.Workspace(http.StatusInsufficientStorage, http.MethodPost, route, body); !strings.Contains(reply, "no space for a snapshot") {
+			t.Error(reply)
+		}
+	}
+	if result := u.Exec("w", "x"); result.Stdout != "7\n" || u.Do(http.MethodGet, "/v1/workspaces/fork", "").Status != http.StatusNotFound {
+		t.Errorf("after the refusals: %+v", result)
+	}
+	u.Exec("other", "1")
+	if result := u.Exec("w", "open('f').read()"); result.Stdout != "'kept'\n" || !result.StateReset || !strings.Contains(result.Reason, "no space") {
+		t.Errorf("after it gave way: %+v", result)
+	}
+}

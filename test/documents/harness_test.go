@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"sandchain/internal/workspace"
+
 	"sandchain/functions/codeinterpreter"
 	"sandchain/internal/function"
 	"sandchain/internal/function/functiontest"
@@ -33,8 +35,10 @@ func start(t *testing.T) system { return startWith(t, sandbox.DefaultLimits()) }
 func startWith(t *testing.T, limits sandbox.Limits) system {
 	t.Parallel()
 	st := storetest.SQLite(t)
+	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	workspaces := workspace.New(workspace.Config{Store: st.Store, Backend: runsctest.Open(t, limits), Logger: logger})
 	return system{functiontest.On(t, st, map[string]function.Handler{function.Interpreter: codeinterpreter.New(codeinterpreter.Config{
-		Store: st.Store, Backend: runsctest.Open(t, limits), Timeout: 5 * time.Minute, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Store: st.Store, Workspaces: workspaces, Timeout: 5 * time.Minute, Logger: logger,
 	})}), t}
 }
 

@@ -67,7 +67,7 @@ func TestStateResetIsToldToEachContextThatLostVariables(t *testing.T) {
 	want("bash", "", false)
 	want("python", "", false)
 	want("bash", "b", false)
-	s.Stop(syscall.SIGTERM)
+	s.Stop(syscall.SIGKILL)
 	s = servertest.StartIn(t, s.DataDir)
 	want("bash", "new", false)
 	want("python", "", true)

@@ -1,10 +1,8 @@
 package server
 
 import (
-	"archive/zip"
 	"fmt"
 	"image/png"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -47,12 +45,13 @@ func TestAWorkspaceRunsInOrderAndKeepsEachVersionOfAFile(t *testing.T) {
 func TestFilesOutliveTheirSandbox(t *testing.T) {
 	for name, setting := range map[string]string{"idle": "SANDCHAIN_IDLE_TIMEOUT=1ms", "at capacity": "SANDCHAIN_MAX_SANDBOXES=1"} {
 		t.Run(name, func(t *testing.T) {
-			s := servertest.Start(t, setting)
+			s := servertest.Start(t, setting, "SANDCHAIN_SNAPSHOT_BUDGET=1")
 			first := s.Exec("w", "x = 1\nopen('f', 'w').write('kept')")
 			s.Exec("", "1")
 			servertest.Eventually(t, "the sandbox is released", func() bool { return len(servertest.Mentioning(first.SandboxID)) == 0 })
+			servertest.Eventually(t, "its snapshot is dropped", func() bool { return s.State("w").State == "stopped" })
 			next := s.Exec("w", "'x' in dir(), open('f').read()")
-			if next.Stdout != "(False, 'kept')\n" || !next.StateReset || first.StateReset || len(next.Files) != 0 {
+			if next.Stdout != "(False, 'kept')\n" || !next.StateReset || first.StateReset || len(next.Files) != 0 || !strings.Contains(next.Reason, "SANDCHAIN_SNAPSHOT_BUDGET") {
 				t.Errorf("%+v", next)
 			}
 		})
@@ -129,38 +128,21 @@ func TestAbuseEndsClearlyAndSparesANeighbour(t *testing.T) {
 }
 
 func TestAWheelInstallsFromAnAllowedIndexAlone(t *testing.T) {
-	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasSuffix(r.URL.Path, ".whl") {
-			w.Header().Set("Content-Type", "text/html")
-			_, _ = io.WriteString(w, `<a href="/greet-2.0-py3-none-any.whl">greet</a>`)
-			return
-		}
-		wheel := zip.NewWriter(w)
-		defer wheel.Close()
-		for _, file := range [][2]string{
-			{"greet.py", "WORD = 'hello'"}, {"greet-2.0.dist-info/RECORD", ""},
-			{"greet-2.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: greet\nVersion: 2.0"},
-			{"greet-2.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true"},
-		} {
-			part, _ := wheel.Create(file[0])
-			_, _ = io.WriteString(part, file[1])
-		}
-	}))
-	defer index.Close()
+	allowed, install := servertest.PackageIndex(t)
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a server that is not on the list was reached") }))
 	defer other.Close()
 
-	s := servertest.Start(t, "SANDCHAIN_ALLOWED_DOMAINS="+index.Listener.Addr().String())
+	s := servertest.Start(t, allowed)
 	defer s.Verify()
-	result := s.Exec("", fmt.Sprintf("%%pip install -q -i %s/simple greet\nimport greet, requests\ngreet.WORD, requests.get(%q).status_code", index.URL, other.URL))
+	result := s.Exec("", fmt.Sprintf("%%pip %s\nimport greet, requests\ngreet.WORD, requests.get(%q).status_code", install, other.URL))
 	if result.Stdout != "('hello', 403)\n" {
 		t.Fatalf("%+v", result)
 	}
-	allowed := map[string]bool{}
+	reached := map[string]bool{}
 	for _, c := range servertest.As[record.Meta](t, s.Get("/v1/executions/"+result.ExecutionID+".meta.json")).Connections {
-		allowed[fmt.Sprintf("http://%s:%d", c.Host, c.Port)] = c.Allowed
+		reached[fmt.Sprintf("http://%s:%d", c.Host, c.Port)] = c.Allowed
 	}
-	if refusal, recorded := allowed[other.URL]; !allowed[index.URL] || refusal || !recorded {
-		t.Errorf("on record: %v", allowed)
+	if refusal, recorded := reached[other.URL]; !reached["http://"+strings.Split(allowed, "=")[1]] || refusal || !recorded {
+		t.Errorf("on record: %v", reached)
 	}
 }

@@ -2,10 +2,8 @@ package client
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -23,8 +21,8 @@ func FuzzReply(f *testing.F) {
 	f.Add(record(func(r fake) error {
 		return errors.Join(
 			r.Send(wire.KindStdout, []byte("a\xe5\xa3")), r.Send(wire.KindStdout, []byte("\xb2\xff")),
-			r.Send(wire.KindStderr, bytes.Repeat([]byte("é"), 120)), r.openTunnel(1, "site.test:80"),
-			r.Send(wire.KindTunnelData, []byte("\x00\x00\x00\x01x")), r.Send(wire.KindDisplay, []byte("text/html\x00<p>")),
+			r.Send(wire.KindStderr, bytes.Repeat([]byte("é"), 120)),
+			r.Send(wire.KindDisplay, []byte("text/html\x00<p>")),
 			r.Send(wire.KindRemoved, []byte("given")), r.file("d/a", 40), r.file("given.2", 0),
 			r.result(func(r *wire.Result) { r.Reason, r.Limit, r.Duration = "why\n", wire.LimitCPU, time.Second }))
 	}))
@@ -33,7 +31,6 @@ func FuzzReply(f *testing.F) {
 		streamed := map[string]int{}
 		e := sandbox.Execution{
 			ID: "e1", Blobs: blobs, Files: []sandbox.File{{Name: "given", Size: 1}},
-			Dial: func(context.Context, string, int) (net.Conn, error) { return nil, errors.New("no") },
 			Output: func(stream, text string) {
 				if streamed[stream] += len(text); streamed[stream] > smallLimits.OutputBytes || !utf8.ValidString(text) {
 					t.Errorf("streamed %q, making %d bytes", text, streamed[stream])

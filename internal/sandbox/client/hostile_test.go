@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,17 @@ var smallLimits = sandbox.Limits{MemoryBytes: 1, CPUs: 1, Processes: 1, DiskByte
 type fake struct {
 	*wire.Conn
 	raw io.Writer
+	// session, and below it link, are set once the handshake is over. Conn is then the stream for cells.
+	session *wire.Session
+	link    *wire.Conn
+}
+
+// bubble is synctest.Test. yamux pools its timers, and one must not pass from bubble to bubble; two collections empty a pool.
+func bubble(t *testing.T, test func(*testing.T)) {
+	empty := func() { runtime.GC(); runtime.GC() }
+	empty()
+	defer empty()
+	synctest.Test(t, test)
 }
 
 func (f fake) file(name string, size int64) error {
@@ -38,8 +50,12 @@ func (f fake) result(change func(*wire.Result)) error {
 
 func (f fake) ok() error { return f.result(func(*wire.Result) {}) }
 
-func (f fake) openTunnel(id int, address string) error {
-	return f.Send(wire.KindTunnelOpen, []byte{0, 0, byte(id >> 8), byte(id)}, []byte(address))
+func (f fake) openTunnel(owner, address string) (*wire.Stream, error) {
+	stream, err := f.session.Open(wire.MaxReplyBytes)
+	if err == nil {
+		err = stream.SendJSON(wire.KindTunnel, wire.Tunnel{Owner: owner, Address: address})
+	}
+	return stream, err
 }
 
 func forever(send func(i int) error) error {
@@ -55,28 +71,50 @@ func dialFake(t *testing.T, behave func(fake)) (*Client, error) {
 	host, guest := net.Pipe()
 	t.Cleanup(func() { _, _ = host.Close(), guest.Close() })
 	go func() {
-		f := fake{wire.NewConn(guest, wire.MaxRequestBytes), guest}
+		f := fake{Conn: wire.NewConn(guest, wire.MaxRequestBytes), raw: guest}
 		_, _ = f.Read()
 		behave(f)
 	}()
 	return Connect(t.Context(), host, Config{ID: "box", Limits: smallLimits})
 }
 
-// connectFake connects to a runner that holds the file "given", and answers the first request as told.
+// welcome ends the handshake, and reads up to the first request about cells.
+func (f fake) welcome() (_ fake, err error) {
+	_ = f.SendJSON(wire.KindWelcome, wire.Welcome{Version: wire.Version, Now: time.Now(), HoldsFiles: true})
+	f.link, f.session = f.Conn, wire.NewRunnerSession(f.Conn, f.raw.(io.Closer), func() {})
+	cells, err := f.session.Accept(wire.MaxRequestBytes)
+	if err == nil {
+		f.Conn, f.raw = cells.Conn, cells.Raw()
+		_, err = f.Read()
+	}
+	return f, err
+}
+
+// connectFake connects to a runner that holds the file "given", and answers the first Run as told.
 func connectFake(t *testing.T, answer func(fake) error) (*Client, sandbox.Execution) {
 	blobs := &sandboxtest.Blobs{}
 	given := blobs.File("given", []byte("g"))
-	c, err := dialFake(t, func(f fake) {
-		_ = f.SendJSON(wire.KindHeld, given)
-		_ = f.SendJSON(wire.KindWelcome, wire.Welcome{Version: wire.Version, Now: time.Now()})
+	c := connectTo(t, func(f fake) {
+		if _, err := f.Read(); err == nil {
+			_ = errors.Join(f.SendJSON(wire.KindHeld, given), f.Send(wire.KindSynced))
+		}
 		if _, err := f.Read(); err == nil {
 			_ = answer(f)
+		}
+	})
+	return c, sandbox.Execution{ID: "e1", Timeout: time.Minute, Files: []sandbox.File{given}, Blobs: blobs}
+}
+
+func connectTo(t *testing.T, behave func(fake)) *Client {
+	c, err := dialFake(t, func(f fake) {
+		if f, err := f.welcome(); err == nil {
+			behave(f)
 		}
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c, sandbox.Execution{ID: "e1", Timeout: time.Minute, Files: []sandbox.File{given}, Blobs: blobs}
+	return c
 }
 
 func TestHostileReplies(t *testing.T) {
@@ -119,11 +157,18 @@ func TestHostileReplies(t *testing.T) {
 		{"a status that is the host's", "status", func(f fake) error { return f.result(func(r *wire.Result) { r.Status = event.StatusNotRun }) }},
 		{"a made-up limit", "limit", func(f fake) error { return f.result(func(r *wire.Result) { r.Limit = "<b>" }) }},
 		{"ok, but failed", "exit code", func(f fake) error { return f.result(func(r *wire.Result) { r.ExitCode = 1 }) }},
-		{"gone, to a Run", "refused", func(f fake) error { return f.SendJSON(wire.KindRefused, wire.Refusal{Gone: true}) }},
-		{"a tunnel with no network", "which is off", func(f fake) error { return f.openTunnel(1, "site.test:80") }},
+		{"gone, to a Run", "forgotten", func(f fake) error {
+			return f.SendJSON(wire.KindRefused, sandbox.Refusal{Cause: sandbox.NotFound, Reason: "forgotten"})
+		}},
+		{"a process's input", "out of place", func(f fake) error { return f.Send(wire.KindStdin, []byte("x")) }},
+		{"a process's status", "status", func(f fake) error { return f.result(func(r *wire.Result) { r.Status = event.StatusPending }) }},
+		{"a ping", "out of place", func(f fake) error { return f.link.Send(wire.KindSession, []byte{0, 2, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0}) }},
+		{"endless streams", "too many tunnels", func(f fake) error {
+			return forever(func(int) error { synctest.Wait(); _, err := f.session.Open(1); return err })
+		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			bubble(t, func(t *testing.T) {
 				c, e := connectFake(t, test.answer)
 				_, err := c.Run(t.Context(), e)
 				if err == nil || !strings.Contains(err.Error(), test.want) || errors.Is(err, sandbox.ErrNotStarted) || errors.Is(err, sandbox.ErrGone) {
@@ -139,43 +184,78 @@ func TestHostileReplies(t *testing.T) {
 	}
 }
 
-func TestHostileTunnels(t *testing.T) {
+func TestTunnelsReachOnlyWellFormedAddressesOfTheirOwnExecution(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var answers []wire.Kind
+		c, e := connectFake(t, func(f fake) error {
+			for _, asked := range [][2]string{{"e1", "a\r\nb:80"}, {"e1", "site.test:0"}, {"e1", ":80"}, {"e1", "site.test"}, {"e0", "site.test:80"}, {"e1", "site.test:80"}} {
+				stream, _ := f.openTunnel(asked[0], asked[1])
+				frame, _ := stream.Read()
+				answers = append(answers, frame.Kind)
+			}
+			return f.ok()
+		})
+		defer c.Close()
+		var open atomic.Int32
+		e.Dial = func(_ context.Context, host string, port int) (net.Conn, error) {
+			if host != "site.test" || port != 80 {
+				t.Errorf("Dial(%q, %d)", host, port)
+			}
+			near, far := net.Pipe()
+			open.Add(1)
+			go func() { _, _ = far.Write(make([]byte, 1<<20)); open.Add(-1) }() // The runner never reads this.
+			return near, nil
+		}
+		if _, err := c.Run(t.Context(), e); err != nil || string(answers) != "nnnnny" {
+			t.Errorf("Run: %v, with the answers %q", err, answers)
+		}
+		if synctest.Wait(); open.Load() != 0 {
+			t.Errorf("%d connections were left open", open.Load())
+		}
+	})
+}
+
+func TestHostileListsOfFiles(t *testing.T) {
+	for want, name := range map[string]string{"too many files": "a", "bad name": "../a"} {
+		bubble(t, func(t *testing.T) {
+			c := connectTo(t, func(f fake) {
+				_, _ = f.Read()
+				_ = forever(func(int) error { return f.SendJSON(wire.KindHeld, sandbox.File{Name: name}) })
+			})
+			if _, err := c.Save(t.Context(), nil, nil); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("Save: %v, want an error about %q", err, want)
+			}
+		})
+	}
+}
+
+func TestHostileAnswersEndOnlyTheirOwnCall(t *testing.T) {
+	list := func(c *Client) error { _, err := c.List(context.Background(), ".", 1); return err }
 	for _, test := range []struct {
-		name, want string
-		answer     func(fake) error
+		want    string
+		replies []any // The last is sent for ever.
+		call    func(*Client) error
 	}{
-		{"too many", "too many tunnels", func(f fake) error { return forever(func(i int) error { return f.openTunnel(i, "site.test:80") }) }},
-		{"one twice", "twice", func(f fake) error { return forever(func(int) error { return f.openTunnel(1, "site.test:80") }) }},
-		{"past the window", "window", func(f fake) error {
-			_ = f.openTunnel(0, "site.test:80")
-			return forever(func(int) error { return f.Send(wire.KindTunnelData, make([]byte, 100)) })
+		{"in time", nil, list},
+		{"past the limit", []any{sandbox.Entry{Path: "/a", Type: "file"}}, list},
+		{"unknown type", []any{sandbox.Entry{Path: "/a", Type: "<b>"}}, list},
+		{"SANDCHAIN_MAX_FILE", []any{1 << 40}, func(c *Client) error { _, err := c.ReadFile(context.Background(), "f"); return err }},
+		{"out of order", []any{nil, sandbox.Output{Stream: "stdout", Data: []byte("x")}}, func(c *Client) error {
+			return c.FollowProcess(context.Background(), "p", 0, func(sandbox.Output) error { return nil })
 		}},
-		{"bad addresses", "in time", func(f fake) error {
-			// Unread, the refusals would queue on a mutex, and the test's clock stands still while any does.
-			go forever(func(int) error { _, err := f.Read(); return err }) //nolint:errcheck // It ends with the stream.
-			return errors.Join(f.openTunnel(1, "a\r\nb:80"), f.openTunnel(2, "site.test:0"), f.openTunnel(3, ":80"), f.openTunnel(4, "site.test"))
-		}},
+		{"out of place", []any{nil}, func(c *Client) error { _, err := c.ProcessOutcome(context.Background(), "p"); return err }},
 	} {
-		t.Run(test.name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				c, e := connectFake(t, test.answer)
-				var open atomic.Int32
-				e.Dial = func(_ context.Context, host string, port int) (net.Conn, error) {
-					if host != "site.test" || port != 80 {
-						t.Errorf("Dial(%q, %d)", host, port)
+		bubble(t, func(t *testing.T) {
+			c := connectTo(t, func(f fake) {
+				if stream, err := f.session.Accept(wire.MaxRequestBytes); err == nil && test.replies != nil {
+					for i := 0; i < 2*sandbox.MaxEntries && stream.Reply(test.replies[min(i, len(test.replies)-1)], nil) == nil; i++ {
 					}
-					near, far := net.Pipe()
-					open.Add(1)
-					go func() { _, _ = far.Write(make([]byte, 1<<20)); open.Add(-1) }()
-					return near, nil
-				}
-				if _, err := c.Run(t.Context(), e); err == nil || !strings.Contains(err.Error(), test.want) {
-					t.Errorf("Run: %v, want an error about %q", err, test.want)
-				}
-				if synctest.Wait(); open.Load() != 0 {
-					t.Errorf("%d connections were left open", open.Load())
 				}
 			})
+			defer c.Close()
+			if err := test.call(c); err == nil || !strings.Contains(err.Error(), test.want) || c.connCtx.Err() != nil {
+				t.Errorf("got %v, want an error about %q; the connection: %v", err, test.want, c.connCtx.Err())
+			}
 		})
 	}
 }
@@ -187,12 +267,8 @@ func TestHostileHandshakes(t *testing.T) {
 		"clock is off by -1h": func(f fake) {
 			_ = f.SendJSON(wire.KindWelcome, wire.Welcome{Version: wire.Version, Now: time.Now().Add(-time.Hour)})
 		},
-		"too many files": func(f fake) {
-			_ = forever(func(int) error { return f.SendJSON(wire.KindHeld, sandbox.File{Name: "a"}) })
-		},
-		"bad name": func(f fake) { _ = f.SendJSON(wire.KindHeld, sandbox.File{Name: "../a"}) },
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble(t, func(t *testing.T) {
 			if _, err := dialFake(t, behave); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("Connect: %v, want an error about %q", err, want)
 			}
@@ -201,7 +277,7 @@ func TestHostileHandshakes(t *testing.T) {
 }
 
 func TestSpeakingUnaskedEndsTheConnection(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble(t, func(t *testing.T) {
 		c, e := connectFake(t, func(f fake) error { return errors.Join(f.ok(), f.ok()) })
 		if _, err := c.Run(t.Context(), e); err != nil {
 			t.Fatal(err)
@@ -211,7 +287,7 @@ func TestSpeakingUnaskedEndsTheConnection(t *testing.T) {
 }
 
 func TestIgnoredCancelDoesNotWaitForTheTimeout(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble(t, func(t *testing.T) {
 		c, e := connectFake(t, func(fake) error { return nil })
 		e.Timeout = time.Hour
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -224,12 +300,12 @@ func TestIgnoredCancelDoesNotWaitForTheTimeout(t *testing.T) {
 }
 
 func TestArchiveWaitsForNoReplyAndNotForEver(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, _ := connectFake(t, func(fake) error { return nil })
+	bubble(t, func(t *testing.T) {
+		c := connectTo(t, func(fake) {})
 		if err := c.Archive(t.Context(), "e1.result.json", nil); err != nil {
-			t.Errorf("Archive to a runner that reads and says nothing: %v", err)
+			t.Errorf("Archive to a runner that says nothing: %v", err)
 		}
-		if err := c.Archive(t.Context(), "e1.meta.json", nil); !errors.Is(err, errTimeout) {
+		if err := c.Archive(t.Context(), "e1.meta.json", make([]byte, 1<<20)); !errors.Is(err, errTimeout) {
 			t.Errorf("Archive to a runner that has stopped reading: %v", err)
 		}
 	})
@@ -237,6 +313,6 @@ func TestArchiveWaitsForNoReplyAndNotForEver(t *testing.T) {
 
 func record(say func(fake) error) []byte {
 	var out bytes.Buffer
-	_ = say(fake{wire.NewConn(&out, 0), &out})
+	_ = say(fake{Conn: wire.NewConn(&out, 0), raw: &out})
 	return out.Bytes()
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/wire"
@@ -32,7 +31,7 @@ func TestHostileFoldersAndLinks(t *testing.T) {
 		"twice":                   {{Name: "given"}, {Name: "given"}},
 		"empty folders and links": many,
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble(t, func(t *testing.T) {
 			c, e := connectFake(t, func(f fake) (err error) {
 				for _, file := range files {
 					err = errors.Join(err, f.SendJSON(wire.KindTouched, file))
@@ -51,6 +50,7 @@ func TestATouchedFileKeepsTheBytesThatTheHostKnows(t *testing.T) {
 	c, e := connectFake(t, func(f fake) error {
 		return errors.Join(f.SendJSON(wire.KindTouched, sandbox.File{Name: "given", Executable: true, Size: 9, SHA256: "another's"}), f.ok())
 	})
+	defer c.Close()
 	want := e.Files[0]
 	want.Executable = true
 	if o, err := c.Run(t.Context(), e); err != nil || len(o.Touched) != 1 || o.Touched[0] != want {

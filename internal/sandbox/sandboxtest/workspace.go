@@ -54,6 +54,38 @@ func (w *workspace) execute(ctx context.Context, t testing.TB, e sandbox.Executi
 	if err != nil {
 		t.Fatalf("Run(%q): %v", e.Code, err)
 	}
+	return w.apply(outcome)
+}
+
+// save stores what has changed outside any execution.
+func (w *workspace) save(t testing.TB) sandbox.Outcome {
+	t.Helper()
+	return w.apply(must(w.Save(t.Context(), slices.Collect(maps.Values(w.files)), w.blobs))(t))
+}
+
+// must returns a function that gives the value, or ends the test.
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func wantCause(t testing.TB, err error, cause sandbox.Cause, words string) {
+	if t.Helper(); sandbox.CauseOf(err) != cause || !strings.Contains(err.Error(), words) {
+		t.Errorf("got %v, want a refusal as %q about %q", err, cause, words)
+	}
+}
+
+// reconnect drops the connection, and makes another.
+func (w *workspace) reconnect(t testing.TB, backend sandbox.Backend) {
+	_ = w.Close()
+	w.Sandbox = must(backend.Attach(t.Context(), w.name))(t)
+}
+
+func (w *workspace) apply(outcome sandbox.Outcome) sandbox.Outcome {
 	for _, name := range outcome.Removed {
 		delete(w.files, name)
 	}
