@@ -54,6 +54,7 @@ type chaos struct {
 	postgres *storetest.Postgres
 	db       *sql.DB
 	jobs     []*job
+	controls []*control
 }
 
 // job is one event from a user. Its name is its id, and what its code tells the counter.
@@ -151,12 +152,20 @@ func (c *chaos) submit(j *job) {
 
 func (c *chaos) run() {
 	random := rand.New(rand.NewPCG(*seed, 1))
+	for i := range workspaces {
+		servertest.NewUser(c.t, c.url(function.Gateway), "").Put(fmt.Sprint("w", i), "kept", fmt.Sprint("w", i))
+	}
 	var deck []string
+	var controlling sync.WaitGroup // A control waits behind its workspace's runs.
 	for len(c.jobs) < *runs {
 		var sending sync.WaitGroup
-		for range min(max(leastBatch, *runs/mostFaults+1), *runs-len(c.jobs)) {
+		batch := min(max(leastBatch, *runs/mostFaults+1), *runs-len(c.jobs))
+		for range batch {
 			j := c.newJob(random)
 			sending.Go(func() { c.submit(j) })
+		}
+		for _, k := range c.addControls(random, batch) {
+			controlling.Go(func() { c.send(k) })
 		}
 		if len(deck) == 0 {
 			deck = app.Roles()
@@ -168,6 +177,7 @@ func (c *chaos) run() {
 		sending.Wait()
 		c.await(backlog, `SELECT count(*) FROM runs WHERE ended_at IS NULL`)
 	}
+	controlling.Wait()
 	c.await(0, `SELECT count(*) FROM steps`)
 }
 

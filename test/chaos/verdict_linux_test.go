@@ -41,20 +41,26 @@ func (c *chaos) check() {
 	if good := endings["ok"] + endings["error"] + endings["chat.answered"]; good < len(c.jobs)/2 {
 		t.Errorf("only %d runs got their result", good)
 	}
+	if n := c.count(`SELECT count(*) FROM runs WHERE request_source <> '/sandchain/workspace'`); n != len(c.jobs) {
+		t.Errorf("%d runs were accepted, and there are %d", len(c.jobs), n)
+	}
+	if n := c.count(`SELECT count(*) FROM executions WHERE action = ''`); n != executed {
+		t.Errorf("users were told of %d executions, and there are %d", executed, n)
+	}
+	c.checkControls(user)
+	c.checkSandboxes(user)
 	for what, query := range map[string]string{
-		"runs beyond those accepted":              fmt.Sprintf(`SELECT count(*) - %d FROM runs`, len(c.jobs)),
 		"runs without exactly one terminal event": `SELECT count(*) FROM runs r WHERE (SELECT count(*) FROM events WHERE run_id = r.id AND terminal = 1) <> 1`,
 		"events after a terminal one":             `SELECT count(*) FROM events e JOIN runs r ON r.id = e.run_id WHERE terminal = 1 AND seq <> last_seq`,
-		"executions left pending":                 `SELECT count(*) FROM executions WHERE status = 'pending'`,
 	} {
 		if n := c.count(query); n != 0 {
 			t.Errorf("%d %s", n, what)
 		}
 	}
-	if report := verify(t, c.env...); !strings.Contains(report, fmt.Sprintf("executions: %d;", executed)) {
-		t.Errorf("users were told of %d executions: %s", executed, report)
+	ran := c.count(`SELECT count(*) FROM executions WHERE action IN ('', 'process')`)
+	if report := verify(t, c.env...); !strings.Contains(report, fmt.Sprintf("executions: %d;", ran)) {
+		t.Errorf("the database has %d executions: %s", ran, report)
 	}
-	c.checkSandboxes(user)
 }
 
 // checkCalls compares what a user was told with what the counter saw.
@@ -87,6 +93,7 @@ func (c *chaos) checkSandboxes(user *servertest.User) {
 		user.Do(http.MethodDelete, fmt.Sprint("/v1/workspaces/w", i), "")
 	}
 	servertest.Eventually(c.t, "no sandbox is left", func() bool { return len(servertest.Mentioning(c.dir)) == 0 })
+	servertest.Eventually(c.t, "nothing on record is pending", func() bool { return c.count(`SELECT count(*) FROM executions WHERE status = 'pending'`) == 0 })
 	for _, m := range c.members {
 		if code := c.process(m).Stop(os.Interrupt); code != 0 {
 			c.t.Errorf("%v exited with %d", m, code)

@@ -1,6 +1,15 @@
 package servertest
 
 import (
+	"archive/zip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )

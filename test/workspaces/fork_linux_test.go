@@ -1,12 +1,13 @@
 package workspaces
 
 import (
-	"github.com/coder/websocket"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
 
-	"sandchain/internal/record"
 	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/store/storetest"
-	"sandchain/pkg/audit"
+	"sandchain/internal/record"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 	"sandchain/test/servertest"

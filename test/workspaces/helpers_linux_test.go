@@ -1,23 +1,26 @@
 package workspaces
 
 import (
-	"github.com/coder/websocket"
+	"cmp"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
 
 	"sandchain/internal/record"
-	"sandchain/internal/llm/llmtest"
 	"sandchain/internal/store/storetest"
-	"sandchain/pkg/audit"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 	"sandchain/test/servertest"
 )
 
 const (
-	frame   = "import numpy, pandas, random\ndf = pandas.DataFrame({'a': range(100_000)});"
-	sum     = "4999950000\n"
-	get     = http.MethodGet
-	post    = http.MethodPost
-	put     = http.MethodPut
+	frame  = "import numpy, pandas, random\ndf = pandas.DataFrame({'a': range(100_000)});"
+	sum    = "4999950000\n"
+	get    = http.MethodGet
+	post   = http.MethodPost
+	put    = http.MethodPut
 	remove = http.MethodDelete
 )
 

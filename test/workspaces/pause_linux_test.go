@@ -1,13 +1,19 @@
 package workspaces
 
 import (
-	"github.com/coder/websocket"
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
 
-	"sandchain/internal/record"
-	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/store/storetest"
-	"sandchain/pkg/audit"
-	"sandchain/pkg/client"
+	"golang.org/x/sync/errgroup"
+
 	"sandchain/pkg/event"
 	"sandchain/test/servertest"
 )

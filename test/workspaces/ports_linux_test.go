@@ -1,14 +1,16 @@
 package workspaces
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
 	"github.com/coder/websocket"
 
-	"sandchain/internal/record"
-	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/store/storetest"
-	"sandchain/pkg/audit"
 	"sandchain/pkg/client"
-	"sandchain/pkg/event"
 	"sandchain/test/servertest"
 )
 

@@ -1,12 +1,14 @@
 package workspaces
 
 import (
-	"github.com/coder/websocket"
+	"bufio"
+	"encoding/base64"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
 
-	"sandchain/internal/record"
-	"sandchain/internal/llm/llmtest"
-	"sandchain/internal/store/storetest"
-	"sandchain/pkg/audit"
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 	"sandchain/test/servertest"
@@ -73,7 +75,9 @@ func TestWhatARunningProcessWritesIsStoredAndOutlivesAKill(t *testing.T) {
 	p := s.Spawn("w", "echo printed; echo kept > f; sleep 900")
 	servertest.Eventually(t, "the file is stored", func() bool { return s.Do(get, "/v1/workspaces/w/files/f", "").Body == "kept\n" })
 	doomed := s.Spawn("doomed", "echo last words; sleep 900")
-	servertest.Eventually(t, "it has printed", func() bool { return strings.Contains(s.Spawn("doomed", "ps -ef", servertest.Wait).Result.Stdout, " sleep 900\n") })
+	servertest.Eventually(t, "it has printed", func() bool {
+		return strings.Contains(s.Spawn("doomed", "ps -ef", servertest.Wait).Result.Stdout, " sleep 900\n")
+	})
 	s.Workspace(http.StatusNoContent, remove, "doomed", "")
 	servertest.Eventually(t, "a deleted workspace's process is on record", func() bool {
 		return strings.Contains(s.Do(get, "/v1/executions/"+doomed.ExecutionID+".result.json", "").Body, `"stdout":"last words\n"`)
