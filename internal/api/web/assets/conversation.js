@@ -2,14 +2,15 @@
 // code that the user ran.
 
 import { call, ignoreNotFound, post } from "./api.js";
+import { cellsOf, inheritedCells } from "./cells.js";
 import { el, restoreFocus, toSentence, showError } from "./dom.js";
 import { hasUnsentEdit } from "./editor.js";
 import { browserStorage, tabStorage } from "./storage.js";
 import { Turn } from "./turn.js";
 
-/** @import {Conversation, Execution, StoredFile} from "./types.js" */
+/** @import {Conversation, StoredFile, Workspace} from "./types.js" */
 /** @typedef {{run: string, message?: string, running: boolean, at: number}} Entry */
-/** @typedef {"turns" | "sent" | "files"} Change */
+/** @typedef {"turns" | "sent" | "files" | "workspace"} Change */
 
 const turnsPerPage = 15;
 /** The most runs at once. Each holds one of a browser's six connections to a server, and Stop needs one too. */
@@ -30,6 +31,8 @@ export class Thread {
   title = "";
   /** @type {StoredFile[]} */
   files = [];
+  /** @type {Workspace | undefined} the server has none until there are files or runs */
+  workspace;
   /** @type {Turn[]} */
   turns = [];
   element = el("div");
@@ -37,6 +40,7 @@ export class Thread {
   #sending = false;
   #loaded = Promise.resolve();
   #listings = 0;
+  #workspaceLoads = 0;
 
   /**
    * @param {string} id
@@ -46,7 +50,8 @@ export class Thread {
     this.id = id;
     this.changed = changed;
     this.path = `/v1/conversations/${encodeURIComponent(id)}`;
-    this.filesPath = `/v1/workspaces/${encodeURIComponent(id)}/files`;
+    this.workspacePath = `/v1/workspaces/${encodeURIComponent(id)}`;
+    this.filesPath = `${this.workspacePath}/files`;
   }
 
   /** @returns {Turn[]} */
@@ -69,14 +74,12 @@ export class Thread {
     const stored = await call(this.path).catch(ignoreNotFound);
     if (!stored) return this.#markGone();
     this.title = stored.title;
-    const query = new URLSearchParams({ workspace: this.id, since: stored.created_at, limit: "1000" });
-    /** @type {[{executions: Execution[]}, unknown]} */
-    const [{ executions }] = await Promise.all([call(`/v1/executions?${query}`), this.loadFiles()]);
+    const [own, inherited] = await Promise.all([cellsOf(stored), this.#loadWorkspace().then((found) => inheritedCells(stored, found?.parent)), this.loadFiles()]);
     /** @type {Map<string, Entry>} */
     const entries = new Map(unfinished.map((run) => [run, { run, running: true, at: Number.MAX_VALUE }]));
-    // There is one entry for each run. Executions give those that only ran code, unless retention has deleted (pruned) them.
+    // There is one entry for each run. Cells give those that only ran code.
     // Exchanges, the server's pairs of question and answer, give the rest.
-    for (const x of executions.filter((x) => !x.pruned)) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
+    for (const x of [...inherited, ...own]) entries.set(x.run, { run: x.run, running: x.status === "pending", at: Date.parse(x.started_at) });
     for (const x of stored.exchanges ?? []) entries.set(x.run, { run: x.run, message: x.message, running: x.status === "running", at: Date.parse(x.asked_at) });
     const sorted = [...entries.values()].sort((a, b) => a.at - b.at);
     const firstActive = sorted.findIndex((entry) => entry.running || hasUnsentEdit(entry.run));
@@ -95,7 +98,7 @@ export class Thread {
 
   #markGone() {
     [this.state, this.problem] = ["gone", "This conversation was deleted, or belongs to another tenant."];
-    [this.title, this.turns, this.files, this.#unfinished] = ["", [], [], []];
+    [this.title, this.turns, this.files, this.#unfinished, this.workspace] = ["", [], [], [], undefined];
     this.#closing.abort();
     this.element.replaceChildren();
     this.changed("files");
@@ -124,16 +127,32 @@ export class Thread {
   }
 
   /**
-   * Catches up with its title and files, which other tabs and clients can change.
+   * Catches up with its title, files and state, which other tabs and clients can change.
    * @returns {Promise<void>}
    */
   async refresh() {
     try {
       await this.#check();
-      if (this.state === "ready") await this.loadFiles();
+      if (this.state === "ready") await Promise.all([this.loadFiles(), this.#loadWorkspace()]);
     } catch {
       // This refresh is in the background. The user's next action will report the same failure.
     }
+  }
+
+  /** Catches up with its state alone, in the background. Reading the state neither resumes it nor keeps it from pausing. */
+  refreshState() {
+    if (this.state === "ready") this.#loadWorkspace().catch(() => {});
+  }
+
+  /** @returns {Promise<Workspace | undefined>} */
+  async #loadWorkspace() {
+    const load = ++this.#workspaceLoads;
+    const workspace = await call(this.workspacePath).catch(ignoreNotFound);
+    if (load === this.#workspaceLoads && this.state !== "gone") {
+      this.workspace = workspace;
+      this.changed("workspace");
+    }
+    return workspace;
   }
 
   /**
@@ -161,6 +180,7 @@ export class Thread {
     const turn = new Turn({ ...entry, attached: tabStorage.getJSON(`attached ${entry.run}`) }, {
       run: (language, code) => this.send(language, code),
       ask: (message) => this.send("ask", message),
+      codeStarted: () => this.refreshState(),
       filesChanged: () => void this.loadFiles().catch(() => {}),
     });
     this.turns.push(turn);
@@ -284,7 +304,7 @@ export const addressOf = (id) => `#${new URLSearchParams({ c: id })}`;
  * @param {string} text
  * @returns {string} its start, on one line
  */
-function titleOf(text) {
+export function titleOf(text) {
   const letters = [...text.slice(0, 1000).replace(/[\s\p{Cc}]+/gu, " ").trim()];
   return letters.length > 80 ? `${letters.slice(0, 79).join("")}…` : letters.join("") || "Untitled";
 }

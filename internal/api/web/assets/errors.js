@@ -18,6 +18,8 @@ const wordings = [
   [/may start (\d+) runs a minute/, (limit) => `you have reached the limit of ${limit} a minute: wait a moment, then try again`],
   [/^this tenant may store (.+?) \(/, (limit) => `your ${limit} of storage is full: delete files that no code has used, or ask the operator for more`],
   [/^this tenant has used today's (.+?) \(/, (quota) => `you have used today's ${quota}: wait until midnight in UTC, or ask the operator for more`],
+  [/^this tenant has (\d+) forks/, (limit) => `you have reached the limit of ${limit} for branches: delete one, then try again`],
+  [/no space for a snapshot/, () => "the server's disk has no space for a branch: delete some conversations, or ask the operator to free some space"],
   [/^the file is larger than the limit of (\d+)/, (limit) => `the limit for a file is ${size(Number(limit))}: compress or split it`],
   [/^the workspace would pass its limit of (\d+) .* (\d+) files/,
     (bytes, count) => `a conversation holds at most ${size(Number(bytes))} in ${count} files: delete some under Files`],

@@ -11,9 +11,10 @@ const shownItems = 50;
 
 /**
  * @param {Result} result
+ * @param {boolean} replayable
  * @returns {Promise<HTMLElement>}
  */
-export async function evidence({ execution_id: id, activity }) {
+export async function evidence({ execution_id: id, activity }, replayable) {
   /** @type {{files: StoredFile[]}} */
   const { files } = await call(`/v1/executions/${id}/inputs`);
   const text = (/** @type {string} */ value) => el("code", {}, value);
@@ -26,7 +27,7 @@ export async function evidence({ execution_id: id, activity }) {
         ...list("Started", activity.programs, (argv) => text(argv.join(" "))),
       ] : [])),
     activity?.truncated && el("p", { class: "hint" }, "The lists of what it read, wrote and started are incomplete."),
-    replayControl(id));
+    replayable && replayControl(id));
 }
 
 /**

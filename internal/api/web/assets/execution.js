@@ -33,8 +33,9 @@ export class ExecutionCard {
    * @param {string} language
    * @param {string} code
    * @param {Runner} run
+   * @param {string} [title]
    */
-  constructor(id, language, code, run) {
+  constructor(id, language, code, run, title = languageTitle(language)) {
     const source = el("code");
     if (isStandard(language)) void new RichText(source, language).show(code);
     else source.textContent = code;
@@ -45,7 +46,7 @@ export class ExecutionCard {
       el("div", { class: "actions" },
         el("button", { type: "button", class: "quiet edit", click: singleClick(() => edit().focus()) }, icon("edit"), "Edit and run"),
         copyButton("Copy the code", () => code)));
-    fill(this.#details, el("summary", {}, icon("chevron"), el("b", {}, languageTitle(language)), this.#state), listing);
+    fill(this.#details, el("summary", {}, icon("chevron"), el("b", {}, title), this.#state), listing);
     this.element = el("div", { class: "execution" }, el("div", { class: "card" }, this.#details, this.output.element), this.#made);
     if (hasUnsentEdit(`${id}.`)) edit();
   }

@@ -19,6 +19,8 @@ export class HistoryRow {
   #detail = el("div", { class: "detail", hidden: true });
   #opener;
   #watching = new AbortController();
+  /** Called when the execution is found to have ended. */
+  #ended = () => {};
 
   /**
    * @param {Execution} x
@@ -32,7 +34,7 @@ export class HistoryRow {
     this.#execution = x;
     const start = el("code", {}, "\u00a0");
     this.#opener = el("button", { class: "quiet opener", "aria-expanded": "false", click: () => this.#toggle() }, icon("chevron"),
-      el("span", {}, start, el("small", {}, el("span", { class: "id" }, this.id), " ", el("time", {}, dateTime(x.started_at)))));
+      el("span", {}, start, el("small", {}, Boolean(x.action) && "Process · ", el("span", { class: "id" }, this.id), " ", el("time", {}, dateTime(x.started_at)))));
     if (!x.pruned) void codeSummary(x).then((text) => (start.textContent = text));
     this.element = el("li", {}, this.#opener, this.#status, this.#downloads, this.#detail);
     this.#draw();
@@ -52,6 +54,7 @@ export class HistoryRow {
     const changed = x.status !== this.#execution.status || x.pruned !== this.#execution.pruned;
     this.#execution = x;
     if (changed) this.#draw();
+    if (x.status !== "pending") this.#ended();
     return this;
   }
 
@@ -83,23 +86,44 @@ export class HistoryRow {
     const x = this.#execution;
     const [code, { note }] = await Promise.all([request(x.code_url).then((reply) => reply.text()), destination(x)]);
     if (signal.aborted) return;
-    const card = new ExecutionCard(`history ${this.id}`, x.language, code, (edited) => this.#run(edited));
+    const card = new ExecutionCard(`history ${this.id}`, x.language, code, (edited) => this.#run(edited), x.action ? "Process" : undefined);
     card.start();
     fill(this.#detail, card.element, el("p", { class: "hint destination" }, note));
-    // Only the run's events have live output, and the order of stdout and stderr. They go when a conversation is deleted.
-    await follow(x.run, signal, {
+    await (x.action ? this.#waitForProcess(card) : this.#followRun(card, signal));
+    if (signal.aborted) return;
+    const result = await call(x.result_url).catch(ignoreNotFound);
+    if (!result) return;
+    card.finish(result);
+    const more = await evidence(result, !x.action);
+    if (!signal.aborted) this.#detail.append(more);
+  }
+
+  /**
+   * Only the run's events have live output, and the order of stdout and stderr. They go when a conversation is deleted.
+   * @param {ExecutionCard} card
+   * @param {AbortSignal} signal
+   * @returns {Promise<void>}
+   */
+  #followRun(card, signal) {
+    return follow(this.#execution.run, signal, {
       receive: (type, data) => {
         if (data.execution_id === this.id && type === "code.output") card.output.print(data.stream, data.text);
         return data.execution_id === this.id && type === "code.completed";
       },
       connection: () => {},
     }).catch(ignoreNotFound);
-    if (signal.aborted) return;
-    const result = await call(x.result_url).catch(ignoreNotFound);
-    if (!result) return;
-    card.finish(result);
-    const more = await evidence(result);
-    if (!signal.aborted) this.#detail.append(more);
+  }
+
+  /**
+   * A process's output is not followed, since that would resume its workspace.
+   * @param {ExecutionCard} card
+   * @returns {Promise<void>} settles once the list says that it has ended
+   */
+  async #waitForProcess(card) {
+    if (this.#execution.status !== "pending") return;
+    const hint = card.element.appendChild(el("p", { class: "hint" }, "Its output is shown once it has ended."));
+    await new Promise((resolve) => (this.#ended = () => resolve(undefined)));
+    hint.remove();
   }
 
   /**

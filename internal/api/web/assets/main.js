@@ -2,6 +2,7 @@
 // names.
 
 import { newID } from "./api.js";
+import { enableBranching } from "./branch.js";
 import { Composer } from "./composer.js";
 import { addressOf, Thread } from "./conversation.js";
 import { byId, fill, restoreFocus, showError } from "./dom.js";
@@ -10,6 +11,7 @@ import { History } from "./history.js";
 import { download } from "./rich.js";
 import { Sidebar } from "./sidebar.js";
 import { signIn } from "./signin.js";
+import { showState } from "./state.js";
 import { browserStorage } from "./storage.js";
 
 // Sign in first, so that nothing stored for one tenant is shown to another.
@@ -50,13 +52,17 @@ let shownState = thread.state;
 
 /** @param {import("./conversation.js").Change} change */
 function update(change) {
-  const { state, title, problem } = thread;
+  const { state, title, problem, workspace } = thread;
+  showState(workspace);
+  byId("branch").hidden = !workspace;
+  if (change === "workspace") return;
   const created = shownState === "new" && state === "ready";
   if (created) history.replaceState(null, "", addressOf(thread.id));
   if (created || change === "sent" || (state === "gone" && shownState !== state)) sidebar.load().catch(showError);
   shownState = state;
   if (change === "sent") pinned = true;
   if (change === "files") composer.attachments.check();
+  if (change === "files" && !workspace) thread.refreshState(); // A first upload makes the workspace.
   byId("welcome").hidden = thread.turns.length > 0 || (state !== "new" && state !== "ready");
   byId("unavailable").hidden = !problem;
   byId("unavailable-reason").textContent = problem;
@@ -95,6 +101,16 @@ function refresh() {
   sidebar.load().catch(() => {});
 }
 
+enableBranching(() => thread, (id, original) => {
+  otherTabs.postMessage("changed");
+  sidebar.load().catch(showError);
+  if (original !== thread) return; // The user has opened another meanwhile.
+  history.pushState(null, "", addressOf(id));
+  open();
+  restoreFocus();
+});
+// No event says that the server has paused an idle conversation.
+setInterval(() => document.hidden || thread.refreshState(), 10_000);
 byId("new").addEventListener("click", () => {
   if (location.hash) history.pushState(null, "", location.pathname);
   sidebar.setDrawerOpen(false);

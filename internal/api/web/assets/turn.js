@@ -14,6 +14,7 @@ import { WaitNotice } from "./waiting.js";
  * @typedef {object} Actions
  * @property {(language: string, code: string) => Promise<boolean>} run
  * @property {(message: string) => Promise<boolean>} ask
+ * @property {() => void} codeStarted
  * @property {() => void} filesChanged
  */
 
@@ -103,6 +104,7 @@ export class Turn {
       case "code.started":
         this.#cards.set(data.execution_id, this.#direct ?? this.#addCard(data));
         this.#cards.get(data.execution_id)?.start();
+        if (this.running) this.actions.codeStarted();
         break;
       case "code.output":
         this.#cards.get(data.execution_id)?.output.print(data.stream, data.text);

@@ -25,6 +25,7 @@
 /** @typedef {{name: string, arguments: string}} Call */
 /** @typedef {{run: string, message: string, asked_at: string, status: string}} Exchange */
 /** @typedef {{id: string, title: string, created_at: string, updated_at: string, exchanges?: Exchange[]}} Conversation */
+/** @typedef {{name: string, state: string, state_reset: boolean, reason?: string, parent?: string}} Workspace */
 /**
  * @typedef {object} Execution
  * @property {string} execution_id
@@ -35,6 +36,7 @@
  * @property {string} started_at
  * @property {number} duration_ms
  * @property {boolean} [pruned]
+ * @property {string} [action] "process" for a program that was started through the API, which has no run
  * @property {string} code_url
  * @property {string} meta_url
  * @property {string} result_url
