@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"testing"
 
-	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 	"sandchain/test/servertest"
 )
@@ -87,22 +86,22 @@ func TestAProcessIsInTheHistoryAndNotInItsConversation(t *testing.T) {
 	s := servertest.Start(t)
 	createConversation(t, s, "c")
 	s.Exec("c", "6 * 7")
-	started := post(t, s.User, http.StatusCreated, "/v1/workspaces/c/processes", `{"argv": ["sh", "-c", "read name; echo \"<b>$name\""], "stdin": true}`)
-	post(t, s.User, http.StatusOK, "/v1/workspaces/c/pause", "{}")
+	process := s.Spawn("c", `read name; echo "<b>$name"`)
+	s.Pause("c")
 	b := open(t, s.URL+"/#c=c")
 	b.see(".output", "42")
 	b.count(".turn", 1)
 	b.press("Code execution history")
 	b.count("#executions > li", 2)
 	b.see(".opener", "Process")
-	b.see(".opener code", "sh -c 'read name;")
+	b.see(".opener code", "bash -c 'read name;")
 	b.expandNewest()
 	b.see(".detail", "Its output is shown once it has ended.")
 	b.look("history-process")
-	if state := stateOf(t, s.User, "c"); state != "paused" {
+	if state := s.State("c").State; state != "paused" {
 		t.Errorf("the history left it %s", state)
 	}
-	post(t, s.User, http.StatusNoContent, "/v1/workspaces/c/processes/"+servertest.As[client.Process](t, started).ID+"/input", "Ada\n")
+	s.Workspace(http.StatusNoContent, http.MethodPost, "c/processes/"+process.ID+"/input", "Ada\n")
 	b.see(".detail .output", "<b>Ada")
 	b.see(".detail .badge", "Succeeded")
 	b.see(".evidence", "Inputs")

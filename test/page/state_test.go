@@ -5,14 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"sandchain/pkg/client"
 	"sandchain/test/servertest"
 )
-
-func stateOf(t *testing.T, u *servertest.User, workspace string) string {
-	t.Helper()
-	return servertest.As[client.Workspace](t, u.Get("/v1/workspaces/"+workspace)).State
-}
 
 func TestTheStateIsShownAndLookingDoesNotResume(t *testing.T) {
 	s := servertest.Start(t)
@@ -26,14 +20,14 @@ func TestTheStateIsShownAndLookingDoesNotResume(t *testing.T) {
 	b.see("#state", "Running")
 	id := b.conversation()
 
-	post(t, s.User, http.StatusOK, "/v1/workspaces/"+id+"/pause", "{}")
+	s.Pause(id)
 	b.see("#state", "Paused") // The page finds out by itself.
 	b.reload()
 	b.settled(1)
 	b.see("#state", "Paused")
 	b.count("#state-reason", 0)
 	b.look("paused")
-	if state := stateOf(t, s.User, id); state != "paused" {
+	if state := s.State(id).State; state != "paused" {
 		t.Errorf("after a reload it is %s", state)
 	}
 	b.run("x")
@@ -41,7 +35,7 @@ func TestTheStateIsShownAndLookingDoesNotResume(t *testing.T) {
 	b.see("#state", "Running")
 	b.settled(2)
 
-	post(t, s.User, http.StatusOK, "/v1/workspaces/"+id+"/pause", `{"memory": false}`)
+	s.Workspace(http.StatusOK, http.MethodPost, id+"/pause", `{"memory": false}`)
 	eval[bool](b, `dispatchEvent(new Event("focus"))`)
 	b.see("#state", "Stopped")
 	b.see("#state-reason", "its variables are gone: it was stopped on request.")

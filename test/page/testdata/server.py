@@ -1,12 +1,14 @@
-"""A web server for a workspace's port 8000: a page with a script, a picture, an echo and a WebSocket. /visits lists what was asked of it."""
+"""Serves a page with a script, a picture, an echo and a WebSocket on port 8000. /visits lists the paths asked for."""
 
 import base64
 import hashlib
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PAGE = """<!doctype html><h1>Inside</h1>
+<script>document.title = "inline"</script><script type="module" src="app.js"></script>"""
 FILES = {
-    "/": ("text/html", '<!doctype html><h1>Inside</h1><script>document.title = "inline"</script><script type="module" src="app.js"></script>'),
+    "/": ("text/html", PAGE),
     "/app.js": ("text/javascript", 'document.querySelector("h1").append(", with its script")'),
     "/picture.svg": ("image/svg+xml", '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'),
 }
@@ -22,7 +24,7 @@ class Handler(BaseHTTPRequestHandler):
         visits.append(self.path)
         if self.path == "/socket":
             return self.echo_one_message()
-        self.reply(*FILES.get(self.path, ("text/plain", "")))
+        self.reply(*FILES.get(self.path.partition("?")[0], ("text/plain", "")))
 
     def do_POST(self):
         visits.append(self.path)
@@ -39,7 +41,8 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def echo_one_message(self):
-        digest = hashlib.sha1((self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11").encode()).digest()
+        key = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        digest = hashlib.sha1(key.encode()).digest()
         self.send_response(101)
         self.send_header("Upgrade", "websocket")
         self.send_header("Connection", "Upgrade")
