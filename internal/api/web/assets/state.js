@@ -40,6 +40,6 @@ function lossNotice({ name, state_reset: reset, reason = "" }) {
     return "";
   }
   const loss = tabStorage.get(filesOnly) ? "Only the files were copied to this branch, not the variables" : "This conversation has its files, but its variables are gone";
-  const cause = reason.replace(/, so only .*/, "").replace("its parent", "the original");
+  const cause = reason.replace(/, so only .*/, "").replace(tabStorage.get(filesOnly) ? /^(it|its parent) was/ : /^its parent was/, "the original was");
   return `${toSentence(cause ? `${loss}: ${cause}` : loss)} Run the earlier code again if you need them.`;
 }
