@@ -64,11 +64,11 @@ func TestAForkHasItsOwnCopyOfTheConversation(t *testing.T) {
 		s.Ask("w", "Count the first marmot.")
 		s.Fork("w", "branch")
 		s.Do(remove, "/v1/conversations/w", "")
-		before := len(provider.Requests())
+		before := len(provider.Requests(""))
 		if answer := s.Ask("branch", "Count another."); answer.Executions[0].Stdout != "42\n" {
 			t.Errorf("%+v", answer)
 		}
-		prompts := fmt.Sprint(provider.Requests()[before:])
+		prompts := fmt.Sprint(provider.Requests("")[before:])
 		if holds(t, prompts, "first marmot"); strings.Contains(prompts, "are gone") {
 			t.Error("the model was told that its variables were lost")
 		}
