@@ -42,8 +42,10 @@ func (m *Manager) fork(ctx context.Context, w, fork store.Workspace, keyID strin
 	var processes []store.Effect
 	if fork.Snapshot, err = m.copyMemory(ctx, w, box != nil); fork.Snapshot.ID != "" {
 		processes, err = m.copyProcesses(ctx, w, fork, keyID)
-	} else if lost = cmp.Or(lost, "its parent was stopped, so only the files were copied"); m.snapshots == nil {
+	} else if m.snapshots == nil {
 		lost, outcome.Reason = NoSnapshots, "Only the files were copied."
+	} else if len(w.Contexts) > 0 {
+		lost = cmp.Or(lost, "its parent was stopped, so only the files were copied")
 	}
 	if err == nil {
 		err = a.finish(ctx, outcome, append([]store.Effect{check, store.CopyWorkspace(w, fork), store.SetSnapshot(fork, fork.Snapshot, lost)}, processes...)...)

@@ -57,6 +57,13 @@ func TestEightForksGoTheirOwnWays(t *testing.T) {
 	})
 }
 
+func TestAForkOfFilesAloneHasLostNothing(t *testing.T) {
+	s := serve(t)
+	s.Put("w", "f", "text")
+	equal(t, "state_reset", s.Fork("w", "copy").StateReset, false)
+	prints(t, s.User, "copy", "print(open('f').read())", "text\n")
+}
+
 func TestAForkHasItsOwnCopyOfTheConversation(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, database string) {
 		provider, model := servertest.Model(t, llmtest.Chain{Code: "n = globals().get('n', 40) + 1; print(n)"}.Model())

@@ -25,7 +25,8 @@ class Seeds:
 
     def seed_numpy(self, numpy_random: Any) -> None:
         if self._seed is not None:
-            numpy_random.seed([self._seed >> shift & 0xFFFFFFFF for shift in range(0, 128, 32)])
+            # Without the last word, it would draw the very numbers that `random` does.
+            numpy_random.seed([*(self._seed >> shift & 0xFFFFFFFF for shift in range(0, 128, 32)), 1])
             numpy_random.bit_generator.randbits = self._draw
 
     def _draw(self, bits: int) -> int:
