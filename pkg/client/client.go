@@ -1,5 +1,6 @@
 // Package client calls a Sandchain server. Make a Client with New, start a run (the work on one request) with Ask or
-// Exec, and wait for its result with Follow. Other methods move files, manage documents and list past executions.
+// Exec, and wait for its result with Follow. Other methods move files, pause and fork workspaces, start processes,
+// manage documents and list past executions.
 //
 // Text that comes back may have been written by a model or by code. Escape it before you show it.
 //
@@ -9,6 +10,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -94,9 +96,31 @@ func (c *Client) call(ctx context.Context, method, path string, into any) error 
 	return decode(resp, into)
 }
 
+// exchange sends body as JSON unless it is nil, and returns the decoded reply. Only ctx limits its time, because a request to a
+// workspace may wait for a sandbox, or behind the workspace's code.
+func exchange[T any](ctx context.Context, c *Client, method, path string, body any) (reply T, err error) {
+	var encoded []byte
+	if body != nil {
+		if encoded, err = json.Marshal(body); err != nil {
+			return reply, err
+		}
+	}
+	resp, err := c.send(ctx, method, path, bytes.NewReader(encoded), func(r *http.Request) { r.Header.Set("Content-Type", "application/json") })
+	if err == nil {
+		err = decode(resp, &reply)
+	}
+	return reply, err
+}
+
+// perform is exchange for a request whose reply says nothing.
+func (c *Client) perform(ctx context.Context, method, path string, body any) error {
+	_, err := exchange[struct{}](ctx, c, method, path, body)
+	return err
+}
+
 func decode(resp *http.Response, into any) error {
 	defer resp.Body.Close()
-	if into == nil {
+	if into == nil || resp.StatusCode == http.StatusNoContent {
 		return nil
 	}
 	if err := json.NewDecoder(resp.Body).Decode(into); err != nil {

@@ -68,12 +68,8 @@ func (c *Client) Inputs(ctx context.Context, id string) ([]event.File, error) {
 }
 
 // Replay runs an execution again in a new sandbox, and waits for the comparison of the two results.
-func (c *Client) Replay(ctx context.Context, id string) (replay event.Replay, err error) {
-	resp, err := c.send(ctx, http.MethodPost, "/v1/executions/"+url.PathEscape(id)+"/replay", nil, nil)
-	if err == nil {
-		err = decode(resp, &replay)
-	}
-	return replay, err
+func (c *Client) Replay(ctx context.Context, id string) (event.Replay, error) {
+	return exchange[event.Replay](ctx, c, http.MethodPost, "/v1/executions/"+url.PathEscape(id)+"/replay", nil)
 }
 
 // Export writes the tenant's part of the record, from since and before until, as a bundle that package audit verifies. A

@@ -1,6 +1,6 @@
 package client
 
-// This file streams the events of a run (the work on one request), and reconnects if the stream breaks.
+// This file reads server-sent events. It follows a run (the work on one request), and reconnects if the stream breaks.
 
 import (
 	"bufio"
@@ -52,10 +52,11 @@ func (c *Client) Follow(ctx context.Context, id string, observe func(Event)) (Ru
 	}
 }
 
-// stream is a position in a run's server-sent events, kept so that a new connection can resume from it.
+// stream is a position in a route's server-sent events, kept so that a new connection can resume from it.
 type stream struct {
 	client           *Client
 	path             string
+	opened           func() // if set, is called when the server accepts a connection
 	observe          func(Event)
 	lastID, lastType string
 }
@@ -76,6 +77,9 @@ func (s *stream) read(ctx context.Context) (alive bool, err error) {
 		return false, err
 	}
 	defer resp.Body.Close()
+	if s.opened != nil {
+		s.opened()
+	}
 
 	lines := bufio.NewScanner(resp.Body)
 	lines.Buffer(nil, maxLineBytes)
@@ -103,4 +107,32 @@ func (s *stream) read(ctx context.Context) (alive bool, err error) {
 		watchdog.Reset(s.client.idleTimeout)
 	}
 	return alive, lines.Err()
+}
+
+// readLive makes one connection to a stream that comes straight from a sandbox, and gives each its events until that fails.
+// Such a stream reports the server's failure as an event, which is returned as an *Error.
+func (s *stream) readLive(ctx context.Context, each func(name string, data []byte) error) (alive bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var failure error
+	s.observe = func(e Event) {
+		if failure != nil {
+			return
+		}
+		if name := e.Type[len(event.Prefix):]; name != "error" {
+			failure = each(name, e.Data)
+		} else {
+			var problem struct {
+				Status int
+				Detail string
+			}
+			_ = json.Unmarshal(e.Data, &problem) // It is a failure whatever it says.
+			failure = &Error{StatusCode: problem.Status, Detail: problem.Detail}
+		}
+		if failure != nil {
+			cancel()
+		}
+	}
+	alive, err = s.read(ctx)
+	return alive && failure == nil, cmp.Or(failure, err)
 }

@@ -3,9 +3,7 @@ package client
 // This file manages a tenant's secrets: values that code can send to some hosts, and never see.
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
@@ -21,15 +19,8 @@ type Secret struct {
 }
 
 // PutSecret stores a value with the hosts that may receive it, in the place of any of that name.
-func (c *Client) PutSecret(ctx context.Context, name, value string, hosts []string) (secret Secret, err error) {
-	body, _ := json.Marshal(map[string]any{"value": value, "hosts": hosts}) // Strings always encode.
-	resp, err := c.send(ctx, http.MethodPut, "/v1/secrets/"+url.PathEscape(name), bytes.NewReader(body), func(r *http.Request) {
-		r.Header.Set("Content-Type", "application/json")
-	})
-	if err == nil {
-		err = decode(resp, &secret)
-	}
-	return secret, err
+func (c *Client) PutSecret(ctx context.Context, name, value string, hosts []string) (Secret, error) {
+	return exchange[Secret](ctx, c, http.MethodPut, "/v1/secrets/"+url.PathEscape(name), map[string]any{"value": value, "hosts": hosts})
 }
 
 // Secrets lists the secrets, in order of name.

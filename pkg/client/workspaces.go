@@ -1,9 +1,11 @@
 package client
 
-import (
-	"time"
+// This file reads, changes, pauses and forks workspaces: named sets of files, variables and processes that last between executions.
 
-	"sandchain/pkg/event"
+import (
+	"context"
+	"net/http"
+	"time"
 )
 
 // Workspace is a workspace's row in a list.
@@ -39,32 +41,29 @@ type WorkspaceSettings struct {
 	Labels   *map[string]string `json:"labels,omitempty"`
 }
 
-// Context is one of a workspace's interpreters. An empty Name is its language's default one.
-type Context struct {
-	Language string `json:"language"`
-	Name     string `json:"name"`
-	// LastExecution is the id of the latest code that it ran.
-	LastExecution string `json:"last_execution_id"`
+// Workspace reads a workspace. It leaves a paused one paused.
+func (c *Client) Workspace(ctx context.Context, name string) (w WorkspaceDetails, err error) {
+	err = c.call(ctx, http.MethodGet, workspacePath(name), &w)
+	return w, err
 }
 
-// Process is a program that was started in a workspace.
-type Process struct {
-	// ID is the same in a fork of the workspace. ExecutionID names its own action on record.
-	ID          string    `json:"id"`
-	ExecutionID string    `json:"execution_id"`
-	PID         int       `json:"pid"`
-	Argv        []string  `json:"argv"`
-	Dir         string    `json:"cwd,omitempty"`
-	Terminal    bool      `json:"terminal"`
-	Label       string    `json:"label,omitempty"`
-	StartedAt   time.Time `json:"started_at"`
-	// Status is pending until it has ended. It then has a Result.
-	Status event.Status  `json:"status"`
-	Result *event.Result `json:"result,omitempty"`
+// ConfigureWorkspace changes a workspace's settings, and makes it if it is new. A change of image stops it.
+func (c *Client) ConfigureWorkspace(ctx context.Context, name string, settings WorkspaceSettings) (WorkspaceDetails, error) {
+	return exchange[WorkspaceDetails](ctx, c, http.MethodPut, workspacePath(name), settings)
 }
 
-// Link opens one port of one workspace, with no key.
-type Link struct {
-	URL       string    `json:"url"`
-	ExpiresAt time.Time `json:"expires_at"`
+// PauseWorkspace frees a workspace's sandbox once its earlier code has ended. It keeps its variables and processes if
+// memory is set and the server can save them, and otherwise only its files.
+func (c *Client) PauseWorkspace(ctx context.Context, name string, memory bool) (WorkspaceDetails, error) {
+	return exchange[WorkspaceDetails](ctx, c, http.MethodPost, workspacePath(name)+"/pause", map[string]bool{"memory": memory})
+}
+
+// ResumeWorkspace gives a workspace a sandbox now, as its next use would.
+func (c *Client) ResumeWorkspace(ctx context.Context, name string) (WorkspaceDetails, error) {
+	return exchange[WorkspaceDetails](ctx, c, http.MethodPost, workspacePath(name)+"/resume", nil)
+}
+
+// ForkWorkspace copies a workspace once its earlier code has ended, and returns the copy.
+func (c *Client) ForkWorkspace(ctx context.Context, name, copyName string) (WorkspaceDetails, error) {
+	return exchange[WorkspaceDetails](ctx, c, http.MethodPost, workspacePath(name)+"/fork", map[string]string{"name": copyName})
 }

@@ -22,6 +22,9 @@ import (
 // linkPrefix begins the path of a link. The token is in the path, so that a page's relative URLs have it too.
 const linkPrefix = "/ports/"
 
+// methods are those that are passed on. CONNECT and TRACE are meant for a proxy itself, not for the server behind it.
+var methods = []string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
 // MountLinks adds the route of links. Call it before any CORS middleware is added: only this route takes the Origin null.
 func MountLinks(router gin.IRouter, guard auth.Guard, svc *service.Service) {
 	find := func(r *http.Request, now time.Time) (service.Caller, service.Port, error) {
@@ -36,7 +39,7 @@ func MountLinks(router gin.IRouter, guard auth.Guard, svc *service.Service) {
 		caller, _, err := find(r, now)
 		return caller, err
 	})
-	router.Any(linkPrefix+":token/*path", require, api.Handle(func(c *gin.Context) error {
+	router.Match(methods, linkPrefix+":token/*path", require, api.Handle(func(c *gin.Context) error {
 		_, port, err := find(c.Request, time.Time{})
 		switch {
 		case err != nil:
@@ -55,7 +58,7 @@ func Mount(router gin.IRouter, guard auth.Guard, svc *service.Service) {
 	const base = "/v1/workspaces/:workspace"
 	// The parameter "token" belongs to the server inside, so it never stands for a signed link here.
 	keyed := router.Group(base, guard.RequireBy(guard.ByKey), api.Handle(guard.RefuseOtherSites))
-	keyed.Any("/ports/:port/*path", api.Handle(func(c *gin.Context) error {
+	keyed.Match(methods, "/ports/:port/*path", api.Handle(func(c *gin.Context) error {
 		number, _ := strconv.Atoi(c.Param("port"))
 		return forward(c, svc, service.Port{Workspace: c.Param("workspace"), Number: number}, false)
 	}))

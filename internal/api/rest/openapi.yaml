@@ -125,10 +125,71 @@ paths:
         default: *problem
   /v1/workspaces/{workspace}:
     parameters: [&workspace {name: workspace, in: path, required: true, schema: {type: string, maxLength: 128}}]
+    get:
+      operationId: getWorkspace
+      summary: Read a workspace's settings and state, without resuming it
+      responses: &workspaceNow
+        "200": {description: The workspace as it is now, content: &workspaceBody {application/json: {schema: {$ref: "#/components/schemas/Workspace"}}}}
+        default: *problem
+    put:
+      operationId: configureWorkspace
+      summary: Change a workspace's settings, and make it if it is new
+      description: A field that is left out stays as it is, and an empty or zero one gets its default. A change of image stops the workspace.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                image: {type: string, description: One of the server's images}
+                memory_mb: {type: integer, description: "The limit on memory, in MiB"}
+                env: &env {type: object, maxProperties: 256, additionalProperties: {type: string}, description: Environment variables}
+                labels: &labels {type: object, maxProperties: 64, additionalProperties: {type: string}, description: Any text by which to know it}
+      responses:
+        "200": {description: It is changed, content: *workspaceBody}
+        "201": {description: It is made, content: *workspaceBody}
+        default: *problem
     delete:
       operationId: deleteWorkspace
-      summary: Remove a workspace's files and variables
+      summary: Remove a workspace's files, variables and processes
       responses: &removed {"204": {description: It is gone}, default: *problem}
+  /v1/workspaces/{workspace}/pause:
+    parameters: [*workspace]
+    post:
+      operationId: pauseWorkspace
+      summary: Save a workspace's memory, and free its sandbox
+      description: It waits for earlier code to end. On a cluster the workspace is stopped instead, and reason says so.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {memory: {type: boolean, default: true, description: "If false, it is stopped, and keeps only its files"}}
+      responses: *workspaceNow
+  /v1/workspaces/{workspace}/resume:
+    parameters: [*workspace]
+    post:
+      operationId: resumeWorkspace
+      summary: Give a workspace a sandbox now, as its next use would
+      responses: *workspaceNow
+  /v1/workspaces/{workspace}/fork:
+    parameters: [*workspace]
+    post:
+      operationId: forkWorkspace
+      summary: Copy a workspace, with its files, variables, processes and conversation
+      description: >-
+        It waits for earlier code to end, and the copy starts paused. A name that is taken gets 409. On a cluster no
+        variable or process is copied, and reason says so.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [name], additionalProperties: false, properties: {name: {type: string, minLength: 1, maxLength: 128}}}
+      responses:
+        "201": {description: The copy, headers: &located {Location: {required: true, schema: {type: string}}}, content: *workspaceBody}
+        default: *problem
   /v1/workspaces/{workspace}/files:
     parameters: [*workspace]
     get:
@@ -166,6 +227,244 @@ paths:
       operationId: deleteFile
       summary: Remove a file
       responses: *removed
+
+  /v1/workspaces/{workspace}/contexts:
+    parameters: [*workspace]
+    get:
+      operationId: listContexts
+      summary: List the interpreters in which code has run, by language and name
+      responses:
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema: {type: object, required: [contexts], properties: {contexts: {type: array, items: {$ref: "#/components/schemas/Context"}}}}
+        default: *problem
+    post:
+      operationId: startContext
+      summary: Start an interpreter ahead of its first code, and make the workspace if it is new
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                language: {type: string, default: python}
+                name: {type: string, description: "If absent, the language's default context"}
+      responses:
+        "201": {description: It is running, content: &contextBody {application/json: {schema: {$ref: "#/components/schemas/Context"}}}}
+        default: *problem
+  /v1/workspaces/{workspace}/contexts/{language}:
+    parameters: [*workspace, &language {name: language, in: path, required: true, schema: {type: string, example: python}}]
+    get:
+      operationId: getDefaultContext
+      summary: Read a language's default context
+      responses: &context {"200": {description: The context, content: *contextBody}, default: *problem}
+    delete:
+      operationId: endDefaultContext
+      summary: Kill a language's default interpreter, which loses its variables
+      responses: *removed
+  /v1/workspaces/{workspace}/contexts/{language}/{context}:
+    parameters: [*workspace, *language, {name: context, in: path, required: true, schema: {type: string, maxLength: 128}}]
+    get:
+      operationId: getContext
+      summary: Read a named context
+      responses: *context
+    delete:
+      operationId: endContext
+      summary: Kill a named context's interpreter, which loses its variables
+      responses: *removed
+
+  /v1/workspaces/{workspace}/processes:
+    parameters: [*workspace]
+    get:
+      operationId: listProcesses
+      summary: List the processes that have not ended, oldest first
+      responses:
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema: {type: object, required: [processes], properties: {processes: {type: array, items: {$ref: "#/components/schemas/Process"}}}}
+        default: *problem
+    post:
+      operationId: startProcess
+      summary: Start a process that outlives the request, and make the workspace if it is new
+      description: Unlike an event, a request that is sent twice starts two.
+      parameters: [&waitForEnd {name: Prefer, in: header, description: "wait=SECONDS holds the reply until the process has ended", schema: {type: string}}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [argv]
+              additionalProperties: false
+              properties:
+                argv: {type: array, minItems: 1, items: {type: string}, description: The program and its arguments. No shell reads them}
+                cwd: {type: string, description: "Where it starts; if absent, the working folder"}
+                env: *env
+                terminal: {$ref: "#/components/schemas/TerminalSize"}
+                stdin: {type: boolean, default: false, description: Keeps its input open. A terminal's always is}
+                timeout_seconds: {type: number, description: "When it is killed; if absent, only the tenant's limit applies"}
+                label: {type: string, maxLength: 200}
+      responses:
+        "201": {description: It has started, headers: *located, content: &processBody {application/json: {schema: {$ref: "#/components/schemas/Process"}}}}
+        default: *problem
+  /v1/workspaces/{workspace}/processes/{process}:
+    parameters: &process [*workspace, {name: process, in: path, required: true, description: Its id, schema: {type: string}}]
+    get:
+      operationId: getProcess
+      summary: Read a process, and its result once it has ended
+      parameters: [*waitForEnd]
+      responses: &processNow {"200": {description: The process, content: *processBody}, default: *problem}
+    delete:
+      operationId: killProcess
+      summary: Kill a process unless it has ended, and return it with its result
+      responses: *processNow
+  /v1/workspaces/{workspace}/processes/{process}/output:
+    parameters: *process
+    get:
+      operationId: followProcess
+      summary: Follow a process's output as server-sent events
+      description: >-
+        Each output event has a ProcessOutput, and its id is the offset from which to go on. The last event is end, with the
+        Process, or error, with a problem.
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Skip this many bytes, schema: {type: integer, minimum: 0}}
+        - {name: offset, in: query, description: The same as Last-Event-ID, schema: {type: integer, minimum: 0}}
+      responses: &events {"200": {description: The stream, content: {text/event-stream: {}}}, default: *problem}
+  /v1/workspaces/{workspace}/processes/{process}/input:
+    parameters: *process
+    post:
+      operationId: writeInput
+      summary: Write up to 1 MiB to a process's input or terminal
+      description: To keep writes in order, wait for each reply. A process that has ended, or does not take the bytes, gets 409.
+      parameters: [{name: close, in: query, description: End its input afterwards; a terminal gets Ctrl-D, schema: {type: boolean, default: false}}]
+      requestBody: {content: &upload {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses: &done {"204": {description: It is done}, default: *problem}
+  /v1/workspaces/{workspace}/processes/{process}/signal:
+    parameters: *process
+    post:
+      operationId: signalProcess
+      summary: Send a signal to a process's group
+      requestBody:
+        content: {application/json: {schema: {type: object, additionalProperties: false, properties: {signal: {type: string, default: SIGTERM}}}}}
+      responses: *done
+  /v1/workspaces/{workspace}/processes/{process}/resize:
+    parameters: *process
+    post:
+      operationId: resizeTerminal
+      summary: Change the size of a process's terminal
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TerminalSize"}}}}
+      responses: *done
+
+  /v1/workspaces/{workspace}/fs:
+    parameters: &onPath
+      - *workspace
+      - &path {name: path, in: query, required: true, description: "Absolute, or from the working folder", schema: {type: string}}
+    get:
+      operationId: readPath
+      summary: Download a file from the sandbox, as it is now
+      responses: *download
+    put:
+      operationId: writePath
+      summary: Write a file in the sandbox, with the folders above it, and make the workspace if it is new
+      requestBody: {required: true, content: *upload}
+      responses: &madeEntry
+        "201": {description: It is there, content: &entryBody {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}}
+        default: *problem
+    delete:
+      operationId: removePath
+      summary: Remove a file, or a folder with all that it holds
+      responses: *removed
+  /v1/workspaces/{workspace}/fs/stat:
+    parameters: *onPath
+    get:
+      operationId: statPath
+      summary: Describe a file, a folder or a link
+      responses: &entry {"200": {description: What is there, content: *entryBody}, default: *problem}
+  /v1/workspaces/{workspace}/fs/list:
+    parameters: &onFolder
+      - *workspace
+      - {name: path, in: query, description: "A folder: absolute, or from the working folder", schema: {type: string, default: .}}
+    get:
+      operationId: listFolder
+      summary: Describe what is in a folder
+      parameters: [{name: depth, in: query, description: How many levels to go down, schema: {type: integer, minimum: 1, maximum: 64, default: 1}}]
+      responses:
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}}}
+        default: *problem
+  /v1/workspaces/{workspace}/fs/watch:
+    parameters: *onFolder
+    get:
+      operationId: watchFolder
+      summary: Follow a folder's changes as server-sent events
+      description: It is watching once the headers have come. Each change event has a Change. An error event, with a problem, ends the stream.
+      parameters: [{name: recursive, in: query, schema: {type: boolean, default: false}}]
+      responses: *events
+  /v1/workspaces/{workspace}/fs/folder:
+    parameters: *onPath
+    post:
+      operationId: makeFolder
+      summary: Make a folder, and those above it
+      responses: *madeEntry
+  /v1/workspaces/{workspace}/fs/move:
+    parameters: [*workspace, *path, {name: to, in: query, required: true, description: The new path, schema: {type: string}}]
+    post:
+      operationId: movePath
+      summary: Rename a file or a folder
+      responses: *entry
+
+  /v1/workspaces/{workspace}/ports/{port}/{path}:
+    parameters:
+      - *workspace
+      - {name: port, in: path, required: true, schema: &port {type: integer, minimum: 1, maximum: 65535}}
+      - &innerPath {name: path, in: path, required: true, description: "For the server inside. It may be empty, or hold slashes", schema: {type: string}}
+    get: &toPort
+      operationId: getPort
+      summary: Pass an HTTP or WebSocket request to a server inside the workspace
+      description: The request loses its credentials. The reply loses its cookies and CORS headers, and a browser gives it no origin.
+      responses: {default: {description: "That server's reply, or else a problem: 502 if it gave none", content: *bytes}}
+    head: {<<: *toPort, operationId: headPort}
+    options: {<<: *toPort, operationId: optionsPort}
+    delete: {<<: *toPort, operationId: deletePort}
+    post: {<<: *toPort, operationId: postPort, requestBody: &anyBody {content: *bytes}}
+    put: {<<: *toPort, operationId: putPort, requestBody: *anyBody}
+    patch: {<<: *toPort, operationId: patchPort, requestBody: *anyBody}
+  /v1/workspaces/{workspace}/links:
+    parameters: [*workspace]
+    post:
+      operationId: linkPort
+      summary: Make a short-lived link that opens one port with no key
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [port], additionalProperties: false, properties: {port: *port}}}}
+      responses:
+        "201":
+          description: An absolute URL, which ends in a slash
+          content:
+            application/json:
+              schema: {type: object, required: [url, expires_at], properties: {url: {type: string}, expires_at: {type: string, format: date-time}}}
+        default: *problem
+  /ports/{token}/{path}:
+    parameters: [{name: token, in: path, required: true, description: As the link has it, schema: {type: string}}, *innerPath]
+    get: &byLink
+      <<: *toPort
+      operationId: getLink
+      summary: Pass a request to the port that a link opens, until the link expires or its key is revoked
+      security: []
+    head: {<<: *byLink, operationId: headLink}
+    options: {<<: *byLink, operationId: optionsLink}
+    delete: {<<: *byLink, operationId: deleteLink}
+    post: {<<: *byLink, operationId: postLink, requestBody: *anyBody}
+    put: {<<: *byLink, operationId: putLink, requestBody: *anyBody}
+    patch: {<<: *byLink, operationId: patchLink, requestBody: *anyBody}
 
   /v1/conversations:
     get:
@@ -310,6 +609,7 @@ paths:
         - {name: status, in: query, schema: &status {$ref: "#/components/schemas/Status"}}
         - {name: workspace, in: query, schema: {type: string}}
         - {name: run, in: query, schema: {type: string}}
+        - {name: action, in: query, description: "One Action, or all. If absent, the list has code and processes", schema: {type: string}}
         - *limit
         - *cursor
       responses:
@@ -595,6 +895,7 @@ paths:
     post:
       operationId: mcp
       summary: The Model Context Protocol, over streamable HTTP with no sessions
+      parameters: [{name: Sandchain-Workspace, in: header, description: "Holds the tools to this workspace and its forks; percent-encoded", schema: {type: string}}]
       requestBody: {required: true, content: *object}
       responses:
         "200": {description: JSON-RPC messages, content: {text/event-stream: {}, application/json: {}}}
@@ -717,6 +1018,7 @@ components:
         exit_code: {type: integer}
         stdout: {type: string}
         stderr: {type: string}
+        stdin: {type: string, description: What was written to a process that has no terminal}
         truncated: {type: boolean}
         files: *files
         displays:
@@ -841,9 +1143,14 @@ components:
         started_at: *time
         duration_ms: {type: integer}
         pruned: {type: boolean}
+        action: {$ref: "#/components/schemas/Action"}
         code_url: {type: string}
         meta_url: {type: string}
         result_url: {type: string}
+    Action:
+      type: string
+      description: What was done to a sandbox. Absent for code
+      enum: [process, write, download, make_folder, move, remove, save, pause, resume, fork, open_port, end_context]
     Model:
       type: object
       required: [id, object, created, owned_by]
@@ -880,13 +1187,68 @@ components:
         ended_at: *time
     Workspace:
       type: object
-      required: [name, state, used_at, files, bytes]
+      required: [name, state, used_at, files, bytes, image, memory_mb, env, labels, state_reset]
       properties:
         name: {type: string}
-        state: {type: string, enum: [running, stopped]}
+        state: {type: string, enum: [running, paused, stopped]}
         used_at: *time
         files: {type: integer}
         bytes: {type: integer}
+        image: {type: string, description: Empty for the server's default}
+        memory_mb: {type: integer, description: 0 for the server's default}
+        env: *env
+        labels: *labels
+        parent: {type: string, description: The workspace that it was forked from}
+        state_reset: {type: boolean, description: Its variables and processes are gone. Its next execution clears this}
+        reason: {type: string, description: Why they are gone}
+    Context:
+      type: object
+      required: [language, name, last_execution_id]
+      properties:
+        language: {type: string}
+        name: {type: string, description: Empty for the language's default context}
+        last_execution_id: {type: string}
+    Process:
+      type: object
+      required: [id, execution_id, pid, argv, terminal, started_at, status]
+      properties:
+        id: {type: string, description: The same in a fork of the workspace}
+        execution_id: {type: string, description: Its action on record. In a fork it has a new one}
+        pid: {type: integer, description: Inside the sandbox}
+        argv: *strings
+        cwd: {type: string}
+        terminal: {type: boolean}
+        label: {type: string}
+        started_at: *time
+        status: *status
+        result: *result
+    ProcessOutput:
+      type: object
+      required: [stream, offset, data]
+      properties:
+        stream: {type: string, enum: [stdout, stderr], description: A terminal has only stdout}
+        offset: {type: integer, description: "The bytes of both streams that came before. If it is past the last piece's end, some were dropped"}
+        data: {type: string, format: byte}
+    TerminalSize:
+      type: object
+      required: [columns, rows]
+      properties: {columns: &side {type: integer, minimum: 1, maximum: 10000}, rows: *side}
+    Entry:
+      type: object
+      required: [path, type, size, mode, modified]
+      properties:
+        path: {type: string, description: Absolute}
+        type: {type: string, enum: [file, folder, link, other]}
+        size: {type: integer}
+        mode: {type: integer, description: "The permission bits: 420 is 0o644"}
+        modified: *time
+        target: {type: string, description: Where a link leads}
+    Change:
+      type: object
+      required: [name, type]
+      properties:
+        name: {type: string, description: Relative to the watched folder}
+        type: {type: string, enum: [create, write, remove, rename, chmod], description: "A rename has the old name, and a create follows for the new"}
     Secret:
       type: object
       required: [name, hosts, placeholder, updated_at]
