@@ -82,6 +82,9 @@ func explainUnverified(err error) error {
 
 func printVerified(w io.Writer, report audit.Report, key string) {
 	fmt.Fprintf(w, "The record is whole. Entries: %d; executions: %d; pruned: %d.\n", report.Head.Entries, report.Executions, report.Pruned)
+	if report.OtherActions > 0 {
+		fmt.Fprintf(w, "Other actions on sandboxes, such as writes, pauses and forks: %d.\n", report.OtherActions)
+	}
 	if s := report.Scope; s.Tenant != "" {
 		bound := func(t time.Time, otherwise string) string {
 			if t.IsZero() {

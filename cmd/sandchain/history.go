@@ -3,8 +3,10 @@ package main
 // This file implements `sandchain history`, which lists past executions.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +40,7 @@ func historyCommand() *cobra.Command {
 	flags.StringVar((*string)(&o.filter.Status), "status", "", "only with this `STATUS`, such as ok, error or timeout")
 	flags.StringVarP(&o.filter.Workspace, "workspace", "w", "", "only in the workspace or conversation with this `NAME`")
 	flags.StringVar(&o.filter.Run, "run", "", "only of the run with this `ID`")
+	flags.StringVar(&o.filter.Action, "action", "", "only this `KIND` of action, such as process, write, pause or fork, or all (default: code and processes)")
 	flags.IntVarP(&o.limit, "limit", "n", 20, "list at most `N` executions; 0 lists all")
 	return o.attach(cmd, func(ctx context.Context, args []string) error {
 		if len(args) == 1 {
@@ -61,8 +64,17 @@ func (o *historyOptions) list(ctx context.Context, now time.Time) (err error) {
 	if more {
 		defer o.notef("There are more; --limit 0 lists all.")
 	}
-	return printList(&o.remote, "executions", "ID\tSTATUS\tSTARTED\tDURATION\tWORKSPACE", executions, func(e client.Execution) []any {
-		return []any{e.ID, e.Status, e.StartedAt.In(now.Location()).Format(time.DateTime + " MST"), time.Duration(e.DurationMS) * time.Millisecond, e.Workspace}
+	headings := "ID\tSTATUS\tSTARTED\tDURATION\tWORKSPACE"
+	hasActions := slices.ContainsFunc(executions, func(e client.Execution) bool { return e.Action != "" })
+	if hasActions {
+		headings += "\tACTION"
+	}
+	return printList(&o.remote, "executions", headings, executions, func(e client.Execution) []any {
+		cells := []any{e.ID, e.Status, e.StartedAt.In(now.Location()).Format(time.DateTime + " MST"), time.Duration(e.DurationMS) * time.Millisecond, e.Workspace}
+		if hasActions {
+			cells = append(cells, cmp.Or(e.Action, "code"))
+		}
+		return cells
 	})
 }
 

@@ -5,14 +5,12 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
 
@@ -42,7 +40,7 @@ func (o *historyOptions) show(ctx context.Context, id string) error {
 	}
 	record.Code = string(code)
 	record.Result, err = o.Artifact(ctx, id+".result.json")
-	if refusal, ok := errors.AsType[*client.Error](err); err != nil && (!ok || refusal.StatusCode != http.StatusNotFound && refusal.StatusCode != http.StatusConflict) {
+	if err != nil && !hasStatus(err, http.StatusNotFound) && !hasStatus(err, http.StatusConflict) {
 		return err
 	}
 	if o.json {
@@ -73,7 +71,11 @@ func (e recordedExecution) text() (string, error) {
 			fmt.Fprintf(&b, "\n%s\n  %s\n", title, strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\n", "\n  "))
 		}
 	}
-	section("Code", e.Code)
+	if meta["action"] == nil {
+		section("Code", e.Code)
+	} else {
+		section("Action", e.Code)
+	}
 	if e.Result == nil {
 		section("Result", "none yet")
 		return b.String(), nil
@@ -90,6 +92,7 @@ func (e recordedExecution) text() (string, error) {
 	for _, c := range result.Connections {
 		fmt.Fprintf(&connections, "%s:%d allowed=%t sent=%d received=%d %s\n", safeLine(c.Host), c.Port, c.Allowed, c.BytesSent, c.BytesReceived, c.Error)
 	}
+	section("Stdin", result.Stdin)
 	section("Stdout", result.Stdout)
 	section("Stderr", result.Stderr)
 	section("Files", files.String())

@@ -1,6 +1,6 @@
 package main
 
-// This file implements `sandchain runs` and `sandchain workspaces`, which list a tenant's.
+// This file implements `sandchain runs`, and what it shares with the other commands that print a list.
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"sandchain/pkg/client"
@@ -18,12 +17,6 @@ import (
 func runsCommand() *cobra.Command {
 	return listCommand("runs", "List runs, newest first", (*client.Client).Runs, "ID\tSTATUS\tREQUEST\tCREATED\tKEY\tWORKSPACE", func(r client.RunSummary) []any {
 		return []any{r.ID, r.Status, strings.TrimPrefix(r.RequestType, event.Prefix), r.CreatedAt, r.KeyID, r.Workspace}
-	})
-}
-
-func workspacesCommand() *cobra.Command {
-	return listCommand("workspaces", "List workspaces, by name", (*client.Client).Workspaces, "NAME\tSTATE\tUSED\tFILES\tSIZE", func(w client.Workspace) []any {
-		return []any{w.Name, w.State, w.UsedAt, w.Files, humanize.IBytes(uint64(w.Bytes))}
 	})
 }
 

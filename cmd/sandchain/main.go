@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,7 @@ func rootCommand() *cobra.Command {
 		ingestCommand(), documentsCommand(), evalCommand(),
 		backupCommand(), restoreCommand(),
 		replayCommand(), secretsCommand(), tenantsCommand(), usageCommand(), runsCommand(), workspacesCommand(),
+		processesCommand(), shellCommand(),
 	)
 	return root
 }
@@ -77,4 +79,15 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// usageArgs holds a command's arguments to its usage line, in which [BRACKETS] mark the optional ones, and ... allows any number.
+func usageArgs(cmd *cobra.Command, args []string) error {
+	_, usage, _ := strings.Cut(cmd.Use, " ")
+	count := func(text string) int { return len(strings.Fields(strings.ReplaceAll(text, "-- ", ""))) }
+	required, _, _ := strings.Cut(usage, "[")
+	if len(args) < count(required) || len(args) > count(usage) && !strings.Contains(usage, "...") {
+		return fmt.Errorf("the arguments must be %s", usage)
+	}
+	return nil
 }

@@ -98,9 +98,8 @@ func (r *remote) explain(err error, hasKey bool) error {
 // await starts a run and follows it to its end. If ctx ends first, it cancels the run.
 func (r *remote) await(ctx context.Context, start func(context.Context) (string, error), observe func(client.Event)) (client.Run, error) {
 	// A request under way is given time to finish, or there would be a run but no id to cancel it by.
-	starting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	starting, giveUp := withGrace(ctx)
 	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(cancelWait, giveUp) })()
 	id, err := start(starting)
 	if err != nil {
 		return client.Run{}, err
@@ -119,6 +118,22 @@ func (r *remote) await(ctx context.Context, start func(context.Context) (string,
 		}
 	}
 	return run, err
+}
+
+// withGrace returns a context that ends cancelWait after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cancelWait, cancel) })
+	return patient, func() {
+		stop()
+		cancel()
+	}
+}
+
+// hasStatus reports whether err is a server's refusal with that HTTP status.
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.StatusCode == status
 }
 
 // notef prints a line on stderr.

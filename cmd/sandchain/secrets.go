@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,7 +63,7 @@ func readSecret(ctx context.Context, cmd *cobra.Command) (string, error) {
 		data []byte
 		err  error
 	)
-	if file, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if file := asTerminal(cmd.InOrStdin()); file != nil {
 		fmt.Fprint(cmd.ErrOrStderr(), "Value (not shown): ")
 		data, err = term.ReadPassword(int(file.Fd()))
 		fmt.Fprintln(cmd.ErrOrStderr())

@@ -215,4 +215,5 @@ func (s *Settings) reconcile(chosen func(name string) bool) {
 		most.MaxMemoryBytes = max(most.MaxMemoryBytes, s.Limits.MemoryBytes)
 	}
 	s.PoolSize, s.ExecTimeout = min(s.PoolSize, s.MaxSandboxes), min(s.ExecTimeout, most.MaxTimeout)
+	most.UsualTimeout = s.ExecTimeout
 }

@@ -41,6 +41,8 @@ type Limits struct {
 	MessageBytes int
 	// MaxTimeout is the most that timeout_seconds may ask for.
 	MaxTimeout time.Duration
+	// UsualTimeout applies to code that asks for none.
+	UsualTimeout time.Duration
 	// MaxMemoryBytes is the most that memory_mb may ask for.
 	MaxMemoryBytes int64
 	// Images lists those that image may name. It is empty if this process cannot see them: the interpreter then checks.

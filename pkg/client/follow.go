@@ -102,7 +102,7 @@ func (s *stream) read(ctx context.Context) (alive bool, err error) {
 					s.observe(Event{s.lastType, bytes.Join(data, []byte("\n"))})
 				}
 			}
-			alive, id, name, data = true, "", "", nil
+			alive, id, name, data = alive || name != "error", "", "", nil
 		}
 		watchdog.Reset(s.client.idleTimeout)
 	}
@@ -134,5 +134,5 @@ func (s *stream) readLive(ctx context.Context, each func(name string, data []byt
 		}
 	}
 	alive, err = s.read(ctx)
-	return alive && failure == nil, cmp.Or(failure, err)
+	return alive, cmp.Or(failure, err)
 }

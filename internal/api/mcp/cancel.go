@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -12,7 +13,8 @@ import (
 
 // A client cancels a tool call with notifications/cancelled, in a second request that may reach another gateway.
 // So the id of the call's event begins with a digest of the key, the session and the call's JSON-RPC id, by which
-// the store finds its run. A session is only a random name, which tells apart clients that share a key.
+// the store finds its run. A command's process has that digest in its label. A session is only a random name, which tells
+// apart clients that share a key.
 
 const (
 	sessionHeader = "Mcp-Session-Id"
@@ -35,12 +37,22 @@ func (call toolCall) track(c *gin.Context, message gjson.Result) (eventIDPrefix 
 	case "tools/call":
 		return prefix(message.Get("id")), nil
 	case "notifications/cancelled":
-		runs, err := call.Runs.Unfinished(context.WithoutCancel(call.ctx), call.caller, eventSource, prefix(message.Get("params.requestId")))
-		// Several match only if clients send no session, and then it is not known whose call is meant.
-		if err != nil || len(runs) != 1 {
-			return "", err
-		}
-		return "", call.Runs.Cancel(call.ctx, runs[0])
+		return "", call.cancel(prefix(message.Get("params.requestId")))
 	}
 	return "", nil
+}
+
+// cancel stops the run or the command of the call whose eventIDPrefix is given.
+func (call toolCall) cancel(prefix string) error {
+	ctx := context.WithoutCancel(call.ctx)
+	runs, runsErr := call.Runs.Unfinished(ctx, call.caller, eventSource, prefix)
+	commands, err := call.Processes.Labelled(ctx, call.caller, commandLabel+prefix)
+	// Several match only if clients send no session, and then it is not known whose call is meant.
+	if err = cmp.Or(runsErr, err); err != nil || len(runs)+len(commands) != 1 {
+		return err
+	}
+	if len(runs) == 1 {
+		return call.Runs.Cancel(call.ctx, runs[0])
+	}
+	return call.kill(commands[0].Workspace, commands[0].ID)
 }

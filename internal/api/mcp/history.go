@@ -32,7 +32,7 @@ func (call toolCall) listExecutions(in historyArguments) (*mcp.CallToolResult, e
 }
 
 type executionArguments struct {
-	ID string `json:"execution_id" jsonschema:"as run_python or list_executions gave it"`
+	ID string `json:"execution_id" jsonschema:"as run_python, run_command or list_executions gave it"`
 }
 
 func (call toolCall) getExecution(in executionArguments) (*mcp.CallToolResult, error) {
@@ -42,6 +42,9 @@ func (call toolCall) getExecution(in executionArguments) (*mcp.CallToolResult, e
 	x, err := call.Executions.Get(call.ctx, call.caller, in.ID)
 	if err != nil {
 		return nil, service.WithRemedy(err, "list_executions lists them")
+	}
+	if err := call.checkPin(x.Workspace); err != nil {
+		return nil, err
 	}
 	read := func(name string) ([]byte, error) {
 		content, _, err := call.Executions.OpenArtifact(call.ctx, x, name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,6 +19,8 @@ type toolCall struct {
 	// ctx is that of the HTTP request, so it ends when the client hangs up.
 	ctx    context.Context
 	caller service.Caller
+	// pinned, if set, is the workspace that tools use unless they name one of its forks.
+	pinned string
 	// eventIDPrefix begins the id of the event that the call sends, so that a cancellation can find its run.
 	eventIDPrefix string
 	// report tells a client that asked for progress what is happening.
@@ -27,11 +30,24 @@ type toolCall struct {
 // callKey is the key under which a request's context carries its toolCall through the SDK.
 type callKey struct{}
 
+// toolServer offers the tools either to clients that pin a workspace, or to the others.
+type toolServer struct {
+	*mcp.Server
+	pinned bool
+}
+
 // addTool offers fn as a tool, whose arguments are the fields of In.
-func addTool[In any](server *mcp.Server, fn func(toolCall, In) (*mcp.CallToolResult, error), tool mcp.Tool) {
+func addTool[In any](server toolServer, fn func(toolCall, In) (*mcp.CallToolResult, error), tool mcp.Tool) {
 	schema, err := jsonschema.For[In](nil)
 	if err != nil {
 		panic(err)
+	}
+	var pinnable string // the argument that names a workspace
+	for _, name := range []string{"workspace", "conversation"} {
+		if property := schema.Properties[name]; server.pinned && property != nil {
+			pinnable, property.Description = name, "leave it out, unless you mean a copy that fork_workspace made"
+			schema.Required = slices.DeleteFunc(schema.Required, func(required string) bool { return required == name })
+		}
 	}
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
@@ -52,6 +68,9 @@ func addTool[In any](server *mcp.Server, fn func(toolCall, In) (*mcp.CallToolRes
 			result *mcp.CallToolResult
 		)
 		err := decodeArguments(request.Params.Arguments, resolved, &in)
+		if err == nil && pinnable != "" {
+			err = call.applyPin(pinnable, request.Params.Arguments, &in)
+		}
 		if err == nil {
 			result, err = fn(call, in)
 		}

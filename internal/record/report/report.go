@@ -37,10 +37,11 @@ const (
 var source string
 
 var page = template.Must(template.New("").Funcs(template.FuncMap{
-	"time": func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-	"size": func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
-	"join": strings.Join,
-	"clip": clip,
+	"time":   func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
+	"size":   func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
+	"join":   strings.Join,
+	"clip":   clip,
+	"screen": screen,
 }).Parse(source))
 
 // action is all that the bundle holds of one action. Either of its entries may lie outside the bundle's dates.
