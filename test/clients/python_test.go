@@ -42,6 +42,7 @@ func TestTheManualsPythonSnippets(t *testing.T) {
 		prints []string
 	}{
 		{"mcp", []string{"42\n", "image/png"}},
+		{"mcp with a pinned workspace", []string{"notes.txt\n", "is a copy of \"chat-17\"", "['a', 'b']\n['a']\n"}},
 		{"mcp on stdio", []string{"1267650600228229401496703205376"}},
 		{"openai", []string{"['sandchain']", "The result is 610.", "The result is 1220."}},
 		{"cloudevents", []string{"dev.sandchain.code.completed 42"}},

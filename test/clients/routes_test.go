@@ -2,6 +2,7 @@ package clients
 
 import (
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type estate struct {
 	*servertest.Server
 	owner, stranger *servertest.User
 	run, execution  string
+	// live is set by routes.
+	*live
 }
 
 func newEstate(t *testing.T) estate {
@@ -37,7 +40,7 @@ func newEstate(t *testing.T) estate {
 		}
 		return "import os; print(os.listdir())"
 	}}.Model())
-	e := estate{Server: s, owner: s.Tenant("research"), stranger: s.Tenant("finance")}
+	e := estate{Server: s, live: &live{}, owner: s.Tenant("research"), stranger: s.Tenant("finance")}
 	e.owner.Put("w", "a.txt", private)
 	e.owner.Do(http.MethodPut, ownedDocument, private)
 	e.owner.Do(http.MethodPut, "/v1/secrets/TOKEN", `{"value": "`+private+`", "hosts": ["research.test"]}`)
@@ -46,38 +49,90 @@ func newEstate(t *testing.T) estate {
 	return e
 }
 
-// routes returns every operation in the server's OpenAPI document.
+// routes returns every operation in the server's OpenAPI document, and starts the processes that some of them need. It fails the
+// test unless each has a sample.
 func (e estate) routes(t *testing.T) []*routers.Route {
 	document, err := openapi3.NewLoader().LoadFromData([]byte(e.Get("/openapi.json")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strictRoutes(document)
+	routes, unused := strictRoutes(document), maps.Clone(samples)
+	for _, route := range routes {
+		if _, ok := samples[route.Operation.OperationID]; !ok {
+			t.Errorf("%s %s has no entry in samples: add one, which says what another tenant gets", route.Method, route.Path)
+		}
+		delete(unused, route.Operation.OperationID)
+	}
+	for id := range unused {
+		t.Errorf("samples has %s, which is not a route", id)
+	}
+	*e.live = startLive(t, e.owner, e.stranger)
+	return routes
 }
 
 // path returns a route's path for the things that the owner has.
 func (e estate) path(route *routers.Route) string {
-	return strings.NewReplacer("{run}", e.run, "{event}", store.DeriveID(e.run, "request"), "{execution}", e.execution,
+	s, process := samples[route.Operation.OperationID], e.terminal
+	if s.ended {
+		process = e.ended
+	}
+	return strings.NewReplacer("{process}", process, "{language}", "python", "{context}", "c", "{port}", "8000", "{token}", e.token, "{path}", "page",
+		"{run}", e.run, "{event}", store.DeriveID(e.run, "request"), "{execution}", e.execution,
 		"{workspace}", "w", "{conversation}", "w", "{name}", "a.txt", "{model}", "sandchain", "{asset}", "main.js", "{secret}", "TOKEN",
-		"{collection}", "legal_docs", "/search", "/search?q=secret").Replace(route.Path)
+		"{collection}", "legal_docs", "/search", "/search?q=secret").Replace(route.Path) + s.query
 }
 
 // leaks reports whether a stranger's reply holds anything of the owner's that the request did not.
 func (e estate) leaks(request, reply string) bool {
-	return slices.ContainsFunc([]string{private, e.run, e.execution, "research"}, func(s string) bool {
+	return slices.ContainsFunc([]string{private, e.run, e.execution, e.terminal, e.ended, "research"}, func(s string) bool {
 		return strings.Contains(reply, s) && !strings.Contains(request, s)
 	})
 }
 
-// sample is a request that the owner can make. An operation with no body needs none.
+// sample is a request that the owner can make. A stranger who makes it gets 404 if its path names something, and otherwise a reply
+// about what is their own.
 type sample struct {
-	body    string
-	headers []string
+	body, query string
+	headers     []string
+	// ended is set if it is about a process that has ended, and endless if only the reply's headers can be waited for.
+	ended, endless bool
 	// makes is set if a stranger gets a thing of their own under the same name, instead of a 404.
 	makes bool
 }
 
+// samples has an entry for each operationId.
 var samples = map[string]sample{
+	"listRuns": {}, "getRun": {}, "followRun": {}, "getEventData": {}, "cancelRun": {},
+	"listWorkspaces": {}, "deleteWorkspace": {}, "listFiles": {}, "getFile": {}, "deleteFile": {},
+	"listConversations": {}, "getConversation": {}, "deleteConversation": {}, "deleteDocument": {},
+	"listExecutions": {}, "getExecution": {}, "getCode": {}, "getMeta": {}, "getResult": {}, "getExecutionFile": {}, "listInputs": {}, "getInput": {}, "replay": {},
+	"verifyRecord": {}, "getHead": {}, "exportRecord": {}, "listSecrets": {}, "deleteSecret": {}, "getUsage": {}, "getCaller": {}, "listModels": {}, "getModel": {},
+	"getPage": {}, "getAsset": {}, "getOpenAPI": {}, "getHealth": {}, "getReadiness": {}, "getMetrics": {},
+
+	"getWorkspace": {}, "pauseWorkspace": {}, "resumeWorkspace": {},
+	"listContexts": {}, "getDefaultContext": {}, "endDefaultContext": {}, "getContext": {}, "endContext": {},
+	"listProcesses": {}, "getProcess": {}, "killProcess": {},
+	"getPort": {}, "headPort": {}, "optionsPort": {}, "postPort": {}, "putPort": {}, "patchPort": {}, "deletePort": {},
+	"getLink": {}, "headLink": {}, "optionsLink": {}, "postLink": {}, "putLink": {}, "patchLink": {}, "deleteLink": {},
+
+	"configureWorkspace": {body: `{"labels": {"team": "other"}}`, makes: true},
+	"forkWorkspace":      {body: `{"name": "copy"}`},
+	"startContext":       {body: `{"language": "bash"}`, makes: true},
+	"startProcess":       {body: `{"argv": ["cat", "a.txt"]}`, headers: []string{servertest.Wait}, makes: true},
+	"followProcess":      {ended: true},
+	"writeInput":         {body: "other keys", headers: []string{"Content-Type: application/octet-stream"}},
+	"signalProcess":      {body: `{"signal": "SIGCONT"}`},
+	"resizeTerminal":     {body: `{"columns": 100, "rows": 30}`},
+	"readPath":           {query: "?path=/tmp/live/a"},
+	"writePath":          {query: "?path=/tmp/live/a", body: "other bytes", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
+	"removePath":         {query: "?path=/tmp/live/a"},
+	"statPath":           {query: "?path=/tmp/live/a"},
+	"listFolder":         {query: "?path=/tmp/live"},
+	"watchFolder":        {query: "?path=/tmp/live", endless: true},
+	"makeFolder":         {query: "?path=/tmp/live/new"},
+	"movePath":           {query: "?path=/tmp/live/b&to=/tmp/live/c"},
+	"linkPort":           {body: `{"port": 8000}`},
+
 	"postEvent":          {body: `{"code": "import os; os.listdir(), open('a.txt').read()", "workspace": "w"}`, headers: append(servertest.EventHeaders(event.CodeRequested), servertest.Wait), makes: true},
 	"putFile":            {body: "other bytes", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
 	"putDocument":        {body: "other words", headers: []string{"Content-Type: application/octet-stream"}, makes: true},
@@ -100,14 +155,17 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 	routes := e.routes(t)
 	try := func(u *servertest.User, route *routers.Route) servertest.Reply {
 		path, s := e.path(route), samples[route.Operation.OperationID]
+		if u != e.owner {
+			path = e.withoutLink(path)
+		}
 		headers := append([]string{"Content-Type: application/json"}, s.headers...)
-		reply := u.Do(route.Method, path, s.body, headers...)
+		reply := s.send(t, u, route.Method, path, headers)
 		conform(t, route, s.body, headers, reply)
 		return reply
 	}
 	holdings := func() string {
 		return e.owner.Get("/v1/conversations/w") + e.owner.Get("/v1/workspaces/w/files") + e.owner.Get("/v1/collections/legal_docs/documents") +
-			e.owner.Get("/v1/secrets")
+			e.owner.Get("/v1/secrets") + e.holdings(e.owner)
 	}
 	before := holdings()
 
@@ -122,6 +180,12 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 			continue
 		}
 		reply := try(e.stranger, route)
+		if strings.Contains(route.Path, "{token}") { // A key stands in for no link.
+			if reply.Status != http.StatusUnauthorized || e.leaks("", reply.Body) {
+				t.Errorf("%s with another tenant's signature: %d %s", name, reply.Status, reply.Body)
+			}
+			continue
+		}
 		owned := strings.Contains(route.Path, "{") && !strings.Contains(route.Path, "{model}") && !samples[route.Operation.OperationID].makes
 		if owned && reply.Status != http.StatusNotFound || !owned && reply.Status/100 != 2 || e.leaks(e.path(route), reply.Body) {
 			t.Errorf("%s as another tenant: %d %s", name, reply.Status, reply.Body)
@@ -133,6 +197,18 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 			e.stranger.Do(http.MethodDelete, "/v1/secrets/TOKEN", "")
 		}
 	}
+	// The stranger now has a workspace of the same name, so it is what the workspace holds that must not be found.
+	for _, route := range routes {
+		if !strings.Contains(route.Path, "{workspace}") {
+			continue
+		}
+		e.stranger.Put("w", "own.txt", "")
+		reply := try(e.stranger, route)
+		if reply.Status == http.StatusInternalServerError || strings.Contains(route.Path, "{process}") && reply.Status != http.StatusNotFound ||
+			strings.Contains(route.Path, "{port}") && reply.Status != http.StatusBadGateway || e.leaks(e.path(route), reply.Body) {
+			t.Errorf("%s %s in another tenant's workspace of the same name: %d %s", route.Method, route.Path, reply.Status, reply.Body)
+		}
+	}
 	if after := holdings(); after != before {
 		t.Errorf("others changed\n%s\nto\n%s", before, after)
 	}
@@ -141,6 +217,23 @@ func TestEveryRouteKeepsItsDescriptionAndItsTenant(t *testing.T) {
 			t.Errorf("%s %s as the owner: %d %s", route.Method, route.Path, reply.Status, reply.Body)
 		}
 	}
+}
+
+// send makes the sample's request.
+func (s sample) send(t *testing.T, u *servertest.User, method, path string, headers []string) servertest.Reply {
+	if !s.endless {
+		return u.Do(method, path, s.body, headers...)
+	}
+	response, err := u.Open(method, path, nil, headers...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	var body []byte
+	if response.StatusCode != http.StatusOK {
+		body, _ = io.ReadAll(response.Body)
+	}
+	return servertest.Reply{Status: response.StatusCode, Header: response.Header, Body: string(body)}
 }
 
 // strictRoutes lists a document's operations so that each finds what it needs: reads, then writes, then
@@ -163,7 +256,8 @@ func strictRoutes(document *openapi3.T) (routes []*routers.Route) {
 	}
 	paths := document.Paths.InMatchingOrder()
 	slices.SortFunc(paths, func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") })
-	// Deleting a conversation takes its workspace too, so that comes last.
+	// A link needs its workspace. Deleting a conversation takes its workspace too, so that comes last.
+	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(b, "{token}") - strings.Count(a, "{token}") })
 	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(a, "{conversation}") - strings.Count(b, "{conversation}") })
 	for _, path := range paths {
 		item := document.Paths.Value(path)
@@ -204,7 +298,7 @@ func conform(t *testing.T, route *routers.Route, body string, headers []string, 
 
 func TestEveryToolKeepsItsTenant(t *testing.T) {
 	e := newEstate(t)
-	// In this order, as the last three give the stranger a workspace of the same name.
+	// In this order, as the last four give the stranger a workspace of the same name.
 	calls := []struct {
 		tool      string
 		arguments object
@@ -215,6 +309,8 @@ func TestEveryToolKeepsItsTenant(t *testing.T) {
 		{"list_files", object{"workspace": "w"}, "sha256"},
 		{"list_executions", object{"workspace": "w"}, e.execution},
 		{"get_execution", object{"execution_id": e.execution}, private},
+		{"fork_workspace", object{"workspace": "w", "name": "copy"}, "is a copy of"},
+		{"run_command", object{"workspace": "w", "command": "cat a.txt"}, private},
 		{"run_python", object{"workspace": "w", "code": "open('a.txt').read()"}, private},
 		{"ask", object{"conversation": "w", "message": "What is here?"}, "a.txt"},
 		{"write_file", object{"workspace": "w", "name": "a.txt", "content": "overwritten"}, ""},

@@ -51,9 +51,9 @@ func TestEveryRouteWorksWithFetchAndAiohttp(t *testing.T) {
 				id := route.Operation.OperationID
 				// The first has a wrong key, so that each route's error is read too.
 				for i, s := range append([]sample{samples[id], samples[id]}, variants[id]...) {
-					key := e.owner.Key
+					key, path := e.owner.Key, e.path(route)
 					if i == 0 {
-						key = "sc_wrong"
+						key, path = "sc_wrong", e.withoutLink(path)
 					}
 					s.headers = append([]string{"Content-Type: application/json", "Authorization: Bearer " + key}, s.headers...)
 					headers := object{}
@@ -62,7 +62,7 @@ func TestEveryRouteWorksWithFetchAndAiohttp(t *testing.T) {
 						headers[name] = value
 					}
 					exchanges = append(exchanges, exchange{route, s, i == 0 && !slices.Contains(public, route.Path)})
-					requests = append(requests, object{"method": route.Method, "url": e.URL + e.path(route), "headers": headers, "body": s.body})
+					requests = append(requests, object{"method": route.Method, "url": e.URL + path, "headers": headers, "body": s.body, "endless": s.endless})
 				}
 			}
 

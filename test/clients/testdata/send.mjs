@@ -2,11 +2,12 @@
 import { readFileSync } from "node:fs";
 
 const replies = [];
-for (const { method, url, headers, body } of JSON.parse(readFileSync(0, "utf8"))) {
+for (const { method, url, headers, body, endless } of JSON.parse(readFileSync(0, "utf8"))) {
   try {
     const reply = await fetch(url, { method, headers, body: body || undefined });
     const header = Object.fromEntries([...reply.headers].map(([name, value]) => [name, [value]]));
-    replies.push({ status: reply.status, header, body: await reply.text() });
+    const text = endless && reply.ok ? await reply.body.cancel() : await reply.text();
+    replies.push({ status: reply.status, header, body: text });
   } catch (error) {
     replies.push({ body: `${error}: ${error.cause}` });
   }

@@ -14,7 +14,8 @@ async def main() -> None:
             try:
                 async with session.request(r["method"], r["url"], headers=r["headers"], data=r["body"] or None) as got:
                     header = {name: got.headers.getall(name) for name in got.headers}
-                    replies.append({"status": got.status, "header": header, "body": await got.text(errors="replace")})
+                    body = "" if r["endless"] and got.ok else await got.text(errors="replace")
+                    replies.append({"status": got.status, "header": header, "body": body})
             except aiohttp.ClientError as error:
                 replies.append({"body": repr(error)})
     print(json.dumps(replies))
