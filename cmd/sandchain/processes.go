@@ -71,7 +71,7 @@ func runProcessCommand() *cobra.Command {
 		Use:   "run WORKSPACE -- PROGRAM [ARGUMENT...]",
 		Short: "Run a program in a workspace, which is made if it is new",
 		Long: "Run a program in a workspace, which is made if it is new. It gets this command's input, and its output is printed as it comes.\n" +
-			"Ctrl-C interrupts it, and kills it 5 seconds later. The exit status is the program's own, or as for exec.",
+			"Ctrl-C interrupts it, and a second Ctrl-C kills it. The exit status is the program's own, or as for exec.",
 		Example: `  sandchain processes run demo -- wc -l < sales.csv
   sandchain processes run demo --detach -- python -m http.server 8000`,
 		Args: usageArgs,

@@ -9,14 +9,19 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/signal"
+	"syscall"
 	"unicode/utf8"
 
 	"sandchain/pkg/client"
 	"sandchain/pkg/event"
 )
 
-// errDetached says that the user chose to leave the process running.
-var errDetached = errors.New("detached")
+var (
+	// errDetached says that the user chose to leave the process running.
+	errDetached     = errors.New("detached")
+	errOutputClosed = errors.New("cannot print the process's output")
+)
 
 // attachment is a command's connection to one process.
 type attachment struct {
@@ -25,24 +30,24 @@ type attachment struct {
 	// terminal, if set, is the user's, which then stands in for the process's own. Otherwise input, if set, is sent to the process.
 	terminal *os.File
 	input    io.Reader
-	// signal, if set, is what the process gets when the command is interrupted. If that does not end it, it is killed.
+	// signal, if set, is what the process gets when the command is interrupted. It is then killed at a second interrupt,
+	// or if its output has nowhere to go.
 	signal string
 }
 
 // run returns the process's exit status as an exitCode.
 func (a attachment) run(ctx context.Context) error {
-	following := ctx
-	if a.signal != "" {
-		patient, cancel := withGrace(ctx)
-		defer cancel()
-		defer context.AfterFunc(ctx, func() { _ = a.SignalProcess(patient, a.workspace, a.id, a.signal) })() // It is killed if this fails.
-		following = patient
-	}
+	following, stop := a.passOnInterrupt(ctx)
 	ended, err := a.follow(following)
-	if err != nil && a.signal != "" && ctx.Err() != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelWait)
-		defer cancel()
-		ended, err = a.KillProcess(ctx, a.workspace, a.id)
+	unwanted := a.signal != "" && err != nil && (following.Err() != nil || errors.Is(err, errOutputClosed))
+	if stop(); unwanted {
+		if _, killErr := a.KillProcess(context.WithoutCancel(ctx), a.workspace, a.id); killErr != nil {
+			err = killErr
+		} else if errors.Is(err, syscall.EPIPE) {
+			return exitBrokenPipe
+		} else {
+			return err
+		}
 	}
 	if err != nil {
 		a.notef("The process was left running. To go back to it: sandchain processes attach %q %s", a.workspace, a.id)
@@ -55,10 +60,35 @@ func (a attachment) run(ctx context.Context) error {
 		if err := printSafeJSON(a.stdout, ended); err != nil {
 			return err
 		}
-	} else if ended.Result.Reason != "" {
+	} else if ended.Result.Reason != "" && ended.Result.Limit != "output" { // That limit cuts only what is on record.
 		a.notef("sandchain: %s", describeStatus(*ended.Result))
 	}
 	return exitCodeOf(*ended.Result)
+}
+
+// passOnInterrupt sends the process a.signal when ctx ends, and returns a context that ends at the next interrupt. With no
+// a.signal, that context ends with ctx.
+func (a attachment) passOnInterrupt(ctx context.Context) (_ context.Context, stop func()) {
+	if a.signal == "" {
+		return ctx, func() {}
+	}
+	following, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	// While SIGPIPE is caught, a closed pipe is an error from Write, and does not end the command before it can kill the process.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	stopWaiting := context.AfterFunc(ctx, func() {
+		defer cancel()
+		again, stopNotifying := signal.NotifyContext(following, os.Interrupt, syscall.SIGTERM)
+		defer stopNotifying()
+		if err := a.SignalProcess(again, a.workspace, a.id, a.signal); err == nil || hasStatus(err, http.StatusConflict) {
+			<-again.Done()
+		}
+	})
+	return following, func() {
+		stopWaiting()
+		cancel()
+		signal.Stop(brokenPipe)
+	}
 }
 
 // follow passes input and output along until the process has ended.
@@ -77,7 +107,7 @@ func (a attachment) follow(ctx context.Context) (client.Process, error) {
 		go a.sendInput(ctx, fail)
 	}
 	var next int64
-	ended, err := a.FollowProcess(ctx, a.workspace, a.id, 0, func(piece event.ProcessOutput) (err error) {
+	ended, err := a.FollowProcess(ctx, a.workspace, a.id, 0, func(piece event.ProcessOutput) error {
 		if a.json || streams[piece.Stream] == nil {
 			return nil
 		}
@@ -85,8 +115,10 @@ func (a attachment) follow(ctx context.Context) (client.Process, error) {
 			fmt.Fprintf(a.stderr, "sandchain: %d bytes of output are left out, as the sandbox keeps only the latest\r\n", piece.Offset-next)
 		}
 		next = piece.Offset + int64(len(piece.Data))
-		_, err = streams[piece.Stream].Write(piece.Data)
-		return err
+		if _, err := streams[piece.Stream].Write(piece.Data); err != nil {
+			return fmt.Errorf("%w: %w", errOutputClosed, err)
+		}
+		return nil
 	})
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

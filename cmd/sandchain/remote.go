@@ -37,6 +37,7 @@ const (
 	exitNotRun      exitCode = 125
 	exitInterrupted exitCode = 130
 	exitKilled      exitCode = 137
+	exitBrokenPipe  exitCode = 141
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }

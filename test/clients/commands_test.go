@@ -91,28 +91,41 @@ func TestTheProcessCommands(t *testing.T) {
 			}
 		}
 	})
-	// interrupt presses Ctrl-C once a command has printed a line, and returns what else it prints.
-	interrupt := func(t *testing.T, args ...string) string {
+	// interrupt presses Ctrl-C after each of the lines, which a command must print.
+	interrupt := func(t *testing.T, lines []string, args ...string) {
 		cmd := command(t, s, args...)
-		lines := bufio.NewReader(must(cmd.StdoutPipe())(t))
+		printed := bufio.NewReader(must(cmd.StdoutPipe())(t))
 		check(t, cmd.Start())
-		must(lines.ReadString('\n'))(t)
-		check(t, cmd.Process.Signal(os.Interrupt))
-		rest, _ := lines.ReadString(0)
+		for _, want := range lines {
+			if got, err := printed.ReadString('\n'); got != want+"\n" {
+				t.Errorf("got %q and %v, want %q", got, err, want)
+			}
+			check(t, cmd.Process.Signal(os.Interrupt))
+		}
 		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
 			t.Errorf("%v ended with %v", args, cmd.ProcessState)
 		}
-		return rest
 	}
-	t.Run("Ctrl-C ends even a program that catches it", func(t *testing.T) {
-		rest := interrupt(t, "processes", "run", "w", "--", "bash", "-c", "trap 'echo caught' INT; echo ready; while :; do sleep 0.1; done")
-		if left := must(s.Client.Processes(t.Context(), "w"))(t); rest != "caught\n" || len(left) != 0 {
-			t.Errorf("it printed %q, and left %+v", rest, left)
+	noneLeft := func(t *testing.T) {
+		if left := must(s.Client.Processes(t.Context(), "w"))(t); len(left) != 0 {
+			t.Errorf("it left %+v", left)
 		}
+	}
+	t.Run("a second Ctrl-C ends a program that catches the first", func(t *testing.T) {
+		interrupt(t, []string{"ready", "caught"}, "processes", "run", "w", "--", "bash", "-c", "trap 'echo caught' INT; echo ready; while :; do sleep 0.1; done")
+		noneLeft(t)
+	})
+	t.Run("a closed pipe ends it", func(t *testing.T) {
+		cmd := command(t, s, "processes", "run", "w", "--", "bash", "-c", "while :; do echo y; sleep 0.1; done")
+		check(t, must(cmd.StdoutPipe())(t).Close())
+		if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 141 {
+			t.Errorf("it ended with %v", cmd.ProcessState)
+		}
+		noneLeft(t)
 	})
 	t.Run("detached", func(t *testing.T) {
 		id := strings.TrimSpace(run("-d", "--label", "sleeper", "--", "bash", "-c", "echo ready; exec sleep 900").Stdout)
-		interrupt(t, "processes", "attach", "w", id)
+		interrupt(t, []string{"ready"}, "processes", "attach", "w", id)
 		says(t, s.Run("processes", "list", "w"), 0, id, "sleeper", "exec sleep 900")
 		says(t, s.Run("processes", "signal", "w", id, "LOUD"), 1, "not a signal")
 		says(t, s.Run("processes", "signal", "w", id), 0)
