@@ -109,13 +109,14 @@ var samples = map[string]sample{
 	"verifyRecord": {}, "getHead": {}, "exportRecord": {}, "listSecrets": {}, "deleteSecret": {}, "getUsage": {}, "getCaller": {}, "listModels": {}, "getModel": {},
 	"getPage": {}, "getAsset": {}, "getOpenAPI": {}, "getHealth": {}, "getReadiness": {}, "getMetrics": {},
 
-	"getWorkspace": {}, "pauseWorkspace": {}, "resumeWorkspace": {},
+	"getWorkspace": {}, "resumeWorkspace": {},
 	"listContexts": {}, "getDefaultContext": {}, "endDefaultContext": {}, "getContext": {}, "endContext": {},
 	"listProcesses": {}, "getProcess": {}, "killProcess": {},
 	"getPort": {}, "headPort": {}, "optionsPort": {}, "postPort": {}, "putPort": {}, "patchPort": {}, "deletePort": {},
 	"getLink": {}, "headLink": {}, "optionsLink": {}, "postLink": {}, "putLink": {}, "patchLink": {}, "deleteLink": {},
 
 	"configureWorkspace": {body: `{"labels": {"team": "other"}}`, makes: true},
+	"pauseWorkspace":     {body: `{"memory": true}`},
 	"forkWorkspace":      {body: `{"name": "copy"}`},
 	"startContext":       {body: `{"language": "bash"}`, makes: true},
 	"startProcess":       {body: `{"argv": ["cat", "a.txt"]}`, headers: []string{servertest.Wait}, makes: true},
