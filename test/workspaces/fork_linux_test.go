@@ -57,6 +57,13 @@ func TestEightForksGoTheirOwnWays(t *testing.T) {
 	})
 }
 
+func TestAForkOfFilesAloneHasLostNothing(t *testing.T) {
+	s := serve(t)
+	s.Put("w", "f", "text")
+	equal(t, "state_reset", s.Fork("w", "copy").StateReset, false)
+	prints(t, s.User, "copy", "print(open('f').read())", "text\n")
+}
+
 func TestAForkHasItsOwnCopyOfTheConversation(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, database string) {
 		provider, model := servertest.Model(t, llmtest.Chain{Code: "n = globals().get('n', 40) + 1; print(n)"}.Model())
@@ -64,11 +71,11 @@ func TestAForkHasItsOwnCopyOfTheConversation(t *testing.T) {
 		s.Ask("w", "Count the first marmot.")
 		s.Fork("w", "branch")
 		s.Do(remove, "/v1/conversations/w", "")
-		before := len(provider.Requests())
+		before := len(provider.Requests(""))
 		if answer := s.Ask("branch", "Count another."); answer.Executions[0].Stdout != "42\n" {
 			t.Errorf("%+v", answer)
 		}
-		prompts := fmt.Sprint(provider.Requests()[before:])
+		prompts := fmt.Sprint(provider.Requests("")[before:])
 		if holds(t, prompts, "first marmot"); strings.Contains(prompts, "are gone") {
 			t.Error("the model was told that its variables were lost")
 		}
