@@ -126,7 +126,7 @@ print(open('in/go').read())`})
 func TestAProcessIsHeldToItsTenantsLimits(t *testing.T) {
 	s := serve(t)
 	u := s.Tenant("a")
-	equal(t, "setting them", s.Run("tenants", "set", "a", "--timeout", "1s", "--daily-seconds", "1").Code, 0)
+	equal(t, "setting them", s.Run("tenants", "set", "a", "--max-timeout", "1s", "--daily-seconds", "1").Code, 0)
 	holds(t, u.Workspace(http.StatusBadRequest, post, "w/processes", `{"argv": ["ls"], "timeout_seconds": 2}`), "at most 1")
 	equal(t, "with no timeout of its own", u.Spawn("w", "sleep 900", servertest.Wait).Result.Status, event.StatusTimeout)
 	servertest.Eventually(t, "the day's time is used up", func() bool {
