@@ -15,6 +15,8 @@ import (
 
 	"sandchain/internal/api"
 	"sandchain/internal/api/auth"
+	"sandchain/internal/api/e2b"
+	"sandchain/internal/api/jupyter"
 	"sandchain/internal/api/mcp"
 	"sandchain/internal/api/monitor"
 	"sandchain/internal/api/openai"
@@ -40,6 +42,8 @@ func New(svc *service.Service, guard auth.Guard, set *metrics.Set) *gin.Engine {
 	ports.Mount(router, guard, svc)
 	mcp.Mount(router, guard, svc)
 	openai.Mount(router, guard, svc)
+	e2b.Mount(router, guard, svc)
+	jupyter.Mount(router, guard, svc)
 	web.Mount(router, guard)
 	return router
 }
