@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,10 @@ func keysCommand() *cobra.Command {
 }
 
 func createKeyCommand() *cobra.Command {
-	var tenant, label, expires string
+	var (
+		tenant, label, expires string
+		forE2B                 bool
+	)
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Print a new key. From then on, every request needs one",
@@ -52,6 +56,9 @@ func createKeyCommand() *cobra.Command {
 			}
 			defer st.Close()
 			secret := store.NewSecret()
+			if forE2B {
+				secret = strings.Replace(secret, "sc_", "e2b_", 1)
+			}
 			key, err := st.Keys.AddLabelled(cmd.Context(), tenant, secret, label, lifetime)
 			if err != nil {
 				return err
@@ -64,6 +71,7 @@ func createKeyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&tenant, "tenant", service.DefaultTenant, "the `name` of the tenant that the key belongs to")
 	cmd.Flags().StringVar(&label, "label", "", "a `TEXT` that says whose it is, shown in lists and in usage")
 	cmd.Flags().StringVar(&expires, "expires", "", "how long it works, as a `DURATION` such as 12h or 90d (default: until it is revoked)")
+	cmd.Flags().BoolVar(&forE2B, "e2b", false, "begin the key with e2b_, as some of E2B's SDKs insist; it works on every route")
 	return cmd
 }
 

@@ -70,7 +70,7 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if x.Meta.ReplayOf != "" {
 		return in.replay(ctx, s, x, w, tenant)
 	}
-	network, err := in.Workspaces.NetworkOf(ctx, tenant)
+	network, err := in.Workspaces.NetworkOf(ctx, tenant, w)
 	if err != nil {
 		return err
 	}

@@ -24,11 +24,16 @@ type boundedBody struct {
 
 // Body returns a request's body. It fails with tooLarge past limit, and gives up on a client that stalls.
 func Body(c *gin.Context, limit int64, tooLarge error) (io.Reader, error) {
-	if c.Request.ContentLength > limit {
-		return nil, tooLarge
-	}
 	if encoding := c.GetHeader("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return nil, service.Unsupported.Errorf("Content-Encoding %.40q is not taken: send the body uncompressed", encoding)
+	}
+	return EncodedBody(c, limit, tooLarge)
+}
+
+// EncodedBody is Body for a caller that undoes any Content-Encoding itself.
+func EncodedBody(c *gin.Context, limit int64, tooLarge error) (io.Reader, error) {
+	if c.Request.ContentLength > limit {
+		return nil, tooLarge
 	}
 	return boundedBody{http.MaxBytesReader(c.Writer, c.Request.Body, limit), http.NewResponseController(c.Writer), tooLarge}, nil
 }

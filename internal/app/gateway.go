@@ -50,7 +50,10 @@ func (p *process) openService(ctx context.Context, listener net.Listener) (svc *
 	if p.Role == function.Gateway && p.RoleURL != "" {
 		cfg.OnQuestion = p.prestartRoles(ctx)
 	}
-	return service.New(cfg), closeStreams, nil
+	svc = service.New(cfg)
+	p.onClose(svc.Timed.Close)
+	p.runPeriodically(time.Second, "end workspaces at their timeout", svc.Timed.Sweep)
+	return svc, closeStreams, nil
 }
 
 // guard returns the rules for who may call a listener.

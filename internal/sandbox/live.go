@@ -47,6 +47,8 @@ type Live interface {
 	ReadFile(ctx context.Context, path string) (io.ReadCloser, error)
 	// WriteFile makes the folders above the file too.
 	WriteFile(ctx context.Context, path string, size int64, content io.Reader) (Entry, error)
+	// SetAttributes replaces a file's Entry.Attributes.
+	SetAttributes(ctx context.Context, path string, attributes map[string]string) (Entry, error)
 	MakeFolder(ctx context.Context, path string) (Entry, error)
 	Stat(ctx context.Context, path string) (Entry, error)
 	// List gives what is below a folder, down to depth levels.
@@ -56,6 +58,11 @@ type Live interface {
 	Remove(ctx context.Context, path string) error
 	// Watch calls each with a zero Change once it is watching a folder, and then with every change, until ctx ends.
 	Watch(ctx context.Context, path string, recursive bool, each func(Change) error) error
+	// StartWatcher is Watch for a caller who will come back for the changes. The sandbox keeps them under id.
+	StartWatcher(ctx context.Context, id, path string, recursive bool) error
+	// TakeChanges returns the oldest changes that a watcher has kept, and has it forget them.
+	TakeChanges(ctx context.Context, id string) ([]Change, error)
+	EndWatcher(ctx context.Context, id string) error
 
 	// DialPort connects to a server on the sandbox's loopback. ctx bounds only the dialling.
 	DialPort(ctx context.Context, port int) (net.Conn, error)

@@ -66,7 +66,12 @@ func (p *Paths) Read(ctx context.Context, caller Caller, name, path string) (con
 }
 
 // Write writes a file, with the folders above it, and makes the workspace if it is new. The protocol holds content to MaxFileBytes.
-func (p *Paths) Write(ctx context.Context, caller Caller, name, path string, content io.Reader) (e event.Entry, err error) {
+func (p *Paths) Write(ctx context.Context, caller Caller, name, path string, content io.Reader) (event.Entry, error) {
+	return p.WriteWithAttributes(ctx, caller, name, path, content, nil)
+}
+
+// WriteWithAttributes is Write that also replaces the file's extended attributes, unless it is given nil.
+func (p *Paths) WriteWithAttributes(ctx context.Context, caller Caller, name, path string, content io.Reader, attributes map[string]string) (e event.Entry, err error) {
 	var f sandbox.File
 	if err = cmp.Or(CheckName("workspace", name), checkPath("path", path)); err == nil {
 		f, err = p.keep(ctx, caller, content)
@@ -77,7 +82,9 @@ func (p *Paths) Write(ctx context.Context, caller Caller, name, path string, con
 	if err != nil {
 		return e, err
 	}
-	return onPath(ctx, p, caller, name, path, func(ctx context.Context, s *workspace.Session) (event.Entry, error) { return s.WriteFile(ctx, path, f) })
+	return onPath(ctx, p, caller, name, path, func(ctx context.Context, s *workspace.Session) (event.Entry, error) {
+		return s.WriteFile(ctx, path, f, attributes)
+	})
 }
 
 // MakeFolder makes a folder, and those above it.
@@ -120,4 +127,26 @@ func (p *Paths) Watch(ctx context.Context, caller Caller, name, path string, rec
 		return nil, s.Sandbox.Watch(ctx, path, recursive, each)
 	})
 	return err
+}
+
+// StartWatcher has the sandbox keep the changes in a folder under a new id, for TakeChanges.
+func (p *Paths) StartWatcher(ctx context.Context, caller Caller, name, id, path string, recursive bool) error {
+	_, err := onPath(ctx, p, caller, name, path, func(ctx context.Context, s *workspace.Session) (any, error) {
+		return nil, s.Sandbox.StartWatcher(ctx, id, path, recursive)
+	})
+	return err
+}
+
+// TakeChanges returns the changes that a watcher has seen since it was last asked.
+func (p *Paths) TakeChanges(ctx context.Context, caller Caller, name, id string) (changes []event.Change, err error) {
+	err = p.workspaces.use(ctx, caller, name, func(ctx context.Context, s *workspace.Session) (err error) {
+		changes, err = s.Sandbox.TakeChanges(ctx, id)
+		return err
+	})
+	return changes, err
+}
+
+// EndWatcher ends a watcher.
+func (p *Paths) EndWatcher(ctx context.Context, caller Caller, name, id string) error {
+	return p.workspaces.use(ctx, caller, name, func(ctx context.Context, s *workspace.Session) error { return s.Sandbox.EndWatcher(ctx, id) })
 }

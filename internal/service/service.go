@@ -88,6 +88,7 @@ type Service struct {
 	Keys          *Keys
 	Runs          *Runs
 	Workspaces    *Workspaces
+	Timed         *TimedWorkspaces
 	Contexts      *Contexts
 	Processes     *Processes
 	Paths         *Paths
@@ -114,6 +115,7 @@ func New(cfg Config) *Service {
 		Keys:          keys,
 		Runs:          runs,
 		Workspaces:    workspaces,
+		Timed:         &TimedWorkspaces{workspaces: workspaces, keys: keys},
 		Contexts:      &Contexts{workspaces},
 		Processes:     &Processes{workspaces},
 		Paths:         &Paths{workspaces},

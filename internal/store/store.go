@@ -53,23 +53,24 @@ type querier interface {
 // Store is safe for use by many goroutines, and by many processes on one database. Its methods are grouped by what they
 // keep. Each group is the Store itself under another type, so all share one connection pool.
 type Store struct {
-	Keys          *Keys
-	Runs          *Runs
-	Events        *Events
-	Steps         *Steps
-	Slots         *Slots
-	Conversations *Conversations
-	Workspaces    *Workspaces
-	Blobs         *Blobs
-	Executions    *Executions
-	Record        *Record
-	Documents     *Documents
-	Passages      *Passages
-	Readings      *Readings
-	Tenants       *Tenants
-	Secrets       *Secrets
-	Actions       *Actions
-	Processes     *Processes
+	Keys            *Keys
+	Runs            *Runs
+	Events          *Events
+	Steps           *Steps
+	Slots           *Slots
+	Conversations   *Conversations
+	Workspaces      *Workspaces
+	Blobs           *Blobs
+	Executions      *Executions
+	Record          *Record
+	Documents       *Documents
+	Passages        *Passages
+	Readings        *Readings
+	Tenants         *Tenants
+	Secrets         *Secrets
+	Actions         *Actions
+	Processes       *Processes
+	TimedWorkspaces *TimedWorkspaces
 
 	db         engine
 	watches    *watchers
@@ -85,7 +86,7 @@ func newStore(db engine, watches *watchers) *Store {
 	s.Conversations, s.Workspaces, s.Blobs = (*Conversations)(s), (*Workspaces)(s), (*Blobs)(s)
 	s.Executions, s.Record, s.Documents, s.Passages = (*Executions)(s), (*Record)(s), (*Documents)(s), (*Passages)(s)
 	s.Readings, s.Tenants, s.Secrets = (*Readings)(s), (*Tenants)(s), (*Secrets)(s)
-	s.Actions, s.Processes = (*Actions)(s), (*Processes)(s)
+	s.Actions, s.Processes, s.TimedWorkspaces = (*Actions)(s), (*Processes)(s), (*TimedWorkspaces)(s)
 	return s
 }
 

@@ -25,6 +25,8 @@ type Workspace struct {
 	Env, Labels map[string]string
 	// Parent names the workspace that it was forked from.
 	Parent string
+	// Offline is set if its code gets no network, whatever its tenant's allowlist.
+	Offline bool
 
 	// HasSlot is set while it has the right to a sandbox, and Saving while a hold keeps its steps waiting.
 	HasSlot, Saving bool
@@ -47,13 +49,13 @@ type Workspace struct {
 func (w Workspace) Owner(keyID string) Owner { return Owner{w.Tenant, keyID, w.Name, w.ID} }
 
 // workspaceColumns needs the time as $1.
-var workspaceColumns = `id, tenant, name, claim, used_at, sandbox_id, image, memory_mb, env, labels, parent, seated, ` + held(holdFolder, "w.id") + `,
+var workspaceColumns = `id, tenant, name, claim, used_at, sandbox_id, image, memory_mb, env, labels, parent, offline, seated, ` + held(holdFolder, "w.id") + `,
 	(SELECT count(*) FROM steps WHERE workspace_id = w.id), unsent_uploads, snapshot, snapshot_kind, snapshot_bytes, snapshot_at, state_lost `
 
 func workspaceFields(w *Workspace) []any {
 	return []any{
 		&w.ID, &w.Tenant, &w.Name, &w.Claim, millis{&w.UsedAt}, &w.SandboxID, &w.Image, &w.MemoryMB, jsonColumn{&w.Env}, jsonColumn{&w.Labels}, &w.Parent,
-		&w.HasSlot, &w.Saving, &w.Steps, &w.UnsentUploads, &w.Snapshot.ID, &w.Snapshot.Kind, &w.Snapshot.Bytes, millis{&w.Snapshot.TakenAt}, &w.StateLost,
+		&w.Offline, &w.HasSlot, &w.Saving, &w.Steps, &w.UnsentUploads, &w.Snapshot.ID, &w.Snapshot.Kind, &w.Snapshot.Bytes, millis{&w.Snapshot.TakenAt}, &w.StateLost,
 	}
 }
 
@@ -66,9 +68,9 @@ func (s *Workspaces) find(ctx context.Context, condition string, values ...any) 
 	return scanAll(ctx, s.db, workspaceFields, `SELECT `+workspaceColumns+`FROM workspaces w WHERE `+condition, append(args{now}, values...)...)
 }
 
-func only(found []Workspace, err error) (Workspace, error) {
+func only[T any](found []T, err error) (first T, _ error) {
 	if err != nil || len(found) == 0 {
-		return Workspace{}, cmp.Or(err, ErrNotFound)
+		return first, cmp.Or(err, ErrNotFound)
 	}
 	return found[0], nil
 }
@@ -114,20 +116,25 @@ func (s *Workspaces) List(ctx context.Context, tenant, from string, include bool
 		FROM workspaces w WHERE tenant = $2 AND name >= $3 AND (name <> $3 OR $4 = 1) ORDER BY name LIMIT $5`, now, tenant, from, boolToInt(include), limit)
 }
 
-// Configure has change set the Image, MemoryMB, Env and Labels of a workspace, which is made if it is new.
+// Configure has change set the Image, MemoryMB, Env, Labels and Offline of a workspace, which is made if it is new.
 func (s *Workspaces) Configure(ctx context.Context, tenant, name string, change func(*Workspace)) error {
 	return s.db.write(ctx, durable, func(t *tx) error {
-		var w Workspace
-		id, err := openWorkspace(t, tenant, name)
-		if err == nil {
-			err = t.scan(`SELECT `+workspaceColumns+`FROM workspaces w WHERE id = $2`, args{t.now, id}, workspaceFields(&w)...)
-		}
-		if err != nil {
-			return err
-		}
-		change(&w)
-		return t.exec(`UPDATE workspaces SET image = $1, memory_mb = $2, env = $3, labels = $4 WHERE id = $5`, w.Image, w.MemoryMB, jsonText(w.Env), jsonText(w.Labels), id)
+		_, err := configureWorkspace(t, tenant, name, change)
+		return err
 	})
+}
+
+func configureWorkspace(t *tx, tenant, name string, change func(*Workspace)) (w Workspace, err error) {
+	id, err := openWorkspace(t, tenant, name)
+	if err == nil {
+		err = t.scan(`SELECT `+workspaceColumns+`FROM workspaces w WHERE id = $2`, args{t.now, id}, workspaceFields(&w)...)
+	}
+	if err != nil {
+		return w, err
+	}
+	change(&w)
+	return w, t.exec(`UPDATE workspaces SET image = $1, memory_mb = $2, env = $3, labels = $4, offline = $5 WHERE id = $6`,
+		w.Image, w.MemoryMB, jsonText(w.Env), jsonText(w.Labels), boolToInt(w.Offline), id)
 }
 
 // SetSandbox stores the Image and MemoryMB that a workspace's code has asked for.
@@ -176,6 +183,9 @@ func deleteWorkspace(t *tx, tenant, name string) error {
 		return err
 	}
 	if err := t.exec(`DELETE FROM processes WHERE workspace_id = $1 AND exit_code IS NOT NULL`, id); err != nil {
+		return err
+	}
+	if err := t.exec(`DELETE FROM timed_workspaces WHERE workspace_id = $1`, id); err != nil {
 		return err
 	}
 	if err := t.exec(`DELETE FROM contexts WHERE workspace_id = $1`, id); err != nil {

@@ -16,9 +16,11 @@ type Network struct {
 	authority *egress.Authority
 }
 
-// NetworkOf reads a tenant's allowlist and secrets.
-func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant) (n Network, err error) {
-	if n.allowlist = m.Egress; tenant.AllowedDomains != nil {
+// NetworkOf reads a tenant's allowlist and secrets, for code in w.
+func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant, w store.Workspace) (n Network, err error) {
+	if n.allowlist = m.Egress; w.Offline {
+		n.allowlist = nil
+	} else if tenant.AllowedDomains != nil {
 		n.allowlist, err = egress.Parse(*tenant.AllowedDomains)
 	}
 	if err == nil && m.Secrets != nil {

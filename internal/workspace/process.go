@@ -39,7 +39,7 @@ func (s *Session) StartProcess(ctx context.Context, request event.ProcessRequest
 	if err != nil {
 		return p, err
 	}
-	tenant, network, err := m.settingsOf(ctx, w.Tenant)
+	tenant, network, err := m.settingsOf(ctx, w)
 	if err != nil {
 		return p, err
 	}
@@ -77,12 +77,18 @@ func (s *Session) StartProcess(ctx context.Context, request event.ProcessRequest
 	return p, err
 }
 
-func (m *Manager) settingsOf(ctx context.Context, name string) (store.Tenant, Network, error) {
-	tenant, err := m.Store.Tenants.Get(ctx, name)
+// settingsOf reads what now holds for a workspace's processes. One that has been deleted has no network.
+func (m *Manager) settingsOf(ctx context.Context, w store.Workspace) (store.Tenant, Network, error) {
+	tenant, err := m.Store.Tenants.Get(ctx, w.Tenant)
+	if err == nil {
+		if w, err = m.Store.Workspaces.StateOf(ctx, w.ID); errors.Is(err, store.ErrNotFound) {
+			return tenant, Network{}, nil
+		}
+	}
 	if err != nil {
 		return tenant, Network{}, err
 	}
-	network, err := m.NetworkOf(ctx, tenant)
+	network, err := m.NetworkOf(ctx, tenant, w)
 	return tenant, network, err
 }
 
@@ -144,13 +150,13 @@ func (m *Manager) serve(c *connection, a *action, p store.Process) {
 	}
 }
 
-var errSettingsChanged = errors.New("the tenant's allowlist or secrets have changed")
+var errSettingsChanged = errors.New("the workspace's allowlist or secrets have changed")
 
 // serveNetwork returns nil once the process has ended.
 func (m *Manager) serveNetwork(c *connection, a *action, p store.Process) error {
 	ctx, cancel := context.WithCancelCause(m.ctx)
 	defer cancel(nil)
-	_, network, err := m.settingsOf(ctx, a.owner.Tenant)
+	_, network, err := m.settingsOf(ctx, c.workspace)
 	if err != nil {
 		return err
 	}
@@ -191,7 +197,7 @@ func (m *Manager) serveNetwork(c *connection, a *action, p store.Process) error 
 
 // checkTenant kills a process whose tenant has used up the day's time, and reports whether its network has changed.
 func (m *Manager) checkTenant(ctx context.Context, c *connection, p store.Process, before Network) (changed bool) {
-	tenant, network, err := m.settingsOf(ctx, c.workspace.Tenant)
+	tenant, network, err := m.settingsOf(ctx, c.workspace)
 	if err != nil {
 		return false
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"path"
 	"strconv"
 	"time"
@@ -109,8 +110,9 @@ func (s *Session) change(ctx context.Context, a *action, do func(context.Context
 	return entry, s.m.trySave(ctx, s.Workspace, a, outcomeOf(nil), effects...)
 }
 
-// WriteFile writes a stored blob to a path. The blob is on record as the action's one input.
-func (s *Session) WriteFile(ctx context.Context, path string, content sandbox.File) (sandbox.Entry, error) {
+// WriteFile writes a stored blob to a path. The blob is on record as the action's one input. Unless attributes is nil,
+// it replaces the file's extended attributes.
+func (s *Session) WriteFile(ctx context.Context, path string, content sandbox.File, attributes map[string]string) (sandbox.Entry, error) {
 	a := s.newAction(record.Write, path)
 	content.Name = nameOnRecord(path)
 	a.SetInputs([]sandbox.File{content})
@@ -119,7 +121,11 @@ func (s *Session) WriteFile(ctx context.Context, path string, content sandbox.Fi
 		if err != nil {
 			return sandbox.Entry{}, err
 		}
-		return s.Sandbox.WriteFile(ctx, path, content.Size, blob)
+		entry, err := s.Sandbox.WriteFile(ctx, path, content.Size, blob)
+		if err == nil && attributes != nil && !maps.Equal(attributes, entry.Attributes) {
+			return s.Sandbox.SetAttributes(ctx, path, attributes)
+		}
+		return entry, err
 	})
 }
 

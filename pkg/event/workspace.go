@@ -29,8 +29,13 @@ type Entry struct {
 	// Mode holds the permission bits, such as 0o644.
 	Mode     uint32    `json:"mode"`
 	Modified time.Time `json:"modified"`
-	// Target is where a link leads.
-	Target string `json:"target,omitempty"`
+	// UID is its owner's. The sandbox's user has 1000.
+	UID uint32 `json:"uid"`
+	// Target is where a link leads, and TargetType the type of what is there, if anything is.
+	Target     string `json:"target,omitempty"`
+	TargetType string `json:"target_type,omitempty"`
+	// Attributes holds its extended attributes whose names begin with "user.".
+	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
 // Change is something that happened in a watched folder.

@@ -5,6 +5,7 @@
 package auth
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -77,24 +78,25 @@ func (g Guard) identify(r *http.Request, now time.Time) (service.Caller, error) 
 // ByKey identifies a request by its Authorization header alone.
 func (g Guard) ByKey(r *http.Request, _ time.Time) (service.Caller, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	offered := strings.EqualFold(scheme, "Bearer")
-	if offered {
-		if caller, known, err := g.Keys.Find(r.Context(), strings.TrimSpace(secret)); known || err != nil {
-			return caller, err
-		}
+	if !strings.EqualFold(scheme, "Bearer") {
+		return g.WithoutKey(r, service.Unauthenticated.Errorf("this server needs the header `Authorization: Bearer KEY`: the operator makes a key with `sandchain keys create`"))
 	}
-	if g.Loopback {
-		// A key that is offered and not needed is ignored: OpenAI clients always send one.
-		if required, err := g.Keys.Required(r.Context()); err != nil {
-			return service.Caller{}, err
-		} else if !required {
-			return service.Caller{Tenant: service.DefaultTenant}, g.checkLocal(r)
-		}
+	if caller, known, err := g.Keys.Find(r.Context(), strings.TrimSpace(secret)); known || err != nil {
+		return caller, err
 	}
-	if offered {
-		return service.Caller{}, service.Unauthenticated.Errorf("the key in the Authorization header is unknown or revoked: the operator makes one with `sandchain keys create`")
+	// A key that is offered and not needed is ignored: OpenAI clients always send one.
+	return g.WithoutKey(r, service.Unauthenticated.Errorf("the key in the Authorization header is unknown or revoked: the operator makes one with `sandchain keys create`"))
+}
+
+// WithoutKey identifies a request that has no valid key. It returns refusal if the server needs one.
+func (g Guard) WithoutKey(r *http.Request, refusal error) (service.Caller, error) {
+	if !g.Loopback {
+		return service.Caller{}, refusal
 	}
-	return service.Caller{}, service.Unauthenticated.Errorf("this server needs the header `Authorization: Bearer KEY`: the operator makes a key with `sandchain keys create`")
+	if required, err := g.Keys.Required(r.Context()); err != nil || required {
+		return service.Caller{}, cmp.Or(err, refusal)
+	}
+	return service.Caller{Tenant: service.DefaultTenant}, g.checkLocal(r)
 }
 
 func (g Guard) baseURL(r *http.Request) string {

@@ -3,6 +3,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,6 +18,8 @@ const (
 	maxPathBytes = 4096
 	// maxListBytes bounds the paths of one list together.
 	maxListBytes = 16 << 20
+	// attributeBytes is the memory that an attribute takes, beside its text.
+	attributeBytes = 64
 )
 
 var (
@@ -26,7 +29,7 @@ var (
 
 // checked passes on the result of a call, unless the entry is malformed.
 func checked(e sandbox.Entry, err error) (sandbox.Entry, error) {
-	if err == nil && (!slices.Contains(entryTypes, e.Type) || max(len(e.Path), len(e.Target)) > maxPathBytes) {
+	if err == nil && (!slices.Contains(entryTypes, e.Type) || !slices.Contains(entryTypes, cmp.Or(e.TargetType, e.Type)) || max(len(e.Path), len(e.Target)) > maxPathBytes) {
 		return sandbox.Entry{}, errors.New("the runner described a file with an unknown type, or too long a path")
 	}
 	return e, err
@@ -79,6 +82,11 @@ func (c *Client) WriteFile(ctx context.Context, path string, size int64, content
 	return checked(e, err)
 }
 
+// SetAttributes implements sandbox.Live.
+func (c *Client) SetAttributes(ctx context.Context, path string, attributes map[string]string) (sandbox.Entry, error) {
+	return checked(ask[sandbox.Entry](ctx, c, wire.Call{Op: wire.OpSetAttributes, Path: path, Attributes: attributes}))
+}
+
 // MakeFolder implements sandbox.Live.
 func (c *Client) MakeFolder(ctx context.Context, path string) (sandbox.Entry, error) {
 	return checked(ask[sandbox.Entry](ctx, c, wire.Call{Op: wire.OpMakeFolder, Path: path}))
@@ -117,6 +125,9 @@ func (c *Client) List(ctx context.Context, path string, depth int) ([]sandbox.En
 			return nil, err
 		}
 		entries, bytes = append(entries, e), bytes+len(e.Path)+len(e.Target)
+		for name, value := range e.Attributes {
+			bytes += len(name) + len(value) + attributeBytes
+		}
 	}
 	return nil, sandbox.TooLarge.Errorf("the list is past the limit of %d entries, or %s of paths: list a folder further down, or less deep", sandbox.MaxEntries, wire.Size(maxListBytes))
 }
@@ -136,8 +147,35 @@ func (c *Client) Watch(ctx context.Context, path string, recursive bool, each fu
 		if err := x.next(&change); err != nil {
 			return err
 		}
-		if !slices.Contains(changeTypes, change.Type) || len(change.Name) > maxPathBytes {
-			return errors.New("the runner sent a change of an unknown type, or with too long a name")
+		if isMalformed(change) {
+			return errMalformedChange
 		}
 	}
+}
+
+var errMalformedChange = errors.New("the runner sent a change of an unknown type, or with too long a name")
+
+func isMalformed(c sandbox.Change) bool {
+	return !slices.Contains(changeTypes, c.Type) || len(c.Name) > maxPathBytes
+}
+
+// StartWatcher implements sandbox.Live.
+func (c *Client) StartWatcher(ctx context.Context, id, path string, recursive bool) error {
+	_, err := ask[null](ctx, c, wire.Call{Op: wire.OpStartWatcher, ID: id, Path: path, Recursive: recursive})
+	return err
+}
+
+// TakeChanges implements sandbox.Live.
+func (c *Client) TakeChanges(ctx context.Context, id string) ([]sandbox.Change, error) {
+	changes, err := ask[[]sandbox.Change](ctx, c, wire.Call{Op: wire.OpTakeChanges, ID: id})
+	if slices.ContainsFunc(changes, isMalformed) {
+		return nil, errMalformedChange
+	}
+	return changes, err
+}
+
+// EndWatcher implements sandbox.Live.
+func (c *Client) EndWatcher(ctx context.Context, id string) error {
+	_, err := ask[null](ctx, c, wire.Call{Op: wire.OpEndWatcher, ID: id})
+	return err
 }

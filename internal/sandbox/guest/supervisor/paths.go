@@ -37,7 +37,13 @@ func (s *Supervisor) answerAboutFiles(stream *wire.Stream, call wire.Call) (err 
 	case wire.OpRead:
 		return refuseFile(stream, sendFile(stream, path, s.limits.FileBytes))
 	case wire.OpWatch:
-		return refuseFile(stream, watch(stream, path, filepath.Join(s.cfg.Workspace, sandbox.HistoryDir), call.Recursive))
+		return refuseFile(stream, s.watch(untilClosed(stream), path, call.Recursive, func(c sandbox.Change) error { return stream.Reply(c, nil) }))
+	case wire.OpStartWatcher:
+		err = s.startWatcher(call.ID, path, call.Recursive)
+	case wire.OpTakeChanges:
+		reply, err = s.watchers.take(call.ID)
+	case wire.OpEndWatcher:
+		err = s.watchers.end(call.ID)
 	case wire.OpList:
 		reply, err = sandbox.Entry{}, list(stream, path, call.Depth)
 	case wire.OpRemove:
@@ -62,6 +68,8 @@ func (s *Supervisor) change(stream *wire.Stream, call wire.Call, path string) (s
 		return path, nil
 	case wire.OpWrite:
 		return path, receiveFile(stream, path, call.Size)
+	case wire.OpSetAttributes:
+		return path, setAttributes(path, call.Attributes)
 	case wire.OpMakeFolder:
 		return path, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.Mkdir(path, 0o755))
 	case wire.OpMove:
@@ -101,17 +109,31 @@ func describe(path string) (sandbox.Entry, error) {
 	if err != nil {
 		return sandbox.Entry{}, err
 	}
-	e := sandbox.Entry{Path: path, Type: "other", Size: info.Size(), Mode: uint32(info.Mode().Perm()), Modified: sandbox.ModTime(info.ModTime().UnixNano())}
+	e := sandbox.Entry{
+		Path: path, Type: typeOf(info), Size: info.Size(), Mode: uint32(info.Mode().Perm()), Modified: sandbox.ModTime(info.ModTime().UnixNano()),
+		UID: info.Sys().(*syscall.Stat_t).Uid,
+	}
+	if e.Type != "link" {
+		e.Attributes = readAttributes(path)
+		return e, nil
+	}
+	if target, err := os.Stat(path); err == nil {
+		e.TargetType = typeOf(target)
+	}
+	e.Target, err = os.Readlink(path)
+	return e, err
+}
+
+func typeOf(info fs.FileInfo) string {
 	switch info.Mode().Type() {
 	case 0:
-		e.Type = "file"
+		return "file"
 	case fs.ModeDir:
-		e.Type = "folder"
+		return "folder"
 	case fs.ModeSymlink:
-		e.Type = "link"
-		e.Target, err = os.Readlink(path)
+		return "link"
 	}
-	return e, err
+	return "other"
 }
 
 // list sends what is below a folder. It follows a link to that folder, and none inside it.

@@ -51,6 +51,7 @@ type Supervisor struct {
 
 	// used is set by the first request about cells, and synced once the host has put all its files in the working folder.
 	used, synced atomic.Bool
+	watchers     watcherTable
 	ownPorts     sync.Map // those on which the supervisor itself listens
 	tunnels      chan struct{}
 

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,15 +12,16 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"sandchain/internal/sandbox"
-	"sandchain/internal/sandbox/wire"
 )
 
-// watch sends the changes in a folder, until the host (the Sandchain server) closes the stream. It leaves out those at or
-// below history, which are the supervisor's own.
-func watch(stream *wire.Stream, folder, history string, recursive bool) error {
+// watch sends a zero Change once it is watching a folder, and then each change in it, until ctx ends. It leaves out those
+// at or below the history folder, which are the supervisor's own.
+func (s *Supervisor) watch(ctx context.Context, folder string, recursive bool, send func(sandbox.Change) error) error {
+	history := filepath.Join(s.cfg.Workspace, sandbox.HistoryDir)
 	if err := checkFolder(folder); err != nil {
 		return err
 	}
+	resolved, _ := filepath.EvalSymlinks(folder) // /home/user is a link to the working folder.
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return err
@@ -44,15 +46,14 @@ func watch(stream *wire.Stream, folder, history string, recursive bool) error {
 	if recursive {
 		addBelow(folder)
 	}
-	closed := untilClosed(stream)
-	for err = stream.Reply(sandbox.Change{}, nil); err == nil; {
+	for err = send(sandbox.Change{}); err == nil; {
 		select {
-		case <-closed.Done():
+		case <-ctx.Done():
 			return nil
 		case failure := <-watcher.Errors:
 			return sandbox.Conflict.Errorf("changes were missed (%v): list the folder, and watch it again", failure)
 		case e := <-watcher.Events:
-			if strings.HasPrefix(e.Name+"/", history+"/") {
+			if name, _ := filepath.Rel(folder, e.Name); strings.HasPrefix(filepath.Join(resolved, name)+"/", history+"/") {
 				continue
 			}
 			paths := []string{e.Name}
@@ -62,7 +63,7 @@ func watch(stream *wire.Stream, folder, history string, recursive bool) error {
 			kind, _, _ := strings.Cut(strings.ToLower(e.Op.String()), "|")
 			for _, path := range paths {
 				name, _ := filepath.Rel(folder, path)
-				err = stream.Reply(sandbox.Change{Name: name, Type: kind}, nil)
+				err = send(sandbox.Change{Name: name, Type: kind})
 			}
 		}
 	}
