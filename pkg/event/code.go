@@ -18,6 +18,9 @@ type CodeRequest struct {
 	// for its later executions. Changing its image keeps its files and loses its variables.
 	Image    string `json:"image,omitempty"`
 	MemoryMB int    `json:"memory_mb,omitempty"`
+	// Notebook asks for the result's Outputs. Values, pictures and the uncaught error then go there alone, and not to
+	// Stdout, Stderr, Displays or Files.
+	Notebook bool `json:"notebook,omitempty"`
 }
 
 // Status says how an execution ended.
@@ -56,6 +59,12 @@ type Result struct {
 	Files []File `json:"files"`
 	// Displays holds the rich forms of the trailing value and of each display() call.
 	Displays []Display `json:"displays,omitempty"`
+	// Outputs is set if the request had Notebook: all that the code printed, showed and raised, in order. If Status is
+	// not ok, it has an error, which for a limit or a lost result is made from Reason.
+	Outputs []CellOutput `json:"outputs,omitempty"`
+	// ExecutionCount comes with Outputs. It numbers the executions of an interpreter from 1, failed ones too, and is
+	// absent if the code reached none.
+	ExecutionCount int `json:"execution_count,omitempty"`
 	// Connections lists what the code asked the proxy to reach.
 	Connections []Connection `json:"connections,omitempty"`
 	// Activity is absent where the back end cannot trace.
