@@ -91,6 +91,7 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	job := in.job(ctx, s, x)
 	job.Meta = start.Meta
 	job.Output = func(stream, text string) { s.Output(start.ID, stream, text) }
+	job.Show = func(o event.CellOutput) { s.Show(start.ID, o) }
 	job.Env, job.Authority = network.Environment(job.Env)
 	var session *egress.Session
 	session, job.Dial = network.Connect()
@@ -127,7 +128,7 @@ func (in *interpreter) job(ctx context.Context, s *function.Step, x *record.Exec
 	return sandbox.Execution{
 		// A replay runs under the recorded id, which shows in tracebacks and in __file__.
 		ID: cmp.Or(x.Meta.ReplayOf, x.Meta.ExecutionID), Code: x.Code, Files: x.Inputs, Seed: x.Meta.Seed, MemoryBytes: int64(x.Meta.MemoryMB) << 20,
-		Language: x.Meta.Language, Context: x.Meta.Context, Env: x.Env, Reseed: x.Meta.Reseeded,
+		Language: x.Meta.Language, Context: x.Meta.Context, Env: x.Env, Reseed: x.Meta.Reseeded, Notebook: x.Meta.Notebook,
 		Blobs:   workspace.Blobs(ctx, in.Store, s.Run.Tenant),
 		Timeout: max(time.Duration(x.Meta.TimeoutSeconds*float64(time.Second)), time.Millisecond),
 	}

@@ -33,6 +33,11 @@ func (s *Step) Output(executionID, stream, text string) {
 	s.progress.add(progressItem{eventType: event.CodeOutput, subject: s.Event.Subject, execution: executionID, stream: stream, text: []byte(text)})
 }
 
+// Show shows the user a display or a value of code that asked for notebook form.
+func (s *Step) Show(executionID string, o event.CellOutput) {
+	s.progress.add(progressItem{eventType: event.CodeShown, subject: s.Event.Subject, data: event.Shown{ExecutionID: executionID, Output: o}})
+}
+
 // SaveConnection keeps the execution's nth attempt to use the network, in case this process dies before the commit.
 // It may be called from other goroutines.
 func (s *Step) SaveConnection(ctx context.Context, n int, c event.Connection) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandchain/internal/encoding/jsontext"
 	"sandchain/pkg/audit"
 	"sandchain/pkg/event"
 )
@@ -26,11 +27,17 @@ func Compare(recorded, replayed event.Result) []event.Difference {
 	compare("exit_code", fmt.Sprint(recorded.ExitCode), fmt.Sprint(replayed.ExitCode))
 	compare("stdout", recorded.Stdout, replayed.Stdout)
 	compare("stderr", recorded.Stderr, replayed.Stderr)
-	var displays [2]string
+	var displays, outputs [2]string
 	files := map[string][2]string{}
 	for i, result := range []event.Result{recorded, replayed} {
 		for _, d := range result.Displays {
 			displays[i] += d.MediaType + "\n" + d.Text + "\n"
+		}
+		for _, o := range result.Outputs {
+			if o.Type != event.OutputStream {
+				line, _ := jsontext.Marshal(o) // It was read from JSON.
+				outputs[i] += string(line) + "\n"
+			}
 		}
 		for _, f := range result.Files {
 			digests := files[f.Name]
@@ -39,6 +46,7 @@ func Compare(recorded, replayed event.Result) []event.Difference {
 		}
 	}
 	compare("displays", displays[0], displays[1])
+	compare("outputs", outputs[0], outputs[1])
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		compare(audit.FilePrefix+name, files[name][0], files[name][1])
 	}

@@ -77,6 +77,8 @@ type Meta struct {
 	EarlierCells []string `json:"earlier_cells,omitempty"`
 	// Reseeded is set, at the end, if the interpreter was a fork's, and took the seed as a new one does.
 	Reseeded bool `json:"reseeded,omitempty"`
+	// Notebook is as in the request.
+	Notebook bool `json:"notebook,omitempty"`
 
 	Action
 }
@@ -153,7 +155,7 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		Status: event.StatusPending, Tenant: run.Tenant, KeyID: run.KeyID, Run: run.ID, Workspace: run.Workspace,
 		Specialist: request.Specialist, Model: request.Model, TimeoutSeconds: request.TimeoutSeconds, RequestedAt: e.Time,
 		RequestSHA256: audit.Digest(e.Data), CodeSHA256: audit.Digest(x.Code), InputFiles: []InputFile{},
-		Language: x.Meta.Language, Context: request.Context, EnvNames: slices.Sorted(maps.Keys(x.Env)),
+		Language: x.Meta.Language, Context: request.Context, Notebook: request.Notebook, EnvNames: slices.Sorted(maps.Keys(x.Env)),
 	}
 	x.Meta.Image, x.Meta.MemoryMB, x.Meta.ReplayOf, x.Meta.Seed = request.Image, request.MemoryMB, request.ReplayOf, randomHex(16)
 	if !run.IsChat() {
@@ -228,6 +230,9 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 		Activity: out.Activity, ReplayOf: x.Meta.ReplayOf,
 		Connections: x.Meta.Connections, StateReset: stateReset, Claim: x.Meta.Claim, SandboxID: x.Meta.SandboxID,
 		CodePath: historyPath(id, language.Extension(x.Meta.Language)), ResultPath: historyPath(id, audit.Result), DurationMS: out.Duration.Milliseconds(),
+	}
+	if x.Meta.Notebook {
+		result.Outputs, result.ExecutionCount = notebookOutputs(out), out.ExecutionCount
 	}
 	if x.Meta.Kind != "" { // The sandbox gets no copy of an action's artifacts.
 		result.CodePath, result.ResultPath = "", ""

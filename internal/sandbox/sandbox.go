@@ -98,6 +98,10 @@ type Execution struct {
 	// Output, if set, is given valid UTF-8 as it is printed, up to the output limit of each stream.
 	// It must not block, and is not called once Run has returned.
 	Output func(stream, text string)
+	// Notebook asks for the Outcome's Outputs, as in event.CodeRequest. Show, if set, is then given each display and value
+	// as it comes, on the same terms as Output.
+	Notebook bool
+	Show     func(event.CellOutput)
 	// Dial, if set, opens the connections that the code asks for through its proxy.
 	Dial DialFunc
 }
@@ -120,6 +124,9 @@ type Outcome struct {
 	Stdin     string
 	Truncated bool
 	Displays  []event.Display
+	// Outputs has an error only if the code raised one.
+	Outputs        []event.CellOutput
+	ExecutionCount int
 	// Changed lists the files made or changed, already saved to Blobs; Removed, those of Files that are gone.
 	Changed []File
 	Removed []string

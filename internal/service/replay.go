@@ -66,6 +66,7 @@ func (r *Runs) startReplay(ctx context.Context, caller Caller, c record.Cell) (r
 	}
 	asked := event.CodeRequest{
 		Code: string(code), Language: c.Language, Context: c.Meta.Context, Image: c.Meta.Image, MemoryMB: c.Meta.MemoryMB, TimeoutSeconds: c.Meta.TimeoutSeconds,
+		Notebook: c.Meta.Notebook,
 	}
 	if err = setData(&request, record.Request{CodeRequest: asked, ReplayOf: c.ID}); err == nil {
 		run, _, err = r.admit(ctx, request)

@@ -73,7 +73,7 @@ func (l Limits) readCode(r *store.Request, raw []byte) error {
 	if err := DecodeFields(raw, map[string]any{
 		"code": &data.Code, "workspace": &data.Workspace, "timeout_seconds": &timeout,
 		"language": &data.Language, "context": &data.Context, "env": &data.Env,
-		"image": &data.Image, "memory_mb": &memory,
+		"image": &data.Image, "memory_mb": &memory, "notebook": &data.Notebook,
 	}); err != nil {
 		return err
 	}

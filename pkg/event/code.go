@@ -62,8 +62,8 @@ type Result struct {
 	// Outputs is set if the request had Notebook: all that the code printed, showed and raised, in order. If Status is
 	// not ok, it has an error, which for a limit or a lost result is made from Reason.
 	Outputs []CellOutput `json:"outputs,omitempty"`
-	// ExecutionCount comes with Outputs. It numbers the executions of an interpreter from 1, failed ones too, and is
-	// absent if the code reached none.
+	// ExecutionCount comes with Outputs. It numbers an interpreter's executions that had Notebook, from 1, failed ones
+	// too. It is absent if the code reached no interpreter.
 	ExecutionCount int `json:"execution_count,omitempty"`
 	// Connections lists what the code asked the proxy to reach.
 	Connections []Connection `json:"connections,omitempty"`
@@ -137,7 +137,7 @@ type Replay struct {
 
 // Difference is one way in which a replay's result is not the recorded one.
 type Difference struct {
-	// What is status, exit_code, stdout, stderr, displays, or files/ and a file's name.
+	// What is status, exit_code, stdout, stderr, displays, outputs, or files/ and a file's name.
 	What string `json:"what"`
 	// Recorded and Replayed hold a text from the first line that differs, or a file's digest. They are empty for what is absent.
 	Recorded string `json:"recorded"`

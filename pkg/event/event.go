@@ -23,6 +23,7 @@ const (
 	TaskFinished  = Prefix + "task.finished"  // Finding
 	CodeStarted   = Prefix + "code.started"   // Start
 	CodeOutput    = Prefix + "code.output"    // Output
+	CodeShown     = Prefix + "code.shown"     // Shown
 	AnswerStarted = Prefix + "answer.started" // no fields: drop any draft text received so far
 	AnswerDelta   = Prefix + "answer.delta"   // Delta
 	CriticDecided = Prefix + "critic.decided" // Verdict

@@ -39,3 +39,9 @@ type CellOutput struct {
 	ErrorValue string   `json:"evalue,omitempty"`
 	Traceback  []string `json:"traceback,omitempty"`
 }
+
+// Shown is a display or a value, sent while the code runs. The result's Outputs has them all again, in the same order.
+type Shown struct {
+	ExecutionID string     `json:"execution_id"`
+	Output      CellOutput `json:"output"`
+}

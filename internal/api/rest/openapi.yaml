@@ -80,8 +80,8 @@ paths:
       summary: Follow a run as server-sent events
       description: >-
         Each event is named by its type without dev.sandchain., such as plan.made, task.started, tool.called,
-        tool.answered, code.started, code.output, code.completed, task.finished, answer.started, answer.delta
-        and critic.decided. The terminal event ends the stream. Ignore names that you do not know.
+        tool.answered, code.started, code.output, code.shown, code.completed, task.finished, answer.started,
+        answer.delta and critic.decided. The terminal event ends the stream. Ignore names that you do not know.
       security: &keyOrToken [{key: []}, {token: []}]
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this event, schema: {type: integer}}
@@ -688,6 +688,7 @@ components:
         context: {type: string, description: "Names one of the workspace's interpreters for the language. Contexts share files, and no variables"}
         env: {type: object, maxProperties: 256, additionalProperties: {type: string}, description: Environment variables for this execution alone}
         image: {type: string, description: "One of the server's images. A workspace keeps it; changing it keeps the files and loses the variables"}
+        notebook: {type: boolean, description: "Gives the result outputs, where values, pictures and the uncaught error then go"}
         memory_mb: {type: integer, description: "The limit on memory, in MiB, from 128 to the operator's maximum. A workspace keeps it"}
     Ending:
       description: The data of code.completed, chat.answered or chat.failed
@@ -723,6 +724,22 @@ components:
           type: array
           description: Rich forms of values, such as a table's HTML. Never trust them.
           items: {type: object, properties: {media_type: {type: string}, text: {type: string}}}
+        outputs:
+          type: array
+          description: With notebook, all that the code printed, showed and raised, in order. Never trust them.
+          items:
+            type: object
+            required: [output_type]
+            properties:
+              output_type: {type: string, enum: [stream, display_data, execute_result, error]}
+              name: {type: string, enum: [stdout, stderr]}
+              text: {type: string}
+              data: {type: object, description: "A value's forms, by media type"}
+              metadata: {type: object}
+              ename: {type: string}
+              evalue: {type: string}
+              traceback: {type: array, items: {type: string}}
+        execution_count: {type: integer, description: "With notebook, the number of this execution in its interpreter"}
         connections:
           type: array
           items:
@@ -862,7 +879,7 @@ components:
             type: object
             required: [what, recorded, replayed]
             properties:
-              what: {type: string, description: "status, exit_code, stdout, stderr, displays, or files/NAME"}
+              what: {type: string, description: "status, exit_code, stdout, stderr, displays, outputs, or files/NAME"}
               recorded: {type: string, description: "A text from where it first differs, or a file's digest"}
               replayed: {type: string}
         image_differs: {type: boolean}

@@ -135,6 +135,7 @@ func TestHostileReplies(t *testing.T) {
 			return forever(func(int) error { return f.Send(wire.KindDisplay, []byte("text/html\x00")) })
 		}},
 		{"a script as a display", "display of type", func(f fake) error { return f.Send(wire.KindDisplay, []byte("text/javascript\x00x")) }},
+		{"an output that was not asked for", "out of place", func(f fake) error { return f.Send(wire.KindOutput, []byte("{")) }},
 		{"a name that climbs", `".."`, func(f fake) error { return f.file("a/../../b", 1) }},
 		{"an absolute name", "slash", func(f fake) error { return f.file("/etc/x", 1) }},
 		{"the record", "history", func(f fake) error { return f.file("history/e1.py", 1) }},

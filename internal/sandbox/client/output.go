@@ -80,17 +80,23 @@ func (t *outputBuffer) finish() (text string, cut bool) {
 	if len(t.text) <= t.limit {
 		return string(t.text), false
 	}
-	mark := cutMark
-	if t.limit < 4*len(mark) {
-		mark = ""
-	}
-	half := (t.limit - len(mark)) / 2
+	half := t.keptAtEachEnd()
 	tail := t.text[len(t.text)-half:]
 	for len(tail) > 0 && !utf8.RuneStart(tail[0]) {
 		tail = tail[1:]
 	}
-	return string(t.text[:runeBoundary(t.text, half)]) + mark + string(tail), true
+	return string(t.text[:runeBoundary(t.text, half)]) + t.mark() + string(tail), true
 }
+
+// mark is what stands for the middle of a text that was cut.
+func (t *outputBuffer) mark() string {
+	if t.limit < 4*len(cutMark) {
+		return ""
+	}
+	return cutMark
+}
+
+func (t *outputBuffer) keptAtEachEnd() int { return (t.limit - len(t.mark())) / 2 }
 
 // runeBoundary returns the length of the longest start of text that has at most n bytes and splits no character.
 func runeBoundary(text []byte, n int) int {

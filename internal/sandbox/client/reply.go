@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -33,6 +34,7 @@ type reply struct {
 
 	stdout, stderr *outputBuffer
 	stdin          *outputBuffer // set only for a process, which has no files or displays
+	notebook       *notebook     // set only if the execution asks for one
 	quota          *wire.FileQuota
 	named          map[string]bool
 	displayBytes   int
@@ -44,17 +46,24 @@ type reply struct {
 }
 
 func newReply(ctx context.Context, conn *wire.Conn, limits sandbox.Limits, e sandbox.Execution, d *deadline) *reply {
-	return &reply{
+	r := &reply{
 		ctx: ctx, conn: conn, limits: limits, execution: e, deadline: d,
 		stdout: newOutputBuffer("stdout", limits.OutputBytes, e.Output),
 		stderr: newOutputBuffer("stderr", limits.OutputBytes, e.Output),
 	}
+	if e.Notebook {
+		r.notebook = &notebook{stdout: r.stdout, stderr: r.stderr, live: e.Show}
+	}
+	return r
 }
 
-// close ends all use of the execution's Output, even if read is still going.
+// close ends all use of the execution's Output and Show, even if read is still going.
 func (r *reply) close() {
 	r.stdout.mute()
 	r.stderr.mute()
+	if r.notebook != nil {
+		r.notebook.mute()
+	}
 }
 
 func (r *reply) read() error {
@@ -78,6 +87,11 @@ func (r *reply) read() error {
 			err = r.stdin.add(frame.Data)
 		case wire.KindDisplay:
 			err = r.display(frame.Data)
+		case wire.KindOutput:
+			if r.notebook == nil {
+				return unexpected(frame)
+			}
+			err = r.notebook.add(frame.Data)
 		case wire.KindRemoved:
 			err = r.removed(string(frame.Data))
 		case wire.KindFile:
@@ -150,6 +164,9 @@ func (r *reply) result(frame wire.Frame) error {
 	}
 	o.Stdout, cutOut = r.stdout.finish()
 	o.Stderr, cutErr = r.stderr.finish()
+	if r.notebook != nil {
+		o.Outputs, o.ExecutionCount = r.notebook.finish(o.Stdout, o.Stderr), min(max(result.ExecutionCount, 0), math.MaxInt32)
+	}
 	if o.Truncated = cutIn || cutOut || cutErr; o.Truncated {
 		o.Reason = strings.TrimSpace(fmt.Sprintf("%s The output passed the limit of %s, so only its start and end were kept.",
 			o.Reason, wire.Size(int64(r.limits.OutputBytes))))

@@ -30,7 +30,7 @@ func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome,
 	request := wire.Run{ID: e.ID, Code: e.Code, Meta: e.Meta, Timeout: e.Timeout, Network: e.Dial != nil}
 	request.Language, request.Context, request.Env = e.Language, e.Context, e.Env
 	request.MemoryBytes, request.Seed, request.Authority = e.MemoryBytes, e.Seed, e.Authority
-	request.Reseed = e.Reseed
+	request.Reseed, request.Notebook = e.Reseed, e.Notebook
 	defer c.serveTunnels(context.WithoutCancel(ctx), e.ID, e.Dial)()
 	return c.await(ctx, e, false, func() error { return c.conn.SendJSON(wire.KindRun, request) })
 }

@@ -45,6 +45,7 @@ const (
 	KindStderr    Kind = 'e' // bytes
 	KindStdin     Kind = 'i' // bytes
 	KindDisplay   Kind = 'd' // a media type, a NUL, the text
+	KindOutput    Kind = 'u' // a piece of a line of JSON: an event.CellOutput that is no stream
 	KindRemoved   Kind = 'x' // a file's name
 	KindFile      Kind = 'f' // sandbox.File with no digest, then its body
 	KindTouched   Kind = 't' // sandbox.File with no size or digest
@@ -113,6 +114,7 @@ type Run struct {
 	Env               map[string]string `json:",omitempty"`
 	Seed              string            `json:",omitempty"`
 	Reseed            bool              `json:",omitempty"`
+	Notebook          bool              `json:",omitempty"`
 	Authority         []byte            `json:",omitempty"`
 	// MemoryBytes, if set, takes the place of the limit in Hello until the next Run.
 	MemoryBytes int64
@@ -128,6 +130,8 @@ type Result struct {
 	Fresh    bool
 	Reseeded bool `json:",omitempty"`
 	Duration time.Duration
+	// ExecutionCount is as in event.Result.
+	ExecutionCount int `json:",omitempty"`
 }
 
 // TailBytes is how much of a stream's end the runner sends after the first limit bytes of it.

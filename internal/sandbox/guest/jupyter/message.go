@@ -25,6 +25,7 @@ type Message struct {
 	Text string `json:"text"`
 	// Data holds a value's forms by media type, in an "execute_result", a "display_data" or an "update_display_data".
 	Data      map[string]json.RawMessage `json:"data"`
+	Metadata  json.RawMessage            `json:"metadata"`
 	Transient struct {
 		DisplayID string `json:"display_id"`
 	} `json:"transient"`

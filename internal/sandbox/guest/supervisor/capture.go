@@ -43,19 +43,31 @@ func (c *capture) finish(fallback string) {
 }
 
 // replay sends all that has been kept so far.
-func (c *capture) replay(conn *wire.Conn) error {
+func (c *capture) replay(conn *wire.Conn) error { return c.replayFrom(conn, 0) }
+
+// sentBytes is how much the host has been sent before the tail.
+func (c *capture) sentBytes() int {
 	c.mu.Lock()
-	head, tail := c.head, slices.Clone(c.tail[max(0, len(c.tail)-wire.TailBytes(c.limit)):])
+	defer c.mu.Unlock()
+	return len(c.head)
+}
+
+// replayFrom is replay with the first bytes left out, up to sentBytes of them.
+func (c *capture) replayFrom(conn *wire.Conn, offset int) error {
+	c.mu.Lock()
+	head, tail := c.head[offset:], slices.Clone(c.tail[max(0, len(c.tail)-wire.TailBytes(c.limit)):])
 	c.mu.Unlock()
 	return errors.Join(c.send(conn, head), c.send(conn, tail))
 }
 
-func (c *capture) send(conn *wire.Conn, data []byte) error {
+func (c *capture) send(conn *wire.Conn, data []byte) error { return sendChunks(conn, c.kind, data) }
+
+func sendChunks(conn *wire.Conn, kind wire.Kind, data []byte) error {
 	if conn == nil {
 		return nil
 	}
 	for chunk := range slices.Chunk(data, wire.ChunkBytes) {
-		if err := conn.Send(c.kind, chunk); err != nil {
+		if err := conn.Send(kind, chunk); err != nil {
 			return err
 		}
 	}

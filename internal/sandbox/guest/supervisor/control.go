@@ -20,7 +20,7 @@ const (
 )
 
 // control is the socket to a kernel of our own, for Python or bash, which finds it at descriptor 3. The kernel answers
-// each request with a kernelReply, as a line of JSON.
+// each request with a kernelReply, as a line of JSON. Before that it may send outputs, and waits for an empty line after each.
 type control struct {
 	kernel *kernel
 	socket net.Conn
@@ -54,11 +54,21 @@ func (c control) listen() {
 	lines := bufio.NewScanner(c.socket)
 	lines.Buffer(nil, maxKernelLine)
 	for lines.Scan() {
-		var reply kernelReply
-		if json.Unmarshal(lines.Bytes(), &reply) != nil {
+		var line struct {
+			kernelReply
+			Output *json.RawMessage `json:"output"`
+		}
+		if err := json.Unmarshal(lines.Bytes(), &line); err != nil {
 			break
 		}
-		c.kernel.deliver(reply)
+		if line.Output == nil {
+			c.kernel.deliver(line.kernelReply)
+			continue
+		}
+		var output cellOutput
+		_ = json.Unmarshal(*line.Output, &output) // Code may display anything. What cannot be read is left out.
+		c.kernel.show(output)
+		_, _ = c.socket.Write([]byte("\n"))
 	}
 	if lines.Err() != nil || len(lines.Bytes()) > 0 {
 		c.kernel.signal(unix.SIGKILL) // The code wrote on the control socket; nothing more on it can be trusted.

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,6 +29,7 @@ type execution struct {
 	done      chan struct{} // closed once the fields below are final
 
 	stdout, stderr *capture
+	notebook       *notebook // nil unless the request asks for one
 	displays       []event.Display
 	changes        changes
 	result         wire.Result
@@ -47,6 +49,9 @@ func newExecution(s *Supervisor, request wire.Run) *execution {
 
 func (e *execution) run(conn *wire.Conn) {
 	e.stdout.conn, e.stderr.conn = conn, conn
+	if e.request.Notebook {
+		e.notebook = &notebook{conn: conn, stdout: e.stdout, stderr: e.stderr}
+	}
 	reply, err := e.execute()
 	if errors.Is(err, errCancelled) {
 		e.recordStop(cancellation)
@@ -57,6 +62,10 @@ func (e *execution) run(conn *wire.Conn) {
 	e.stdout.finish(reply.Fallback)
 	e.stderr.finish("")
 	e.keepDisplays(reply.Displays)
+	if e.notebook != nil && e.notebook.finish() {
+		e.note(wire.LimitOutput, fmt.Sprintf("Some outputs were left out: they were malformed, or past the limit of %d outputs and %s.",
+			wire.MaxOutputs, wire.Size(wire.MaxOutputBytes)))
+	}
 	e.collectFiles(reply.Limit == wire.LimitDisk)
 	close(e.done)
 	_ = e.report(conn) // A host that missed it will Recall.
@@ -83,12 +92,18 @@ func (e *execution) execute() (kernelReply, error) {
 	}
 	k.attach(e.stdout, e.stderr)
 	defer k.detach()
+	k.notebook.Store(e.notebook)
+	defer k.notebook.Store(nil)
 	m := newMonitor(e, k)
 	e.result.Reseeded = k.used && (k.forked || e.request.Reseed)
 	if err := k.run(e, path); err != nil {
 		return kernelReply{}, err
 	}
 	e.result.Fresh, k.used, k.forked = !k.used, true, false
+	if e.notebook != nil {
+		k.cells++
+		e.result.ExecutionCount = k.cells
+	}
 	return m.wait(), nil
 }
 
@@ -137,7 +152,7 @@ func (e *execution) collectFiles(sawNoSpace bool) {
 // replay sends the whole outcome again, to a host that has reconnected.
 func (e *execution) replay(conn *wire.Conn) {
 	<-e.done
-	if e.stdout.replay(conn) == nil && e.stderr.replay(conn) == nil {
+	if cmp.Or(e.notebook, &notebook{stdout: e.stdout, stderr: e.stderr}).replay(conn) == nil {
 		_ = e.report(conn)
 	}
 }

@@ -28,7 +28,7 @@ var (
 )
 
 // jupyterOutput turns what a Jupyter kernel publishes into what Python's kernel gives: text and errors are printed,
-// a picture becomes the file figure-N, and other forms of a value become displays.
+// a picture becomes the file figure-N, and other forms of a value become displays. In notebook form they stay as they are.
 type jupyterOutput struct {
 	kernel    *kernel
 	workspace string
@@ -80,8 +80,19 @@ func (o *jupyterOutput) add(m jupyter.Message) {
 	case m.Type == "error":
 		o.printError(m)
 	case m.Type == "execute_result", m.Type == "display_data", m.Type == "update_display_data":
-		o.show(m)
+		if len(m.Data) > 0 && !o.kernel.show(asCellOutput(m)) {
+			o.show(m)
+		}
 	}
+}
+
+func asCellOutput(m jupyter.Message) cellOutput {
+	var text string
+	if json.Unmarshal(m.Data["text/plain"], &text) == nil && colours.MatchString(text) {
+		m.Data["text/plain"], _ = json.Marshal(colours.ReplaceAllString(text, ""))
+	}
+	kind, update := strings.CutPrefix(m.Type, "update_")
+	return cellOutput{event.CellOutput{Type: kind, Data: m.Data, Metadata: m.Metadata}, m.Transient.DisplayID, update}
 }
 
 func (o *jupyterOutput) printError(m jupyter.Message) {
@@ -90,7 +101,11 @@ func (o *jupyterOutput) printError(m jupyter.Message) {
 	if first, _, _ := strings.Cut(m.ErrorValue, "\n"); text == "" || !strings.Contains(text, first) {
 		text = fmt.Sprintf("%s: %s\n%s", cmp.Or(m.ErrorName, "Error"), m.ErrorValue, text)
 	}
-	o.kernel.stderr.print(strings.TrimRight(text, "\n") + "\n")
+	text = strings.TrimRight(text, "\n")
+	failure := event.CellOutput{Type: event.OutputError, ErrorName: cmp.Or(m.ErrorName, "Error"), ErrorValue: m.ErrorValue, Traceback: strings.Split(text, "\n")}
+	if !o.kernel.show(cellOutput{CellOutput: failure}) {
+		o.kernel.stderr.print(text + "\n")
+	}
 }
 
 func (o *jupyterOutput) show(m jupyter.Message) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -53,6 +54,9 @@ type kernel struct {
 	status         syscall.WaitStatus // set once dead is closed
 	used           bool               // it has run code
 	forked         bool               // it has run none since its sandbox was copied from another
+	// notebook is set while it runs code that asked for notebook form, and cells counts such executions.
+	notebook atomic.Pointer[notebook]
+	cells    int
 }
 
 // spawnKernel starts a program in the working folder. The files follow its standard streams, from descriptor 3.
@@ -124,6 +128,17 @@ func (k *kernel) detach() {
 func (k *kernel) rest() {
 	k.stdout.rest()
 	k.stderr.rest()
+}
+
+// show adds an output to the notebook, after all that has been printed. It reports whether there is a notebook.
+func (k *kernel) show(o cellOutput) bool {
+	n := k.notebook.Load()
+	if n != nil {
+		k.stdout.print("")
+		k.stderr.print("")
+		n.add(o)
+	}
+	return n != nil
 }
 
 func (k *kernel) deliver(reply kernelReply) {

@@ -23,6 +23,8 @@ type pythonRequest struct {
 	Proxy   string            `json:"proxy,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Seed    string            `json:"seed,omitempty"`
+	// Notebook has Python send each output as it comes, before its reply.
+	Notebook bool `json:"notebook,omitempty"`
 }
 
 // python drives the program in the folder kernel, which runs code in IPython's shell.
@@ -39,6 +41,7 @@ func startPython(l *launcher, arguments ...string) (python, error) {
 
 func (p python) run(e *execution, path string) error {
 	request := pythonRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL, Env: e.request.Env}
+	request.Notebook = e.request.Notebook
 	if !p.kernel.used || e.result.Reseeded { // At any other time, a seed would undo one that the code has set.
 		request.Seed = e.request.Seed
 	}

@@ -27,7 +27,7 @@ class Channel:
 
     def receive(self) -> Message:
         line = b""
-        while not line.endswith(b"\n"):
+        while not line.endswith(b"\n") or line.isspace():  # An answer to send_and_wait may have been left unread.
             data = self._socket.recv(4096)
             if not data:
                 raise EOFError
@@ -37,3 +37,8 @@ class Channel:
 
     def send(self, message: Message) -> None:
         self._socket.sendall(_encode(message).encode() + b"\n")
+
+    def send_and_wait(self, line: str) -> None:
+        """Send a line that is no reply, and wait for the empty line which says that the supervisor has taken it."""
+        self._socket.sendall(line.encode() + b"\n")
+        self._socket.recv(1)

@@ -13,9 +13,8 @@ from typing import Any
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 
+from .notebook import Forms, Notebook
 from .pictures import Pictures
-
-Forms = dict[str, Any]
 
 _PICTURES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/svg+xml": "svg"}
 _TEXTS = ("text/html", "text/markdown", "text/latex", "application/json")
@@ -60,6 +59,7 @@ class Publisher(DisplayPublisher):
     """Collects one execution's displays. An update replaces the display that it names."""
 
     pictures: Pictures
+    notebook: Notebook
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -69,7 +69,13 @@ class Publisher(DisplayPublisher):
         shown, self._shown = self._shown, []
         return [{"media_type": media_type, "text": text} for _, media_type, text in shown]
 
-    def publish(self, data: Forms, *_args: object, transient: Any = None, update: bool = False, **_kwargs: Any) -> None:
+    def publish(
+        self, data: Forms, metadata: Any = None, *_args: object, transient: Any = None, update: bool = False, **_: Any
+    ) -> None:
+        name = (transient or {}).get("display_id")
+        if self.notebook.active:
+            self.notebook.display(data, metadata, name, update=update)
+            return
         rich = {
             media_type: form if isinstance(form, str) else json.dumps(form, default=str, ensure_ascii=False)
             for media_type, form in data.items()
@@ -82,7 +88,6 @@ class Publisher(DisplayPublisher):
             if isinstance(body, str):
                 body = body.encode() if picture == "image/svg+xml" else b64decode(body)
             self.pictures.save(body, _PICTURES[picture])
-        name = (transient or {}).get("display_id")
         at = next((i for i, shown in enumerate(self._shown) if update and shown[0] == name), len(self._shown))
         self._shown = [shown for shown in self._shown if not (update and shown[0] == name)]
         if len(self._shown) < _MAX_DISPLAYS and sum(len(shown[2]) for shown in self._shown) < _MAX_CHARACTERS:
@@ -103,7 +108,11 @@ class ValueHook(DisplayHook):
         pass
 
     def write_format_data(self, format_dict: Forms, md_dict: Forms | None = None) -> None:
-        self.shell.display_pub.publish(format_dict)
+        publisher = self.shell.display_pub
+        if (notebook := getattr(publisher, "notebook", None)) and notebook.active:  # %%capture has its own publisher.
+            notebook.value(format_dict, md_dict)
+        else:
+            publisher.publish(format_dict)
 
     def log_output(self, format_dict: Forms) -> None:
         """Keep no copy of what was shown."""

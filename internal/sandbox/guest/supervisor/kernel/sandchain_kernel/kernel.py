@@ -22,7 +22,7 @@ def main() -> NoReturn:
     channel = Channel()
     sys.path_importer_cache.pop(sys.path.pop(0), None)
     close(_ARCHIVE_FD)
-    session = Session(environ["PWD"])
+    session = Session(environ["PWD"], channel)
     session.warm_up()
     preloader = Preloader(libraries="preload" in sys.argv)
     reply: Message = {}

@@ -1,4 +1,4 @@
-"""Saves figures and images in the working folder, as figure-N.png."""
+"""Saves figures and images in the working folder, as figure-N.png, or gives them to a notebook that is active."""
 
 import os
 import re
@@ -8,6 +8,8 @@ from functools import wraps
 from io import BytesIO
 from os import listdir
 from typing import Any
+
+from .notebook import Notebook
 
 _NUMBERED = re.compile(r"figure-(\d{1,9})\.\w+")
 _SAVED = "_sandchain_saved"
@@ -28,6 +30,8 @@ def render(figure: Any) -> bytes:
 
 class Pictures:
     """An execution saves each state of a figure once, by the code or by us. No earlier picture is overwritten."""
+
+    notebook: Notebook
 
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
@@ -51,7 +55,7 @@ class Pictures:
     def show_figure(self, figure: Any) -> None:
         drawn_on = any((figure.axes, figure.texts, figure.images, figure.artists, figure.lines, figure.patches))
         if drawn_on and (figure.stale or getattr(figure, _SAVED, None) != self._execution):
-            self.save(render(figure), "png")
+            self._show(render(figure), figure)
             self._mark_saved(figure)
 
     def show_image(self, image: Any) -> None:
@@ -60,7 +64,13 @@ class Pictures:
             image.save(out, "PNG")
         except OSError:  # PNG has no such colour mode.
             image.convert("RGB").save(out, "PNG")
-        self.save(out.getvalue(), "png")
+        self._show(out.getvalue(), image)
+
+    def _show(self, png: bytes, source: Any) -> None:
+        if self.notebook.active:
+            self.notebook.picture(png, source)
+        else:
+            self.save(png, "png")
 
     def show_open(self) -> None:
         """Save and close every open figure."""
@@ -92,6 +102,8 @@ class Pictures:
         @wraps(savefig)
         def save_and_note(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> None:
             savefig(figure, fname, *args, **kwargs)
+            if self.notebook.active:  # A notebook shows a figure even if the code has saved it.
+                return
             with suppress(TypeError, ValueError):
                 name: Any = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
                 path = os.path.realpath(name)

@@ -3,7 +3,7 @@
 import builtins
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.util import decode_source
 from io import FileIO
 from os import _exit, chdir, environ, getcwd, getpid
@@ -13,7 +13,7 @@ from types import ModuleType
 
 from . import errors, libraries
 from .background import BackgroundWork
-from .channel import Message
+from .channel import Channel, Message
 from .commands import Commands
 from .display import brief
 from .eventloop import EventLoop
@@ -23,6 +23,7 @@ from .interrupts import Interrupts
 from .mappings import Mappings
 from .modules import extend_path
 from .network import Network
+from .notebook import Notebook
 from .pictures import Pictures
 from .seeds import Seeds
 from .shell import Shell
@@ -37,7 +38,7 @@ _WAITING_SHARE = 0.8
 class Session:
     """Variables and the current folder last from one execution to the next. Streams, signals and builtins do not."""
 
-    def __init__(self, workspace: str) -> None:
+    def __init__(self, workspace: str, channel: Channel) -> None:
         self._workspace = workspace
         self._pid = getpid()
         self._reply: Message = {}
@@ -52,6 +53,8 @@ class Session:
         self._shell = self._start_shell()
         self._publisher = self._shell.display_pub
         self._publisher.pictures = self._pictures
+        self._notebook = Notebook(channel, self._shell, lambda: self._streams.flush({}))
+        self._publisher.notebook = self._pictures.notebook = self._notebook
         self._classes = ClassFiles(self._shell.user_ns)
         self._builtins = dict(vars(builtins))
         self._restore_builtins = vars(builtins).update
@@ -102,7 +105,7 @@ class Session:
         if "seed" in request:
             with suppress(Exception):  # An image may have any version of NumPy.
                 self.seeds.set(request["seed"])
-        with temporarily(request.get("env", {})):
+        with temporarily(request.get("env", {})), self._notebook.collecting() if "notebook" in request else nullcontext():
             if not self._interrupts.fired:
                 self._interrupts.arm()
                 self._attempt(lambda: self._execute(path))
@@ -156,7 +159,9 @@ class Session:
             source = decode_source(file.readall())
         self._classes.begin(source, path)
         self._shell.run_source(source, path)
-        if not self._streams.printed and getpid() == self._pid and (value := self._shell.assigned_value()) is not None:
+        if self._notebook.active or self._streams.printed or getpid() != self._pid:
+            return
+        if (value := self._shell.assigned_value()) is not None:
             self._reply["fallback"] = brief(value)
 
     def _finish(self, deadline: float) -> None:
@@ -188,4 +193,7 @@ class Session:
         else:
             self._reply.update(exit_code=130 if self._interrupts.fired else 1, limit=errors.limit_of(error))
             text = errors.describe(error) + self._network.explain(error)
-        self._streams.write_error(text)
+        if not self._notebook.active:
+            self._streams.write_error(text)
+        elif self._reply["exit_code"]:
+            self._notebook.error(error, text or f"SystemExit: {self._reply['exit_code']}")
