@@ -52,7 +52,7 @@ dist: build ## Pack the server, its runtime and the manual in dist/, to run wher
 		bin/sandchain bin/runtime docs README.md LICENSE .env.example
 	cd dist && mv unfinished "$(NAME).tar.gz" && sha256sum "$(NAME).tar.gz" > "$(NAME).tar.gz.sha256"
 
-test: packages runtime runner postgres bin/clients/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
+test: packages runtime runner postgres bin/clients/installed bin/e2b/installed bin/kustomize bin/operator/kustomization.yaml ## Run the tests, in real sandboxes
 	go test -timeout 25m -vet off ./...
 
 packages: ## Install the system packages that the tests need and this machine lacks
@@ -73,6 +73,18 @@ bin/postgres/bin/postgres:
 bin/clients/installed: test/clients/requirements.txt
 	python3 -m venv --clear bin/clients
 	bin/clients/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+# E2B's SDKs, which test/e2b runs against a server. The one for JavaScript needs a newer Node than Debian has.
+bin/e2b/installed: test/e2b/requirements.txt test/e2b/requirements-old.txt test/e2b/package-lock.json
+	rm -rf bin/e2b
+	python3 -m venv bin/e2b/new
+	python3 -m venv bin/e2b/old
+	bin/e2b/new/bin/pip install --quiet --disable-pip-version-check --requirement test/e2b/requirements.txt
+	bin/e2b/old/bin/pip install --quiet --disable-pip-version-check --requirement test/e2b/requirements-old.txt
+	micromamba create --yes --quiet --prefix "$(CURDIR)/bin/e2b/node" --override-channels --channel conda-forge 'nodejs=24'
+	cp test/e2b/package.json test/e2b/package-lock.json bin/e2b
+	PATH="$(CURDIR)/bin/e2b/node/bin:$$PATH" npm ci --silent --no-audit --no-fund --ignore-scripts --prefix bin/e2b
 	touch $@
 
 lint: ## Run the linters

@@ -82,7 +82,7 @@ smoke: bin/kubectl client ## Run Python in the deployment, through the gateway a
 logs: bin/kubectl ## Follow the logs of the roles that are up
 	$(KUBECTL) logs --selector app.kubernetes.io/part-of=agentic-chain,app.kubernetes.io/component --all-containers --prefix --follow --max-log-requests 60
 
-e2e: bin/kubectl client ## Test the deployment in the cluster that KUBECONFIG names
+e2e: bin/kubectl bin/e2b/installed client ## Test the deployment in the cluster that KUBECONFIG names
 	go test -tags nomsgpack,e2e -count 1 -timeout 60m -v ./test/e2e $(E2E_FLAGS)
 
 clean-all: ## Delete the kind cluster, with all its data, and what was built

@@ -84,10 +84,15 @@ print(time.perf_counter() - began)`, code)).Stdout)
 }
 
 // jupyter starts a kernel on the host, and returns a function that measures code in it. That is timed in its client.
-func jupyter(b *testing.B) func(code string) measurement {
+func jupyter(b *testing.B, args ...string) func(code string) measurement {
 	script, _ := filepath.Abs("jupyter.py")
-	cmd := python(b, b.TempDir(), script)
+	cmd := python(b, b.TempDir(), append([]string{script}, args...)...)
 	cmd.Env = append(cmd.Env, "PYTHONDONTWRITEBYTECODE=1", "PYTHONPATH="+filepath.Join(runsctest.RuntimeDir(b), "../jupyter"))
+	return timedBy(b, cmd)
+}
+
+// timedBy starts a client that reads code, as lines of JSON, and prints the seconds that each took.
+func timedBy(b *testing.B, cmd *exec.Cmd) func(code string) measurement {
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {

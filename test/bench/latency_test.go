@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +37,14 @@ func BenchmarkFreshSandbox(b *testing.B) {
 func BenchmarkWorkspace(b *testing.B) {
 	times := interleave(60, ours(b, serve(b), "w", printWork), jupyter(b)(printWork))
 	faster("Next in a workspace: `print`", times[0], inJupyter, times[1], 1)
+}
+
+func BenchmarkE2B(b *testing.B) {
+	script, _ := filepath.Abs("e2b_client.py")
+	sdk := servertest.E2B(b, serve(b).URL, "e2b_00", "new/bin/python", script)
+	sdk.Stderr = os.Stderr
+	times := interleave(20, timedBy(b, sdk)(printWork), jupyter(b, "new")(printWork))
+	faster("E2B's Python SDK: `Sandbox.create()`, and `print`", times[0], "new "+inJupyter, times[1], 10)
 }
 
 func BenchmarkEmptyPool(b *testing.B) {

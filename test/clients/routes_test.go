@@ -168,6 +168,9 @@ func strictRoutes(document *openapi3.T) (routes []*routers.Route) {
 	for _, path := range paths {
 		item := document.Paths.Value(path)
 		for method, operation := range item.Operations() {
+			if slices.Contains(operation.Tags, "e2b") {
+				continue // These have credentials of their own. test/e2b tries each with none, and as another tenant.
+			}
 			routes = append(routes, &routers.Route{Spec: document, Path: path, PathItem: item, Method: method, Operation: operation})
 			for _, response := range operation.Responses.Map() {
 				for _, content := range response.Value.Content {

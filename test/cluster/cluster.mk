@@ -24,7 +24,7 @@ cluster-upgrade: cluster-down cluster-start bin/kustomize ## Start it afresh wit
 cluster-load: ## Run make load in it, from zero through a burst and back
 	$(INSIDE) $(MAKE) load LOAD_FLAGS='-cluster -rate 1 -duration 1m -wait 10m -after 2m $(LOAD_FLAGS)'
 
-cluster-e2e: ## Run make e2e in it, on its fast node
+cluster-e2e: bin/e2b/installed ## Run make e2e in it, on its fast node
 	$(INSIDE) $(MAKE) e2e
 
 cluster-guest: ## Add a real kubelet to it, in QEMU, and test that

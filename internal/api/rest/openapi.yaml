@@ -622,6 +622,46 @@ paths:
       summary: This document
       security: []
       responses: {"200": {description: The document, content: *object}}
+  # E2B's protocols, whose messages are E2B's to define. docs/e2b.md says what is served.
+  /sandboxes:
+    post: &e2b {tags: [e2b], summary: "Part of E2B's control API", security: [{e2bKey: []}], responses: &e2bReply {default: {description: "As E2B's SDKs expect"}}}
+  /v2/sandboxes: {get: *e2b, post: *e2b}
+  /sandboxes/{sandbox}:
+    parameters: [&e2bSandbox {name: sandbox, in: path, required: true, schema: {type: string}}]
+    get: *e2b
+    delete: *e2b
+  /sandboxes/{sandbox}/connect: {parameters: [*e2bSandbox], post: *e2b}
+  /v2/sandboxes/{sandbox}/connect: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/metrics: {parameters: [*e2bSandbox], get: *e2b}
+  /sandboxes/{sandbox}/timeout: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/pause: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/fork: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/snapshots: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/network: {parameters: [*e2bSandbox], put: *e2b}
+  /sandboxes/{sandbox}/paused-retention: {parameters: [*e2bSandbox], put: *e2b}
+  /snapshots: {get: *e2b}
+  /templates/{sandbox}: {parameters: [*e2bSandbox], delete: *e2b}
+  /v3/templates:
+    post: &e2bRefused {tags: [e2b], summary: "Refuse a part of E2B's control API that is not served", security: [{e2bKey: []}], responses: {"501": {description: What to do instead}}}
+  /templates/aliases/{alias}:
+    parameters: [&e2bAlias {name: alias, in: path, required: true, schema: {type: string}}]
+    get: *e2bRefused
+  /volumes: {get: *e2bRefused, post: *e2bRefused}
+  /secrets: {get: *e2bRefused, post: *e2bRefused}
+  /health:
+    get: &e2bInside {tags: [e2b], summary: "Use the sandbox that the header E2b-Sandbox-Id names", security: [{e2bToken: []}], responses: *e2bReply}
+  /files: {get: *e2bInside, post: *e2bInside}
+  /process.Process/{method}:
+    parameters: [&e2bMethod {name: method, in: path, required: true, schema: {type: string}}]
+    post: *e2bInside
+  /filesystem.Filesystem/{method}: {parameters: [*e2bMethod], post: *e2bInside}
+  /execute: {post: *e2bInside}
+  /contexts: {get: *e2bInside, post: *e2bInside}
+  /contexts/{context}:
+    parameters: [&e2bContext {name: context, in: path, required: true, schema: {type: string}}]
+    delete: *e2bInside
+  /contexts/{context}/restart: {parameters: [*e2bContext], post: *e2bInside}
+
   /healthz:
     get:
       operationId: getHealth
@@ -643,6 +683,8 @@ paths:
 components:
   securitySchemes:
     key: {type: http, scheme: bearer, description: From sandchain keys create}
+    e2bKey: {type: apiKey, in: header, name: X-API-Key, description: From sandchain keys create --e2b}
+    e2bToken: {type: apiKey, in: header, name: X-Access-Token, description: "From making a sandbox, or connecting to it"}
     token: {type: apiKey, in: query, name: token, description: "From POST /v1/tokens, for one URL"}
   responses:
     Problem:
