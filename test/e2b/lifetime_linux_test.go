@@ -110,7 +110,7 @@ func TestATenantsLimitsHold(t *testing.T) {
 			t.Fatal(out.Stderr)
 		}
 	}
-	limit("--timeout", "1s")
+	limit("--max-timeout", "1s")
 	b.expect(http.StatusOK, "TimeoutError", post, "/execute", `{"code": "import time; time.sleep(1000)"}`)
 	b.expect(http.StatusOK, "time limit", post, "/process.Process/Start", frame(`{"process": {"cmd": "sleep", "args": ["1000"]}}`), stream, "Connect-Timeout-Ms: 1000000")
 	limit("--daily-seconds", "1")

@@ -117,6 +117,9 @@ func (s server) follow(ctx context.Context, c call, process client.Process, send
 			return send(processEvent("data", gin.H{piece.Stream: piece.Data}))
 		})
 		if err == nil {
+			if status := ended.Result.Status; status == event.StatusCancelled || status == event.StatusUnknown {
+				s.abortIfEnded(c)
+			}
 			return sendEnd(*ended.Result, send)
 		}
 		if !errors.Is(err, sandbox.ErrDisconnected) || tries == maxReconnects {

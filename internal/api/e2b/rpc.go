@@ -127,8 +127,9 @@ func streaming[In any](s server, keepalive gin.H, method func(ctx context.Contex
 				out.every = time.Duration(asked) * time.Second
 			}
 			stream.ResponseHeader().Set("X-Accel-Buffering", "no")
+			defer out.close() // A keepalive must not follow an abort.
 			err := method(ctx, c, *request.Msg, out.send)
-			if out.close(); err != nil && out.timer != nil {
+			if err != nil {
 				s.abortIfEnded(c)
 			}
 			return err
