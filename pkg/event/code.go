@@ -39,6 +39,9 @@ const (
 	StatusNotRun  Status = "not_run"
 )
 
+// CutMark stands for the middle of a Stdout or a Stderr that was past the limit.
+const CutMark = "\n[... output cut ...]\n"
+
 // Result is what one execution did.
 type Result struct {
 	ExecutionID string `json:"execution_id"`

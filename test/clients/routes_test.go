@@ -52,7 +52,8 @@ func (e estate) routes(t *testing.T) []*routers.Route {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strictRoutes(document)
+	// Jupyter's routes have their own statuses. The tests in test/jupyter keep their tenants apart.
+	return slices.DeleteFunc(strictRoutes(document), func(r *routers.Route) bool { return strings.HasPrefix(r.Path, "/api/") })
 }
 
 // path returns a route's path for the things that the owner has.

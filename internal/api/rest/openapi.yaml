@@ -603,6 +603,38 @@ paths:
         "415": *notMCP
         default: *problem
 
+  # Jupyter Server's API. It takes a key as Jupyter's token, and has Jupyter's errors.
+  /api/kernelspecs:
+    get:
+      operationId: listKernelSpecs
+      summary: List the kinds of Jupyter kernel, one for each language
+      responses:
+        "200": &jupyterObject {description: As in Jupyter Server, content: *object}
+        default: &jupyterError {description: "A refusal, with a message. A wrong token is 403", content: {application/problem+json: {}}}
+  /api/kernels:
+    get:
+      operationId: listKernels
+      summary: List Jupyter kernels
+      responses: {"200": {description: As in Jupyter Server, content: {application/json: {}}}, default: *jupyterError}
+    post:
+      operationId: startKernel
+      summary: Start a Jupyter kernel, which is a new workspace
+      requestBody: {description: "Optional: name and env", content: *object}
+      responses: {"201": *jupyterObject, default: *jupyterError}
+  /api/kernels/{kernel}:
+    parameters: &kernel [{name: kernel, in: path, required: true, schema: {type: string}}]
+    get: {operationId: getKernel, summary: Read a kernel, responses: {"200": *jupyterObject, default: *jupyterError}}
+    delete: {operationId: deleteKernel, summary: Delete a kernel and its files, responses: {"204": {description: Deleted}, default: *jupyterError}}
+  /api/kernels/{kernel}/interrupt:
+    parameters: *kernel
+    post: {operationId: interruptKernel, summary: Cancel a kernel's cells, responses: {"204": {description: Cancelled}, default: *jupyterError}}
+  /api/kernels/{kernel}/restart:
+    parameters: *kernel
+    post: {operationId: restartKernel, summary: End a kernel's interpreter, responses: {"200": *jupyterObject, default: *jupyterError}}
+  /api/kernels/{kernel}/channels:
+    parameters: *kernel
+    get: {operationId: openChannels, summary: Exchange a kernel's messages, responses: {"101": {description: A WebSocket}, default: *jupyterError}}
+
   /:
     get:
       operationId: getPage

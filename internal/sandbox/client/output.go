@@ -8,9 +8,8 @@ import (
 	"unicode/utf8"
 
 	"sandchain/internal/sandbox/wire"
+	"sandchain/pkg/event"
 )
-
-const cutMark = "\n[... output cut ...]\n"
 
 // outputBuffer turns the bytes of one output stream into valid UTF-8, the same however they were chunked. It
 // passes on the first limit bytes as they come, and keeps no more than limit in the end.
@@ -90,10 +89,10 @@ func (t *outputBuffer) finish() (text string, cut bool) {
 
 // mark is what stands for the middle of a text that was cut.
 func (t *outputBuffer) mark() string {
-	if t.limit < 4*len(cutMark) {
+	if t.limit < 4*len(event.CutMark) {
 		return ""
 	}
-	return cutMark
+	return event.CutMark
 }
 
 func (t *outputBuffer) keptAtEachEnd() int { return (t.limit - len(t.mark())) / 2 }

@@ -72,7 +72,7 @@ var cells = []cell{
 	{code: "def (", want: []string{"error SyntaxError …"}},
 	{code: "sys.exit(3)", want: []string{"error SystemExit (3) SystemExit: 3"}},
 	{code: "sys.exit()"},
-	{code: "{'a': [np.int64(1), float('nan')], 2: None}", want: []string{`execute_result application/json={"a":[1,null],"2":null} text/plain=…`}},
+	{code: "{'a': [np.int64(1), float('nan')], 2: None}", want: []string{`execute_result application/json={"a":[1,null],"2":null} text/plain=… metadata={"application/json":{"derived":true}}`}},
 	{code: "[object]", want: []string{`execute_result text/plain="[object]"`}},
 	{
 		code: "pd.DataFrame({'n': [1, None], 'on': pd.to_datetime(['2024-05-06', None])})",

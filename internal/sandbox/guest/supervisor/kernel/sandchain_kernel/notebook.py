@@ -15,6 +15,7 @@ from .interrupts import postponed
 
 Forms = dict[str, Any]
 
+_JSON = "application/json"
 _TABLE = "application/vnd.sandchain.table+json"
 _CHART = "application/vnd.sandchain.chart+json"
 _MAX_LINE = 8 << 20  # wire.MaxOutputBytes in the supervisor
@@ -68,7 +69,7 @@ def _columns(frame: Any) -> dict[str, list[Any]]:
 def _added_forms(value: Any) -> Forms:
     with suppress(Exception):  # A value that has no such form is shown without it.
         if isinstance(value, (list, dict)) and _is_small_json(value):
-            return {"application/json": value}
+            return {_JSON: value}
         if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame) and value.size <= _MAX_CELLS:
             return _if_small(_TABLE, _columns(value))
     return {}
@@ -102,7 +103,10 @@ class Notebook:
 
         def with_added_forms(value: object, *args: Any, **kwargs: Any) -> tuple[Forms, Forms]:
             data, metadata = usual(value, *args, **kwargs)
-            return data and _added_forms(value) | data, metadata
+            added = _added_forms(value) if data else {}
+            if _JSON in added and _JSON not in data:
+                metadata[_JSON] = {"derived": True}
+            return added | data, metadata
 
         formatter.format, self._pid = with_added_forms, getpid()
         try:
