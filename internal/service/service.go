@@ -131,7 +131,9 @@ func New(cfg Config) *Service {
 }
 
 // OnClosing has end called when the server stops, for a protocol that keeps a connection open between calls. stop undoes that.
-func (s *Service) OnClosing(end func()) (stop func() bool) { return context.AfterFunc(s.cfg.Closing, end) }
+func (s *Service) OnClosing(end func()) (stop func() bool) {
+	return context.AfterFunc(s.cfg.Closing, end)
+}
 
 // Ready returns nil if new work would be accepted, and code could run.
 func (s *Service) Ready(ctx context.Context) error {

@@ -85,7 +85,7 @@ func TestWithNoKeysOnlyThisMachineIsServed(t *testing.T) {
 func TestATenantsLimitsHold(t *testing.T) {
 	s := servertest.Start(t)
 	u := s.Tenant("research")
-	if out := s.Run("tenants", "set", "research", "--timeout", "1s"); out.Code != 0 {
+	if out := s.Run("tenants", "set", "research", "--max-timeout", "1s"); out.Code != 0 {
 		t.Fatal(out.Stderr)
 	}
 	got := u.Connect(u.StartKernel("")).Run(sleep)
