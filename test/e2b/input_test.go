@@ -50,7 +50,7 @@ func TestBadInput(t *testing.T) {
 
 		{200, "invalid_argument", start, frame(`{"process": {}}`), []string{stream}},
 		{200, "invalid_argument", start, frame("not JSON"), []string{stream}},
-		{200, "invalid_argument", start, frame(`{"process": {"cmd": "true"}}`)[:12], []string{stream}},
+		{200, "protocol error", start, frame(`{"process": {"cmd": "true"}}`)[:12], []string{stream}},
 		{200, "resource_exhausted", start, "\x00\x7f\xff\xff\xff" + strings.Repeat("a", 100), []string{stream}},
 		{200, "no folder", start, frame(`{"process": {"cmd": "true", "cwd": "absent"}}`), []string{stream}},
 		{200, "columns", start, frame(`{"process": {"cmd": "true"}, "pty": {}}`), []string{stream}},

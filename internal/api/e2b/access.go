@@ -106,13 +106,16 @@ func (s server) enter(c *gin.Context) error {
 	return nil
 }
 
-// abortIfEnded breaks the connection if the sandbox has been killed or paused. That is how the SDKs learn of it in the
-// middle of a stream: they take any orderly end for the end of the work.
-func (s server) abortIfEnded(c call) {
+// errEnded ends a stream whose sandbox has stopped running.
+var errEnded = service.Unreachable.Errorf("the sandbox was killed or reached its end of life, or was paused, so it was not found among those that are running")
+
+// checkRunning returns errEnded if the sandbox has been killed or paused since enter found it.
+func (s server) checkRunning(c call) error {
 	now, err := s.Timed.Get(context.WithoutCancel(c.Request.Context()), c.caller, c.sandbox)
 	if errors.Is(err, service.ErrTimedGone) || err == nil && now.Paused {
-		panic(http.ErrAbortHandler)
+		return errEnded
 	}
+	return nil
 }
 
 func checkUser(name string) error {

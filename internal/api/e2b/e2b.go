@@ -104,7 +104,8 @@ func decodeJSON(data []byte, into any) error {
 	}
 	err := json.Unmarshal(data, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return service.Invalid.Errorf("the field %.100q cannot be this %s: see E2B's reference for its type", wrong.Field, strings.Fields(wrong.Value)[0])
+		field := strings.ToLower(wrong.Field[:1]) + wrong.Field[1:] // It is the Go field's name, unless that has a tag.
+		return service.Invalid.Errorf("the field %.100q cannot be this %s: see E2B's reference for its type", field, strings.Fields(wrong.Value)[0])
 	}
 	if err != nil {
 		return service.Invalid.Errorf("the body must be a JSON object: %.200v", err)

@@ -64,8 +64,8 @@ func (s server) execute(c call) error {
 		}
 		return out.flush(len(events) == 0)
 	})
-	if err != nil || result.Status != event.StatusOK && result.Status != event.StatusError {
-		s.abortIfEnded(c)
+	if (err != nil || result.Status != event.StatusOK && result.Status != event.StatusError) && s.checkRunning(c) != nil {
+		panic(http.ErrAbortHandler) // The SDKs learn of a kill from a broken connection. They take any orderly end for the cell's own.
 	}
 	if err != nil {
 		out.sendError("SandboxError", api.Explain(c.Context, err).Detail, nil)

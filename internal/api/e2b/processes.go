@@ -117,15 +117,15 @@ func (s server) follow(ctx context.Context, c call, process client.Process, send
 			return send(processEvent("data", gin.H{piece.Stream: piece.Data}))
 		})
 		if err == nil {
-			if status := ended.Result.Status; status == event.StatusCancelled || status == event.StatusUnknown {
-				s.abortIfEnded(c)
+			if status := ended.Result.Status; (status == event.StatusCancelled || status == event.StatusUnknown) && s.checkRunning(c) != nil {
+				return errEnded
 			}
 			return sendEnd(*ended.Result, send)
 		}
-		if !errors.Is(err, sandbox.ErrDisconnected) || tries == maxReconnects {
+		// A sandbox that is still running was only cut off for a moment, as by a fork.
+		if !errors.Is(err, sandbox.ErrDisconnected) || tries == maxReconnects || s.checkRunning(c) != nil {
 			return err
 		}
-		s.abortIfEnded(c) // Otherwise it was only cut off for a moment, as by a fork.
 	}
 }
 

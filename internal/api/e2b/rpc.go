@@ -3,6 +3,7 @@
 package e2b
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -127,12 +128,11 @@ func streaming[In any](s server, keepalive gin.H, method func(ctx context.Contex
 				out.every = time.Duration(asked) * time.Second
 			}
 			stream.ResponseHeader().Set("X-Accel-Buffering", "no")
-			defer out.close() // A keepalive must not follow an abort.
-			err := method(ctx, c, *request.Msg, out.send)
-			if err != nil {
-				s.abortIfEnded(c)
+			defer out.close()
+			if err := method(ctx, c, *request.Msg, out.send); err != nil {
+				return cmp.Or(s.checkRunning(c), err)
 			}
-			return err
+			return nil
 		})
 	}, rpcOptions)
 }
