@@ -10,7 +10,9 @@ ran = []
 
 
 def connect(**options):
-    return JupyterKernelClient(server_url=os.environ["SANDCHAIN_SERVER"], token=os.environ["SANDCHAIN_API_KEY"], **options)
+    return JupyterKernelClient(
+        server_url=os.environ["SANDCHAIN_SERVER"], token=os.environ["SANDCHAIN_API_KEY"], **options
+    )
 
 
 def run(kernel, code):
@@ -32,18 +34,31 @@ with connect() as kernel:
     expect(run(kernel, "x = [6]"), {"status": "ok", "execution_count": 1, "outputs": []})
     expect(
         run(kernel, "x * 2")["outputs"],
-        [{"output_type": "execute_result", "execution_count": 2, "data": {"text/plain": "[6, 6]"}, "metadata": {"application/json": {"derived": True}}}],
+        [
+            {
+                "output_type": "execute_result",
+                "execution_count": 2,
+                "data": {"text/plain": "[6, 6]"},
+                "metadata": {"application/json": {"derived": True}},
+            }
+        ],
     )
 
-    before, plot, after = run(kernel, "import matplotlib.pyplot as plt\nprint(end='a'); plt.plot(x); plt.show(); print(end='b')")["outputs"]
+    drawing = "import matplotlib.pyplot as plt\nprint(end='a'); plt.plot(x); plt.show(); print(end='b')"
+    before, plot, after = run(kernel, drawing)["outputs"]
     expect((before["text"], sorted(plot["data"]), after["text"]), ("a", ["image/png", "text/plain"], "b"))
     expect(b64decode(plot["data"]["image/png"])[:4], b"\x89PNG")
 
     failed = run(kernel, "open('kept', 'w').close(); 1 / 0")
-    expect((failed["status"], failed["execution_count"], [o["ename"] for o in failed["outputs"]]), ("error", 4, ["ZeroDivisionError"]))
+    expect(
+        (failed["status"], failed["execution_count"], [o["ename"] for o in failed["outputs"]]),
+        ("error", 4, ["ZeroDivisionError"]),
+    )
 
     ran.append("print(end='go'); import time; time.sleep(900)")
-    reply = kernel.execute_interactive(ran[-1], timeout=170, output_hook=lambda m: m["msg_type"] == "stream" and kernel.interrupt())
+    reply = kernel.execute_interactive(
+        ran[-1], timeout=170, output_hook=lambda m: m["msg_type"] == "stream" and kernel.interrupt()
+    )
     expect(reply["content"]["ename"], "KeyboardInterrupt")
 
     with connect(kernel_id=kernel.id) as second:

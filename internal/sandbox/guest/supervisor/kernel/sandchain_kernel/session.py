@@ -105,7 +105,8 @@ class Session:
         if "seed" in request:
             with suppress(Exception):  # An image may have any version of NumPy.
                 self.seeds.set(request["seed"])
-        with temporarily(request.get("env", {})), self._notebook.collecting() if "notebook" in request else nullcontext():
+        collecting = self._notebook.collecting() if "notebook" in request else nullcontext()
+        with temporarily(request.get("env", {})), collecting:
             if not self._interrupts.fired:
                 self._interrupts.arm()
                 self._attempt(lambda: self._execute(path))
