@@ -75,6 +75,13 @@ func TestBadInput(t *testing.T) {
 	} {
 		b.expect(test.status, test.says, post, test.path, test.body, test.headers...)
 	}
+	var watcher string
+	for range 64 {
+		watcher = b.expect(http.StatusOK, "watcherId", post, files+"CreateWatcher", `{"path": "."}`)
+	}
+	b.expect(http.StatusTooManyRequests, "64 watchers", post, files+"CreateWatcher", `{"path": "."}`)
+	b.expect(http.StatusOK, "{}", post, files+"RemoveWatcher", watcher)
+	b.expect(http.StatusOK, "watcherId", post, files+"CreateWatcher", `{"path": "."}`)
 	for _, query := range []string{"limit=0", "state=asleep", "order=up", "nextToken=z", "startedAfter=noon", "metadata=a%3D%25zz"} {
 		b.expect(http.StatusBadRequest, `"code":400`, get, "/v2/sandboxes?"+query, "")
 	}

@@ -204,7 +204,7 @@ class InOneSandbox(unittest.TestCase):
         for attempt, error, remedy in [
             (lambda: self.box.commands.run("id", user="root"), e2b.InvalidArgumentException, "no root"),
             (lambda: self.box.files.read("/etc/passwd", user="root"), e2b.InvalidArgumentException, "no root"),
-            (lambda: self.box.files.write("/usr/a", ""), SandboxException, "/tmp"),
+            (lambda: self.box.files.write("/usr/a", ""), SandboxException, "another path"),
             (lambda: Sandbox.create("absent"), SandboxException, "choose one of standard"),
             (lambda: Sandbox.create(network={"allow_out": ["a.test"]}), SandboxException, "allowlist"),
             (lambda: Sandbox.create(volume_mounts={"/a": "b"}), SandboxException, "no volumes"),
@@ -262,7 +262,7 @@ class Lifetimes(unittest.TestCase):
         self.assertFalse(box.kill())
 
     def test_the_network_is_the_allowlist_or_none(self):
-        fetch = f"import urllib.request as r; print(r.urlopen('{os.environ['ALLOWED_URL']}').read().decode())"
+        fetch = f"import urllib.request as r; print(r.build_opener().open('{os.environ['ALLOWED_URL']}').read().decode())"
         box = self.create(allow_internet_access=False)
         self.assertEqual(cell(box, fetch).error.name, "URLError")
         with self.assertRaisesRegex(CommandExitException, "URLError"):
