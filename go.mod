@@ -3,6 +3,7 @@ module sandchain
 go 1.26.0
 
 require (
+	connectrpc.com/connect v1.21.1
 	github.com/PuerkitoBio/goquery v1.14.0
 	github.com/abadojack/whatlanggo v1.0.1
 	github.com/alecthomas/chroma/v2 v2.27.0
@@ -59,8 +60,6 @@ require (
 	sigs.k8s.io/kind v0.33.0
 	sigs.k8s.io/yaml v1.6.0
 )
-
-require connectrpc.com/connect v1.21.1 // indirect
 
 require (
 	github.com/andybalholm/cascadia v1.3.5 // indirect
