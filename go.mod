@@ -3,6 +3,7 @@ module sandchain
 go 1.26.0
 
 require (
+	connectrpc.com/connect v1.21.1
 	github.com/PuerkitoBio/goquery v1.14.0
 	github.com/abadojack/whatlanggo v1.0.1
 	github.com/alecthomas/chroma/v2 v2.27.0

@@ -90,6 +90,7 @@ type Service struct {
 	Keys          *Keys
 	Runs          *Runs
 	Workspaces    *Workspaces
+	Timed         *TimedWorkspaces
 	Contexts      *Contexts
 	Processes     *Processes
 	Paths         *Paths
@@ -116,6 +117,7 @@ func New(cfg Config) *Service {
 		Keys:          keys,
 		Runs:          runs,
 		Workspaces:    workspaces,
+		Timed:         &TimedWorkspaces{workspaces: workspaces, keys: keys},
 		Contexts:      &Contexts{workspaces},
 		Processes:     &Processes{workspaces},
 		Paths:         &Paths{workspaces},
@@ -130,6 +132,11 @@ func New(cfg Config) *Service {
 		Limits:        cfg.Limits,
 		cfg:           cfg,
 	}
+}
+
+// OnClosing has end called when the server stops, for a protocol that keeps a connection open between calls. stop undoes that.
+func (s *Service) OnClosing(end func()) (stop func() bool) {
+	return context.AfterFunc(s.cfg.Closing, end)
 }
 
 // Ready returns nil if new work would be accepted, and code could run.

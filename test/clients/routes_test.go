@@ -56,7 +56,9 @@ func (e estate) routes(t *testing.T) []*routers.Route {
 	if err != nil {
 		t.Fatal(err)
 	}
-	routes, unused := strictRoutes(document), maps.Clone(samples)
+	// Jupyter's routes have their own statuses. The tests in test/jupyter keep their tenants apart.
+	routes := slices.DeleteFunc(strictRoutes(document), func(r *routers.Route) bool { return strings.HasPrefix(r.Path, "/api/") })
+	unused := maps.Clone(samples)
 	for _, route := range routes {
 		if _, ok := samples[route.Operation.OperationID]; !ok {
 			t.Errorf("%s %s has no entry in samples: add one, which says what another tenant gets", route.Method, route.Path)
@@ -263,6 +265,9 @@ func strictRoutes(document *openapi3.T) (routes []*routers.Route) {
 	for _, path := range paths {
 		item := document.Paths.Value(path)
 		for method, operation := range item.Operations() {
+			if slices.Contains(operation.Tags, "e2b") {
+				continue // These have credentials of their own. test/e2b tries each with none, and as another tenant.
+			}
 			routes = append(routes, &routers.Route{Spec: document, Path: path, PathItem: item, Method: method, Operation: operation})
 			for _, response := range operation.Responses.Map() {
 				for _, content := range response.Value.Content {

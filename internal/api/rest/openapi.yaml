@@ -80,8 +80,8 @@ paths:
       summary: Follow a run as server-sent events
       description: >-
         Each event is named by its type without dev.sandchain., such as plan.made, task.started, tool.called,
-        tool.answered, code.started, code.output, code.completed, task.finished, answer.started, answer.delta
-        and critic.decided. The terminal event ends the stream. Ignore names that you do not know.
+        tool.answered, code.started, code.output, code.shown, code.completed, task.finished, answer.started,
+        answer.delta and critic.decided. The terminal event ends the stream. Ignore names that you do not know.
       security: &keyOrToken [{key: []}, {token: []}]
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this event, schema: {type: integer}}
@@ -904,6 +904,38 @@ paths:
         "415": *notMCP
         default: *problem
 
+  # Jupyter Server's API. It takes a key as Jupyter's token, and has Jupyter's errors.
+  /api/kernelspecs:
+    get:
+      operationId: listKernelSpecs
+      summary: List the kinds of Jupyter kernel, one for each language
+      responses:
+        "200": &jupyterObject {description: As in Jupyter Server, content: *object}
+        default: &jupyterError {description: "A refusal, with a message. A wrong token is 403", content: {application/problem+json: {}}}
+  /api/kernels:
+    get:
+      operationId: listKernels
+      summary: List Jupyter kernels
+      responses: {"200": {description: As in Jupyter Server, content: {application/json: {}}}, default: *jupyterError}
+    post:
+      operationId: startKernel
+      summary: Start a Jupyter kernel, which is a new workspace
+      requestBody: {description: "Optional: name and env", content: *object}
+      responses: {"201": *jupyterObject, default: *jupyterError}
+  /api/kernels/{kernel}:
+    parameters: &kernel [{name: kernel, in: path, required: true, schema: {type: string}}]
+    get: {operationId: getKernel, summary: Read a kernel, responses: {"200": *jupyterObject, default: *jupyterError}}
+    delete: {operationId: deleteKernel, summary: Delete a kernel and its files, responses: {"204": {description: Deleted}, default: *jupyterError}}
+  /api/kernels/{kernel}/interrupt:
+    parameters: *kernel
+    post: {operationId: interruptKernel, summary: Cancel a kernel's cells, responses: {"204": {description: Cancelled}, default: *jupyterError}}
+  /api/kernels/{kernel}/restart:
+    parameters: *kernel
+    post: {operationId: restartKernel, summary: End a kernel's interpreter, responses: {"200": *jupyterObject, default: *jupyterError}}
+  /api/kernels/{kernel}/channels:
+    parameters: *kernel
+    get: {operationId: openChannels, summary: Exchange a kernel's messages, responses: {"101": {description: A WebSocket}, default: *jupyterError}}
+
   /:
     get:
       operationId: getPage
@@ -923,6 +955,46 @@ paths:
       summary: This document
       security: []
       responses: {"200": {description: The document, content: *object}}
+  # E2B's protocols, whose messages are E2B's to define. docs/e2b.md says what is served.
+  /sandboxes:
+    post: &e2b {tags: [e2b], summary: "Part of E2B's control API", security: [{e2bKey: []}], responses: &e2bReply {default: {description: "As E2B's SDKs expect"}}}
+  /v2/sandboxes: {get: *e2b, post: *e2b}
+  /sandboxes/{sandbox}:
+    parameters: [&e2bSandbox {name: sandbox, in: path, required: true, schema: {type: string}}]
+    get: *e2b
+    delete: *e2b
+  /sandboxes/{sandbox}/connect: {parameters: [*e2bSandbox], post: *e2b}
+  /v2/sandboxes/{sandbox}/connect: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/metrics: {parameters: [*e2bSandbox], get: *e2b}
+  /sandboxes/{sandbox}/timeout: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/pause: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/fork: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/snapshots: {parameters: [*e2bSandbox], post: *e2b}
+  /sandboxes/{sandbox}/network: {parameters: [*e2bSandbox], put: *e2b}
+  /sandboxes/{sandbox}/paused-retention: {parameters: [*e2bSandbox], put: *e2b}
+  /snapshots: {get: *e2b}
+  /templates/{sandbox}: {parameters: [*e2bSandbox], delete: *e2b}
+  /v3/templates:
+    post: &e2bRefused {tags: [e2b], summary: "Refuse a part of E2B's control API that is not served", security: [{e2bKey: []}], responses: {"501": {description: What to do instead}}}
+  /templates/aliases/{alias}:
+    parameters: [&e2bAlias {name: alias, in: path, required: true, schema: {type: string}}]
+    get: *e2bRefused
+  /volumes: {get: *e2bRefused, post: *e2bRefused}
+  /secrets: {get: *e2bRefused, post: *e2bRefused}
+  /health:
+    get: &e2bInside {tags: [e2b], summary: "Use the sandbox that the header E2b-Sandbox-Id names", security: [{e2bToken: []}], responses: *e2bReply}
+  /files: {get: *e2bInside, post: *e2bInside}
+  /process.Process/{method}:
+    parameters: [&e2bMethod {name: method, in: path, required: true, schema: {type: string}}]
+    post: *e2bInside
+  /filesystem.Filesystem/{method}: {parameters: [*e2bMethod], post: *e2bInside}
+  /execute: {post: *e2bInside}
+  /contexts: {get: *e2bInside, post: *e2bInside}
+  /contexts/{context}:
+    parameters: [&e2bContext {name: context, in: path, required: true, schema: {type: string}}]
+    delete: *e2bInside
+  /contexts/{context}/restart: {parameters: [*e2bContext], post: *e2bInside}
+
   /healthz:
     get:
       operationId: getHealth
@@ -944,6 +1016,8 @@ paths:
 components:
   securitySchemes:
     key: {type: http, scheme: bearer, description: From sandchain keys create}
+    e2bKey: {type: apiKey, in: header, name: X-API-Key, description: From sandchain keys create --e2b}
+    e2bToken: {type: apiKey, in: header, name: X-Access-Token, description: "From making a sandbox, or connecting to it"}
     token: {type: apiKey, in: query, name: token, description: "From POST /v1/tokens, for one URL"}
   responses:
     Problem:
@@ -989,6 +1063,7 @@ components:
         context: {type: string, description: "Names one of the workspace's interpreters for the language. Contexts share files, and no variables"}
         env: {type: object, maxProperties: 256, additionalProperties: {type: string}, description: Environment variables for this execution alone}
         image: {type: string, description: "One of the server's images. A workspace keeps it; changing it keeps the files and loses the variables"}
+        notebook: {type: boolean, description: "Gives the result outputs, where values, pictures and the uncaught error then go"}
         memory_mb: {type: integer, description: "The limit on memory, in MiB, from 128 to the operator's maximum. A workspace keeps it"}
     Ending:
       description: The data of code.completed, chat.answered or chat.failed
@@ -1025,6 +1100,22 @@ components:
           type: array
           description: Rich forms of values, such as a table's HTML. Never trust them.
           items: {type: object, properties: {media_type: {type: string}, text: {type: string}}}
+        outputs:
+          type: array
+          description: With notebook, all that the code printed, showed and raised, in order. Never trust them.
+          items:
+            type: object
+            required: [output_type]
+            properties:
+              output_type: {type: string, enum: [stream, display_data, execute_result, error]}
+              name: {type: string, enum: [stdout, stderr]}
+              text: {type: string}
+              data: {type: object, description: "A value's forms, by media type"}
+              metadata: {type: object}
+              ename: {type: string}
+              evalue: {type: string}
+              traceback: {type: array, items: {type: string}}
+        execution_count: {type: integer, description: "With notebook, the number of this execution in its interpreter"}
         connections:
           type: array
           items:
@@ -1169,7 +1260,7 @@ components:
             type: object
             required: [what, recorded, replayed]
             properties:
-              what: {type: string, description: "status, exit_code, stdout, stderr, displays, or files/NAME"}
+              what: {type: string, description: "status, exit_code, stdout, stderr, displays, outputs, or files/NAME"}
               recorded: {type: string, description: "A text from where it first differs, or a file's digest"}
               replayed: {type: string}
         image_differs: {type: boolean}

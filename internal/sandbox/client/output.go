@@ -8,9 +8,8 @@ import (
 	"unicode/utf8"
 
 	"sandchain/internal/sandbox/wire"
+	"sandchain/pkg/event"
 )
-
-const cutMark = "\n[... output cut ...]\n"
 
 // outputBuffer turns the bytes of one output stream into valid UTF-8, the same however they were chunked. It
 // passes on the first limit bytes as they come, and keeps no more than limit in the end.
@@ -80,17 +79,23 @@ func (t *outputBuffer) finish() (text string, cut bool) {
 	if len(t.text) <= t.limit {
 		return string(t.text), false
 	}
-	mark := cutMark
-	if t.limit < 4*len(mark) {
-		mark = ""
-	}
-	half := (t.limit - len(mark)) / 2
+	half := t.keptAtEachEnd()
 	tail := t.text[len(t.text)-half:]
 	for len(tail) > 0 && !utf8.RuneStart(tail[0]) {
 		tail = tail[1:]
 	}
-	return string(t.text[:runeBoundary(t.text, half)]) + mark + string(tail), true
+	return string(t.text[:runeBoundary(t.text, half)]) + t.mark() + string(tail), true
 }
+
+// mark is what stands for the middle of a text that was cut.
+func (t *outputBuffer) mark() string {
+	if t.limit < 4*len(event.CutMark) {
+		return ""
+	}
+	return event.CutMark
+}
+
+func (t *outputBuffer) keptAtEachEnd() int { return (t.limit - len(t.mark())) / 2 }
 
 // runeBoundary returns the length of the longest start of text that has at most n bytes and splits no character.
 func runeBoundary(text []byte, n int) int {
