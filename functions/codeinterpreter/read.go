@@ -64,10 +64,10 @@ func (in *interpreter) runReader(ctx context.Context, claim string, request read
 	program, digest := reader.Program()
 	return box.Run(ctx, sandbox.Execution{
 		ID: "read", Code: request.Code(), Timeout: request.Timeout(), Blobs: files,
-		Files: []sandbox.File{
-			{Name: reader.ProgramName, Size: int64(len(program)), SHA256: digest},
-			{Name: request.InputName(), Size: request.Size, SHA256: request.SHA256},
-		},
+		Files: sandbox.NewFileSet(
+			sandbox.File{Name: reader.ProgramName, Size: int64(len(program)), SHA256: digest},
+			sandbox.File{Name: request.InputName(), Size: request.Size, SHA256: request.SHA256},
+		),
 	})
 }
 

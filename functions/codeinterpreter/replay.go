@@ -33,7 +33,7 @@ func (in *interpreter) replay(ctx context.Context, s *function.Step, x *record.E
 	if err != nil {
 		return err
 	}
-	x.SetInputs(inputs)
+	x.SetInputs(sandbox.NewFileSet(inputs...))
 	box, err := in.claimFor(ctx, x, &w, tenant)
 	if err != nil {
 		return err
@@ -60,7 +60,9 @@ func (in *interpreter) runCell(ctx context.Context, s *function.Step, box sandbo
 	again := &record.Execution{Meta: c.Meta}
 	in.applyLimits(&again.Meta, tenant)
 	if again.Code, again.Env, err = c.Source(ctx, in.Store); err == nil {
-		again.Inputs, err = c.Meta.ReadInputs(ctx, in.Store, "")
+		var inputs []sandbox.File
+		inputs, err = c.Meta.ReadInputs(ctx, in.Store, "")
+		again.Inputs = sandbox.NewFileSet(inputs...)
 	}
 	if err != nil {
 		return sandbox.Outcome{}, errors.Join(sandbox.ErrNotStarted, err)

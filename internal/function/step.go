@@ -121,7 +121,7 @@ func (s *Step) Tenant(ctx context.Context) (store.Tenant, []store.Secret, error)
 // Files lists the run's workspace.
 func (s *Step) Files(ctx context.Context) ([]event.File, error) {
 	workspace, err := s.Workspace(ctx)
-	return record.WorkspaceLinks(s.Run.Workspace, workspace.Files...), err
+	return record.WorkspaceLinks(s.Run.Workspace, workspace.Files()...), err
 }
 
 // Open returns the bytes of one of the tenant's files.

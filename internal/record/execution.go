@@ -97,7 +97,7 @@ type Execution struct {
 	// Pending is set once the start is on record. From then on the code must be taken to have run.
 	Pending bool
 	// Inputs is what the working folder held as the code began.
-	Inputs []sandbox.File
+	Inputs sandbox.FileSet
 
 	tree *store.InputNode
 }
@@ -140,9 +140,11 @@ func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*
 		if x.Meta, err = ReadMeta(ctx, st, stored); err != nil {
 			return nil, err
 		}
-		if x.Inputs, err = x.Meta.ReadInputs(ctx, st, ""); err != nil {
+		inputs, err := x.Meta.ReadInputs(ctx, st, "")
+		if err != nil {
 			return nil, err
 		}
+		x.Inputs = sandbox.NewFileSet(inputs...)
 		x.Meta.Connections, err = st.Executions.Connections(ctx, e)
 		return x, err
 	}
@@ -235,9 +237,8 @@ func (x *Execution) End(now time.Time, out sandbox.Outcome, stateReset bool) (en
 	for _, f := range out.Changed {
 		result.Files = append(result.Files, Link("/v1/executions/"+id+"/files", f))
 	}
-	removed := slices.Sorted(slices.Values(out.Removed))
-	for _, f := range x.Inputs {
-		if _, found := slices.BinarySearch(removed, f.Name); found {
+	for _, name := range out.Removed {
+		if f, found := x.Inputs.Get(name); found {
 			end.Removed = append(end.Removed, f)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sandchain/internal/encoding/jsontext"
@@ -17,9 +17,7 @@ import (
 	"sandchain/pkg/audit"
 )
 
-// leafSize is how many files a node lists. More are divided among its children, by the digests of their names.
-const leafSize = 64
-
+// inputNode is a sandbox.FileNode as it is stored.
 type inputNode struct {
 	Nodes map[string]string `json:"nodes,omitempty"`
 	Files []nodeFile        `json:"files,omitempty"`
@@ -34,48 +32,35 @@ type nodeFile struct {
 	Target     string           `json:"target,omitempty"`
 }
 
-// namedInput is a file with the digest of its name, in which each hex digit chooses a child at one depth of the tree.
-type namedInput struct {
-	sandbox.File
-	path string
-}
-
 // SetInputs records what the working folder holds as the code begins.
-func (x *Execution) SetInputs(files []sandbox.File) {
-	if x.Inputs = files; len(files) == 0 {
+func (x *Execution) SetInputs(files sandbox.FileSet) {
+	if x.Inputs = files; files.Root() == nil {
 		return
 	}
-	named := make([]namedInput, len(files))
-	for i, f := range files {
-		named[i] = namedInput{f, audit.Digest([]byte(f.Name))}
-	}
-	x.tree = buildTree(named, 0)
-	x.Meta.InputTree, x.Meta.InputFiles = audit.Digest(x.tree.Data), nil
-	if len(files) <= leafSize {
-		x.Meta.listInputs(files)
+	x.tree = encodeTree(files.Root())
+	x.Meta.InputTree, x.Meta.InputFiles = x.tree.SHA256, nil
+	if files.Totals().All <= sandbox.LeafFiles {
+		x.Meta.listInputs(files.List())
 	}
 }
 
-func buildTree(files []namedInput, depth int) *store.InputNode {
-	stored, node := &store.InputNode{}, inputNode{Nodes: map[string]string{}}
-	if len(files) <= leafSize {
-		slices.SortFunc(files, func(a, b namedInput) int { return strings.Compare(a.Name, b.Name) })
-		for _, f := range files {
-			stored.Files = append(stored.Files, f.File)
+// encodeTree encodes only the nodes that no earlier execution's inputs have shared.
+func encodeTree(n *sandbox.FileNode) *store.InputNode {
+	return n.Encoded(func() any {
+		stored, node := &store.InputNode{Files: n.Files}, inputNode{Nodes: map[string]string{}}
+		for _, f := range n.Files {
 			node.Files = append(node.Files, nodeFile{f.Name, f.Size, f.SHA256, f.Executable, f.Type, f.Target})
 		}
-	} else {
-		parts := map[string][]namedInput{}
-		for _, f := range files {
-			parts[f.path[depth:depth+1]] = append(parts[f.path[depth:depth+1]], f)
+		for digit, child := range n.Children {
+			if child != nil {
+				encoded := encodeTree(child)
+				stored.Nodes, node.Nodes[strconv.FormatInt(int64(digit), 16)] = append(stored.Nodes, encoded), encoded.SHA256
+			}
 		}
-		for _, digit := range slices.Sorted(maps.Keys(parts)) {
-			child := buildTree(parts[digit], depth+1)
-			stored.Nodes, node.Nodes[digit] = append(stored.Nodes, child), audit.Digest(child.Data)
-		}
-	}
-	stored.Data, _ = jsontext.Marshal(node) // Strings and numbers always encode.
-	return stored
+		stored.Data, _ = jsontext.Marshal(node) // Strings and numbers always encode.
+		stored.SHA256 = audit.Digest(stored.Data)
+		return stored
+	}).(*store.InputNode)
 }
 
 func (m *Meta) listInputs(files []sandbox.File) {

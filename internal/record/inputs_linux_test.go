@@ -35,7 +35,7 @@ func writeCells(t *testing.T, st storetest.Store, codes ...string) (all []store.
 				files[n] = sandbox.File{Name: fmt.Sprint(n), Size: size, SHA256: digest}
 			}
 		}
-		x.SetInputs(files)
+		x.SetInputs(sandbox.NewFileSet(files...))
 		x.Meta.Follows = previous
 		_, err = s.Begin(ctx, x)
 		check(t, err)

@@ -64,7 +64,7 @@ type Sandbox interface {
 	// After an error the sandbox is fit only for release.
 	Run(ctx context.Context, e Execution) (Outcome, error)
 	// Save is Run with no code: it brings the working folder into line with files, and saves what has changed there.
-	Save(ctx context.Context, files []File, blobs Blobs) (Outcome, error)
+	Save(ctx context.Context, files FileSet, blobs Blobs) (Outcome, error)
 	// Recall returns the Outcome of an execution whose Run was cut off, waiting for it if need be, or ErrGone.
 	Recall(ctx context.Context, e Execution) (Outcome, error)
 	// Archive copies a file of the audit record, such as a result, to the sandbox's history folder.
@@ -93,7 +93,7 @@ type Execution struct {
 	// MemoryBytes, if set, takes the place of Limits.MemoryBytes until the next execution.
 	MemoryBytes int64
 	// Files is all that the working folder should hold. Only those that it lacks are opened.
-	Files []File
+	Files FileSet
 	Blobs Blobs
 	// Output, if set, is given valid UTF-8 as it is printed, up to the output limit of each stream.
 	// It must not block, and is not called once Run has returned.

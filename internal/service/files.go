@@ -20,7 +20,7 @@ func (w *Workspaces) MaxFileBytes() int64 { return w.limits.FileBytes }
 // Files lists a workspace's files, in order of name.
 func (w *Workspaces) Files(ctx context.Context, caller Caller, workspace string) ([]event.File, error) {
 	found, err := w.store.Workspaces.Get(ctx, caller.Tenant, workspace)
-	return record.WorkspaceLinks(workspace, found.Files...), WithRemedy(notFound(err, "workspace", workspace), workspaceRemedy)
+	return record.WorkspaceLinks(workspace, found.Files()...), WithRemedy(notFound(err, "workspace", workspace), workspaceRemedy)
 }
 
 // File describes one file of a workspace.

@@ -66,7 +66,7 @@ func (s *Actions) Finish(ctx context.Context, o Owner, h *Hold, f Finish, effect
 		if err := apply(t, o, effects); err != nil {
 			return err
 		}
-		return finishExecution(t, s.signer, o.run(), Event{ID: f.ID}, f)
+		return finishExecution(t, s.signer, &s.files, o.run(), Event{ID: f.ID}, f)
 	})
 	if err == nil && h != nil {
 		h.stop()

@@ -28,7 +28,7 @@ func testFileAttributes(t *testing.T, st storetest.Store) {
 	check := func(when, want string) {
 		t.Helper()
 		var got []string
-		for _, f := range must(st.Workspaces.Get(ctx, "t", "w")).Tree {
+		for _, f := range must(st.Workspaces.Get(ctx, "t", "w")).Tree.List() {
 			got = append(got, fmt.Sprintf("%s:%s%s:%t:%t", f.Name, f.Type, f.Target, f.Executable, f.ModTime.Equal(then)))
 		}
 		if strings.Join(got, " ") != want {
@@ -50,7 +50,7 @@ func testFileAttributes(t *testing.T, st storetest.Store) {
 	must(st.Steps.Commit(ctx, held, store.Commit{Events: ending.Events, Finish: &store.Finish{ID: held.Run.ID, Status: event.StatusOK, Touched: touched}}))
 	const uploaded = "shadowed::false:false taken::false:false"
 	check("after the code", "d/empty:folder:false:true filled/f::false:false l:linkd:false:true raced::false:false run::true:true same::true:true "+uploaded)
-	if _, err := st.Workspaces.File(ctx, "t", "w", "l"); err == nil || len(must(st.Workspaces.Get(ctx, "t", "w")).Files) != 6 {
+	if _, err := st.Workspaces.File(ctx, "t", "w", "l"); err == nil || len(must(st.Workspaces.Get(ctx, "t", "w")).Files()) != 6 {
 		t.Error("a link or a folder is given as a regular file")
 	}
 

@@ -53,7 +53,7 @@ func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event
 		}
 		publish = append(publish, next...)
 		if c.Finish != nil {
-			return finishExecution(t, s.signer, run, l.Event, *c.Finish)
+			return finishExecution(t, s.signer, &s.files, run, l.Event, *c.Finish)
 		}
 		return nil
 	})

@@ -122,8 +122,8 @@ func recordStart(t *tx, signer *recordSigner, run Run, request Event, start Star
 		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli(), cmp.Or(start.Language, language.Python), action)
 }
 
-func finishExecution(t *tx, signer *recordSigner, run Run, request Event, f Finish) error {
-	entry, err := storeFinish(t, run, request, f)
+func finishExecution(t *tx, signer *recordSigner, cache *fileCache, run Run, request Event, f Finish) error {
+	entry, err := storeFinish(t, cache, run, request, f)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func finishExecution(t *tx, signer *recordSigner, run Run, request Event, f Fini
 }
 
 // storeFinish saves the bodies of an execution's end, updates its workspace, and returns its entry.
-func storeFinish(t *tx, run Run, request Event, f Finish) (audit.Entry, error) {
+func storeFinish(t *tx, cache *fileCache, run Run, request Event, f Finish) (audit.Entry, error) {
 	entry := audit.Entry{Kind: audit.Finish, Execution: f.ID, Tenant: run.Tenant, Status: string(f.Status), Bodies: map[string]string{}, Details: f.Details}
 	if err := addBodies(t, &entry, map[string][]byte{audit.Meta: f.Meta, audit.Result: f.Result}); err != nil {
 		return entry, err
@@ -162,7 +162,7 @@ func storeFinish(t *tx, run Run, request Event, f Finish) (audit.Entry, error) {
 		err = t.exec(`DELETE FROM connections WHERE event_id = $1`, request.ID)
 	}
 	if err == nil && run.WorkspaceID != "" {
-		err = applyFiles(t, run, f)
+		err = applyFiles(t, cache, run, f)
 	}
 	return entry, err
 }

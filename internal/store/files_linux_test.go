@@ -43,7 +43,7 @@ func testChangedFiles(t *testing.T, st storetest.Store) {
 	}
 	change(t, st, `UPDATE blobs SET check_at = NULL WHERE sha256 <> '`+removed[1].SHA256+`'`)
 	commit()
-	if got := must(st.Workspaces.Get(ctx, "t", "w")).Files; !slices.Equal(got, want) {
+	if got := must(st.Workspaces.Get(ctx, "t", "w")).Files(); !slices.Equal(got, want) {
 		t.Errorf("the workspace holds %v, want %v", got, want)
 	}
 	before := count(t, st, "blobs")
@@ -69,7 +69,7 @@ func TestACommitsRoundTripsDoNotGrowWithItsFiles(t *testing.T) {
 		commit := finishing(t, st, files, previous)
 		before := proxy.RoundTrips.Load()
 		commit()
-		if trips, held := proxy.RoundTrips.Load()-before, len(must(st.Workspaces.Get(t.Context(), "t", "w")).Files); trips > 300 || held != len(files) {
+		if trips, held := proxy.RoundTrips.Load()-before, len(must(st.Workspaces.Get(t.Context(), "t", "w")).Files()); trips > 300 || held != len(files) {
 			t.Errorf("the commit took %d round trips, and left %d files", trips, held)
 		}
 		previous = files

@@ -75,6 +75,7 @@ type Store struct {
 	watches    *watchers
 	signer     *recordSigner
 	slotLimits scheduler.Limits
+	files      fileCache
 	// largeRead is held while a piece of a large event is read.
 	largeRead sync.Mutex
 }

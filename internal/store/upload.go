@@ -3,11 +3,11 @@ package store
 // This file stores, finds and deletes single files of a workspace, as users ask.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"sandchain/internal/sandbox"
 )
@@ -42,35 +42,16 @@ func (s *Workspaces) Upload(ctx context.Context, tenant, workspace, name string,
 		if err != nil {
 			return err
 		}
-		files, err := readFiles(t.ctx, t.conn, id)
-		if err == nil {
-			err = checkWorkspaceLimits(sandbox.RegularFiles(files), f, limits)
-		}
+		files, err := s.files.readLocked(t, id)
 		if err != nil {
 			return err
 		}
 		if err := t.exec(`UPDATE workspaces SET used_at = $1, unsent_uploads = unsent_uploads + 1 WHERE id = $2`, t.now, id); err != nil {
 			return err
 		}
-		return putUpload(t, tenant, id, f, files)
+		return putUpload(t, tenant, id, f, files, limits)
 	})
 	return f, err
-}
-
-func checkWorkspaceLimits(files []sandbox.File, f sandbox.File, limits sandbox.Limits) error {
-	count, bytes, pages := 1, f.Size, sandbox.Pages(f.Size)
-	for _, other := range files {
-		if strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/") {
-			return &NameClashError{other.Name}
-		}
-		if other.Name != f.Name {
-			count, bytes, pages = count+1, bytes+other.Size, pages+sandbox.Pages(other.Size)
-		}
-	}
-	if count > limits.Files || !limits.Holds(bytes, pages) {
-		return ErrWorkspaceFull
-	}
-	return nil
 }
 
 func removeFile(t *tx, tenant, workspaceID, name string) error {
@@ -78,7 +59,7 @@ func removeFile(t *tx, tenant, workspaceID, name string) error {
 	if err := t.scan(`DELETE FROM workspace_files WHERE workspace_id = $1 AND name = $2 RETURNING sha256`, args{workspaceID, name}, &digest); err != nil {
 		return err
 	}
-	return markUnreferenced(t, tenant, digest)
+	return cmp.Or(logFileChanges(t, workspaceID, []sandbox.File{{Name: name}}), markUnreferenced(t, tenant, digest))
 }
 
 // DeleteFile removes one file from a workspace.

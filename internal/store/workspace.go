@@ -39,21 +39,27 @@ type Workspace struct {
 
 	// Contexts holds those in which its code has run, in any sandbox, each with the id of its latest execution.
 	Contexts map[Context]string
-	// Files lists its regular files, and Tree those with its empty folders and links. Both are in order of name.
-	Files, Tree []sandbox.File
+	// Tree holds its regular files, empty folders and links.
+	Tree sandbox.FileSet
+
+	fileLog string
 }
+
+// Files lists the regular files of its Tree, in order of name.
+func (w Workspace) Files() []sandbox.File { return sandbox.RegularFiles(w.Tree.List()) }
 
 // Owner returns the owner of an action that is taken on the workspace with a key.
 func (w Workspace) Owner(keyID string) Owner { return Owner{w.Tenant, keyID, w.Name, w.ID} }
 
 // workspaceColumns needs the time as $1.
 var workspaceColumns = `id, tenant, name, claim, used_at, sandbox_id, image, memory_mb, env, labels, parent, seated, ` + held(holdFolder, "w.id") + `,
-	(SELECT count(*) FROM steps WHERE workspace_id = w.id), unsent_uploads, snapshot, snapshot_kind, snapshot_bytes, snapshot_at, state_lost `
+	(SELECT count(*) FROM steps WHERE workspace_id = w.id), unsent_uploads, snapshot, snapshot_kind, snapshot_bytes, snapshot_at, state_lost, file_log `
 
 func workspaceFields(w *Workspace) []any {
 	return []any{
 		&w.ID, &w.Tenant, &w.Name, &w.Claim, millis{&w.UsedAt}, &w.SandboxID, &w.Image, &w.MemoryMB, jsonColumn{&w.Env}, jsonColumn{&w.Labels}, &w.Parent,
 		&w.HasSlot, &w.Saving, &w.Steps, &w.UnsentUploads, &w.Snapshot.ID, &w.Snapshot.Kind, &w.Snapshot.Bytes, millis{&w.Snapshot.TakenAt}, &w.StateLost,
+		&w.fileLog,
 	}
 }
 
@@ -90,8 +96,7 @@ func (s *Workspaces) Get(ctx context.Context, tenant, name string) (Workspace, e
 		w.Contexts, err = readContexts(ctx, s.db, w.ID)
 	}
 	if err == nil {
-		w.Tree, err = readFiles(ctx, s.db, w.ID)
-		w.Files = sandbox.RegularFiles(w.Tree)
+		w.Tree, err = s.files.read(ctx, s.db, w.ID, w.fileLog)
 	}
 	return w, err
 }

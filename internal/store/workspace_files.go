@@ -4,9 +4,11 @@ package store
 // none is below another.
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"path"
+	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -26,10 +28,26 @@ func (n nanos) Scan(value any) error {
 	return err
 }
 
-func readFiles(ctx context.Context, q querier, workspaceID string) ([]sandbox.File, error) {
-	return scanAll(ctx, q, func(f *sandbox.File) []any {
+// readFiles returns the files of the given names, or with none all the files, and the version of the list that they are from.
+func readFiles(ctx context.Context, q querier, workspaceID string, names []string) (files []sandbox.File, version string, err error) {
+	statement, values := `SELECT name, size, sha256, type, target, executable, modified_ns FROM workspace_files WHERE workspace_id = $1`, args{workspaceID}
+	if len(names) > 0 {
+		// Repeating a name makes the length a power of two, so that a connection prepares few statements.
+		places := make([]string, 1<<bits.Len(uint(len(names)-1)))
+		for i := range places {
+			places[i], values = fmt.Sprintf("$%d", i+2), append(values, names[i%len(names)])
+		}
+		statement += ` AND name IN (` + strings.Join(places, ", ") + `)`
+	}
+	// The log comes as a row with no name, because only one statement is sure to see both at one moment.
+	files, err = scanAll(ctx, q, func(f *sandbox.File) []any {
 		return []any{&f.Name, &f.Size, &f.SHA256, &f.Type, &f.Target, &f.Executable, nanos{&f.ModTime}}
-	}, `SELECT name, size, sha256, type, target, executable, modified_ns FROM workspace_files WHERE workspace_id = $1 ORDER BY name`, workspaceID)
+	}, statement+` UNION ALL SELECT '', 0, '', '', file_log, 0, NULL FROM workspaces WHERE id = $1`, values...)
+	if i := slices.IndexFunc(files, func(f sandbox.File) bool { return f.Name == "" }); i >= 0 {
+		version = strings.Clone(latestVersion(files[i].Target))
+		files = slices.Delete(files, i, i+1)
+	}
+	return files, version, err
 }
 
 func setFiles(t *tx, tenant, workspaceID string, files []sandbox.File) error {
@@ -54,28 +72,46 @@ func dropFiles(t *tx, workspaceID string, files []sandbox.File) error {
 	return t.execFiles(files, `DELETE FROM workspace_files WHERE workspace_id = $2 AND (name, sha256) IN (SELECT name, sha256 FROM given)`, workspaceID)
 }
 
-// putUpload adds an uploaded file to a workspace that holds tree. It takes the place of any empty folder or link that
-// is in its way. As when a file is written over, the executable bit stays; and if the bytes are the same, so does the time.
-func putUpload(t *tx, tenant, workspaceID string, f sandbox.File, tree []sandbox.File) error {
-	var inTheWay []sandbox.File
-	for _, other := range tree {
-		switch {
-		case other.Name == f.Name && other.SHA256 == f.SHA256:
-			return nil
-		case other.Name == f.Name:
-			f.Executable = other.Executable
-		case strings.HasPrefix(other.Name, f.Name+"/") || strings.HasPrefix(f.Name, other.Name+"/"):
-			inTheWay = append(inTheWay, other)
-		}
+// putUpload adds an uploaded file to a workspace that holds tree, if the limits allow. It takes the place of any empty folder or
+// link that is in its way. As when a file is written over, the executable bit stays; and if the bytes are the same, so does the time.
+func putUpload(t *tx, tenant, workspaceID string, f sandbox.File, tree sandbox.FileSet, limits sandbox.Limits) error {
+	inTheWay := clashes(tree, f.Name)
+	if regular := sandbox.RegularFiles(inTheWay); len(regular) > 0 {
+		return &NameClashError{regular[0].Name}
 	}
-	if err := dropFiles(t, workspaceID, inTheWay); err != nil {
+	totals := tree.Totals()
+	before, known := tree.Get(f.Name)
+	if totals.Add(f, 1); known {
+		totals.Add(before, -1)
+	}
+	switch {
+	case totals.Regular > limits.Files || !limits.Holds(totals.Bytes, totals.Pages):
+		return ErrWorkspaceFull
+	case before.SHA256 == f.SHA256:
+		return nil
+	}
+	f.Executable = before.Executable
+	if err := cmp.Or(logFileChanges(t, workspaceID, append(inTheWay, f)), dropFiles(t, workspaceID, inTheWay)); err != nil {
 		return err
 	}
 	return setFiles(t, tenant, workspaceID, []sandbox.File{f})
 }
 
+// clashes returns the files of a tree that are above or below a name.
+func clashes(tree sandbox.FileSet, name string) []sandbox.File {
+	for folder := range sandbox.Folders(name) {
+		if f, found := tree.Get(folder); found {
+			return []sandbox.File{f}
+		}
+	}
+	if tree.CountBelow(name) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(tree.List(), func(f sandbox.File) bool { return !strings.HasPrefix(f.Name, name+"/") })
+}
+
 // applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
-func applyFiles(t *tx, run Run, f Finish) error {
+func applyFiles(t *tx, cache *fileCache, run Run, f Finish) error {
 	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id),
 		state_lost = CASE WHEN $4 = 1 THEN '' ELSE state_lost END WHERE id = $3`, t.now, orNull(f.SandboxID), run.WorkspaceID, boolToInt(f.Context != nil))
 	if !exists {
@@ -86,7 +122,7 @@ func applyFiles(t *tx, run Run, f Finish) error {
 			return err
 		}
 	}
-	if err := markReplaced(t, run.Tenant, run.WorkspaceID, f.Removed); err != nil {
+	if err := cmp.Or(logFileChanges(t, run.WorkspaceID, slices.Concat(f.Removed, f.Changed)), markReplaced(t, run.Tenant, run.WorkspaceID, f.Removed)); err != nil {
 		return err
 	}
 	// A file that was uploaded again while the code ran stays.
@@ -96,29 +132,14 @@ func applyFiles(t *tx, run Run, f Finish) error {
 	if err := setFiles(t, run.Tenant, run.WorkspaceID, f.Changed); err != nil || len(f.Touched) == 0 {
 		return err
 	}
-	tree, err := readFiles(t.ctx, t.conn, run.WorkspaceID)
+	tree, err := cache.readLocked(t, run.WorkspaceID)
 	if err != nil {
 		return err
 	}
-	return setFiles(t, run.Tenant, run.WorkspaceID, withoutOvertaken(f.Touched, sandbox.RegularFiles(tree)))
-}
-
-// withoutOvertaken leaves out the touched files that would undo an upload or a deletion made while the code ran.
-// stored lists the workspace's regular files as they now are.
-func withoutOvertaken(touched, stored []sandbox.File) []sandbox.File {
-	digests, folders := map[string]string{}, map[string]bool{}
-	for _, f := range stored {
-		digests[f.Name] = f.SHA256
-		for folder := path.Dir(f.Name); folder != "." && !folders[folder]; folder = path.Dir(folder) {
-			folders[folder] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(touched), func(f sandbox.File) bool {
-		for folder := path.Dir(f.Name); folder != "."; folder = path.Dir(folder) {
-			if digests[folder] != "" {
-				return true
-			}
-		}
-		return folders[f.Name] || digests[f.Name] != f.SHA256
+	// A touched file must not undo an upload or a deletion made while the code ran.
+	touched := slices.DeleteFunc(slices.Clone(f.Touched), func(f sandbox.File) bool {
+		stored, _ := tree.Get(f.Name)
+		return stored.SHA256 != f.SHA256 || len(sandbox.RegularFiles(clashes(tree, f.Name))) > 0
 	})
+	return cmp.Or(logFileChanges(t, run.WorkspaceID, touched), setFiles(t, run.Tenant, run.WorkspaceID, touched))
 }

@@ -113,7 +113,7 @@ func (s *Session) change(ctx context.Context, a *action, do func(context.Context
 func (s *Session) WriteFile(ctx context.Context, path string, content sandbox.File) (sandbox.Entry, error) {
 	a := s.newAction(record.Write, path)
 	content.Name = nameOnRecord(path)
-	a.SetInputs([]sandbox.File{content})
+	a.SetInputs(sandbox.NewFileSet(content))
 	return s.change(ctx, a, func(ctx context.Context) (sandbox.Entry, error) {
 		blob, err := s.m.Store.Blobs.Open(ctx, s.Workspace.Tenant, content.SHA256)
 		if err != nil {

@@ -37,6 +37,17 @@ func BenchmarkWorkspace(b *testing.B) {
 	faster("Next in a workspace: `print`", times[0], inJupyter, times[1], 1)
 }
 
+func BenchmarkManyFiles(b *testing.B) {
+	const write = "import time; open('7', 'w').write(str(time.time())); print(6 * 7)"
+	s := serve(b)
+	if made := run(b, s.User, "full", "for i in range(10_000): open(str(i), 'w').write(str(i))"); len(made.Files) != 10_000 {
+		b.Fatalf("%d files were made: %s", len(made.Files), made.Reason)
+	}
+	times := interleave(60, ours(b, s, "full", printWork), ours(b, s, "empty", printWork), ours(b, s, "full", write), ours(b, s, "one", write))
+	within("Next in a workspace: `print`, with 10,000 files", times[0], "an empty workspace", times[1], 2)
+	within("Next in a workspace: one file written, of 10,000", times[2], "a workspace of that one file", times[3], 2)
+}
+
 func BenchmarkEmptyPool(b *testing.B) {
 	times := interleave(20, ours(b, serve(b, "SANDBOX_POOL_SIZE=0"), "", pandasWork), host(b, pandasWork))
 	faster("Pool empty: pandas", times[0], onHost, times[1], 2)

@@ -54,8 +54,8 @@ type Client struct {
 	conn    *wire.Conn // the stream for cells
 
 	callMu      sync.Mutex
-	remoteFiles map[string]sandbox.File // what the runner has, or nil until it has been asked
-	copies      [][]byte                // Archive frames that are yet to be sent
+	remoteFiles *sandbox.FileSet // what the runner has, or nil until it has been asked
+	copies      [][]byte         // Archive frames that are yet to be sent
 
 	calls   chan struct{} // holds a token for each call of sandbox.Live that is under way
 	dialers sync.Map      // the id of an execution or a process, to its *dialer

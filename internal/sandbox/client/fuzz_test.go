@@ -30,7 +30,7 @@ func FuzzReply(f *testing.F) {
 		blobs := &sandboxtest.Blobs{}
 		streamed := map[string]int{}
 		e := sandbox.Execution{
-			ID: "e1", Blobs: blobs, Files: []sandbox.File{{Name: "given", Size: 1}},
+			ID: "e1", Blobs: blobs, Files: sandbox.NewFileSet(sandbox.File{Name: "given", Size: 1}),
 			Output: func(stream, text string) {
 				if streamed[stream] += len(text); streamed[stream] > smallLimits.OutputBytes || !utf8.ValidString(text) {
 					t.Errorf("streamed %q, making %d bytes", text, streamed[stream])

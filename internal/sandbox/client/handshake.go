@@ -35,7 +35,7 @@ func (c *Client) handshake() error {
 		return err
 	}
 	if !welcome.HoldsFiles {
-		c.remoteFiles = map[string]sandbox.File{}
+		c.remoteFiles = &sandbox.FileSet{}
 	}
 	c.session = wire.NewHostSession(conn, c.stream)
 	cells, err := c.session.Open(wire.MaxReplyBytes)

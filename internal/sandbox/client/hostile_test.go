@@ -102,7 +102,7 @@ func connectFake(t *testing.T, answer func(fake) error) (*Client, sandbox.Execut
 			_ = answer(f)
 		}
 	})
-	return c, sandbox.Execution{ID: "e1", Timeout: time.Minute, Files: []sandbox.File{given}, Blobs: blobs}
+	return c, sandbox.Execution{ID: "e1", Timeout: time.Minute, Files: sandbox.NewFileSet(given), Blobs: blobs}
 }
 
 func connectTo(t *testing.T, behave func(fake)) *Client {

@@ -36,7 +36,7 @@ func (c *Client) Run(ctx context.Context, e sandbox.Execution) (sandbox.Outcome,
 }
 
 // Save implements sandbox.Sandbox.
-func (c *Client) Save(ctx context.Context, files []sandbox.File, blobs sandbox.Blobs) (sandbox.Outcome, error) {
+func (c *Client) Save(ctx context.Context, files sandbox.FileSet, blobs sandbox.Blobs) (sandbox.Outcome, error) {
 	c.callMu.Lock()
 	defer c.callMu.Unlock()
 	e := sandbox.Execution{Files: files, Blobs: blobs}
@@ -103,14 +103,10 @@ func (c *Client) await(ctx context.Context, e sandbox.Execution, recall bool, se
 	if c.remoteFiles == nil {
 		return r.outcome, nil
 	}
-	for _, name := range r.outcome.Removed {
-		delete(c.remoteFiles, name)
-	}
-	for _, file := range slices.Concat(r.outcome.Changed, r.outcome.Touched) {
-		c.remoteFiles[file.Name] = file
-	}
+	changed := slices.Concat(r.outcome.Changed, r.outcome.Touched)
 	for _, name := range r.unsaved {
-		c.remoteFiles[name] = sandbox.File{} // This matches nothing, so the next Run removes the file or puts its stored version back.
+		changed = append(changed, sandbox.File{Name: name}) // This matches nothing, so the next Run removes the file or puts its stored version back.
 	}
+	*c.remoteFiles = c.remoteFiles.With(r.outcome.Removed, changed)
 	return r.outcome, nil
 }

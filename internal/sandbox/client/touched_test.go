@@ -51,7 +51,7 @@ func TestATouchedFileKeepsTheBytesThatTheHostKnows(t *testing.T) {
 		return errors.Join(f.SendJSON(wire.KindTouched, sandbox.File{Name: "given", Executable: true, Size: 9, SHA256: "another's"}), f.ok())
 	})
 	defer c.Close()
-	want := e.Files[0]
+	want := e.Files.List()[0]
 	want.Executable = true
 	if o, err := c.Run(t.Context(), e); err != nil || len(o.Touched) != 1 || o.Touched[0] != want {
 		t.Errorf("got %+v, %v", o.Touched, err)

@@ -61,7 +61,7 @@ func (c *connected) Recall(ctx context.Context, e sandbox.Execution) (sandbox.Ou
 }
 
 // Save implements sandbox.Sandbox.
-func (c *connected) Save(ctx context.Context, files []sandbox.File, blobs sandbox.Blobs) (sandbox.Outcome, error) {
+func (c *connected) Save(ctx context.Context, files sandbox.FileSet, blobs sandbox.Blobs) (sandbox.Outcome, error) {
 	outcome, err := c.Client.Save(ctx, files, blobs)
 	outcome.Activity = c.process.tracer.Take(outcome.Changed)
 	return outcome, err

@@ -43,6 +43,8 @@ func Run(t *testing.T, open func(t *testing.T, limits sandbox.Limits) sandbox.Ba
 		{"streaming and cancel", testStreamingAndCancel},
 		{"folder", script(fileSteps)},
 		{"transfers", testTransfers},
+		{"no change is missed", testNoChangeIsMissed},
+		{"work follows changes", testWorkFollowsChanges},
 		{"attributes", testAttributes},
 		{"asked memory", testAskedMemory},
 		{"images", testImages},

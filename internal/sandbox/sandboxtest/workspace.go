@@ -41,10 +41,14 @@ func claim(t testing.TB, backend sandbox.Backend) *workspace {
 
 func (w *workspace) put(name, text string) { w.files[name] = w.blobs.File(name, []byte(text)) }
 
+func (w *workspace) fileSet() sandbox.FileSet {
+	return sandbox.NewFileSet(slices.Collect(maps.Values(w.files))...)
+}
+
 func (w *workspace) execution(code string) sandbox.Execution {
 	return sandbox.Execution{
 		ID: newName(), Code: []byte(code), Meta: []byte(`{"status":"pending"}`), Timeout: 2 * time.Minute,
-		Files: slices.Collect(maps.Values(w.files)), Blobs: w.blobs,
+		Files: w.fileSet(), Blobs: w.blobs,
 	}
 }
 
@@ -60,7 +64,7 @@ func (w *workspace) execute(ctx context.Context, t testing.TB, e sandbox.Executi
 // save stores what has changed outside any execution.
 func (w *workspace) save(t testing.TB) sandbox.Outcome {
 	t.Helper()
-	return w.apply(must(w.Save(t.Context(), slices.Collect(maps.Values(w.files)), w.blobs))(t))
+	return w.apply(must(w.Save(t.Context(), w.fileSet(), w.blobs))(t))
 }
 
 // must returns a function that gives the value, or ends the test.

@@ -23,7 +23,7 @@ const (
 	KindProceed   Kind = 'G' // empty
 	KindCells     Kind = 'E' // empty
 	KindCall      Kind = 'Q' // Call
-	KindList      Kind = 'L' // empty
+	KindList      Kind = 'L' // PartDigests of the files that the host wants
 	KindSave      Kind = 'V' // empty
 	KindRemove    Kind = 'X' // a file's name
 	KindPut       Kind = 'P' // sandbox.File, then its body
@@ -40,7 +40,7 @@ const (
 	KindTunnel    Kind = '(' // Tunnel
 	KindHeld      Kind = 'h' // sandbox.File
 	KindWelcome   Kind = 'w' // Welcome
-	KindSynced    Kind = 's' // empty
+	KindSynced    Kind = 's' // after a List, the number of each part that was left out as equal
 	KindStdout    Kind = 'o' // bytes
 	KindStderr    Kind = 'e' // bytes
 	KindStdin     Kind = 'i' // bytes
@@ -128,6 +128,19 @@ type Result struct {
 	Fresh    bool
 	Reseeded bool `json:",omitempty"`
 	Duration time.Duration
+}
+
+// PartDigestBytes is the length of each digest in a List.
+const PartDigestBytes = 16
+
+// PartDigests joins the digests of a sandbox.FileSet's parts. With them a host that has just connected learns how the
+// runner's files differ from its own, without being sent them all.
+func PartDigests(parts [256]*sandbox.FileNode) (digests []byte) {
+	for _, part := range parts {
+		digest := part.Digest()
+		digests = append(digests, digest[:PartDigestBytes]...)
+	}
+	return digests
 }
 
 // TailBytes is how much of a stream's end the runner sends after the first limit bytes of it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 
 	"sandchain/internal/sandbox"
 )
@@ -18,33 +17,33 @@ var ErrOverLimit = errors.New("past the limit")
 // Empty folders and links are counted apart, up to Limits.Files again, so that they never crowd out a regular file.
 type FileQuota struct {
 	limits  sandbox.Limits
-	files   map[string]sandbox.File
-	folders map[string]int // how many files are below each
-	regular int
-	total   int64
-	pages   int64
+	saved   sandbox.FileSet
+	changed map[string]*sandbox.File // nil for one that was removed
+	gained  map[string]int           // how many more files are below each folder than in saved
+	totals  sandbox.Totals
 }
 
 // NewFileQuota returns a quota that counts the files already saved.
-func NewFileQuota(limits sandbox.Limits, files []sandbox.File) *FileQuota {
-	l := &FileQuota{limits: limits, files: make(map[string]sandbox.File, len(files)), folders: map[string]int{}}
-	for _, file := range files {
-		l.add(file)
-	}
-	return l
+func NewFileQuota(limits sandbox.Limits, saved sandbox.FileSet) *FileQuota {
+	return &FileQuota{limits: limits, saved: saved, changed: map[string]*sandbox.File{}, gained: map[string]int{}, totals: saved.Totals()}
 }
 
 // Get returns the file that is counted under a name.
 func (l *FileQuota) Get(name string) (sandbox.File, bool) {
-	file, ok := l.files[name]
-	return file, ok
+	switch file, changed := l.changed[name]; {
+	case !changed:
+		return l.saved.Get(name)
+	case file != nil:
+		return *file, true
+	}
+	return sandbox.File{}, false
 }
 
 // Remove forgets a file, and reports whether it was there.
 func (l *FileQuota) Remove(name string) bool {
-	file, ok := l.files[name]
+	file, ok := l.Get(name)
 	if ok {
-		delete(l.files, name)
+		l.changed[name] = nil
 		l.count(file, -1)
 	}
 	return ok
@@ -55,7 +54,7 @@ func (l *FileQuota) Admit(file sandbox.File) error {
 	if err := cmp.Or(sandbox.CheckName(file.Name), checkType(file)); err != nil {
 		return err
 	}
-	before, known := l.files[file.Name]
+	before, known := l.Get(file.Name)
 	switch size := file.Size; {
 	case known && before.Type != file.Type:
 		return errors.New("something of another type has the same name")
@@ -63,21 +62,23 @@ func (l *FileQuota) Admit(file sandbox.File) error {
 		return errors.New("its size is negative")
 	case size > l.limits.FileBytes:
 		return fmt.Errorf("it is %w of %s for one file", ErrOverLimit, Size(l.limits.FileBytes))
-	case !known && file.Type == sandbox.Regular && l.regular >= l.limits.Files:
+	case !known && file.Type == sandbox.Regular && l.totals.Regular >= l.limits.Files:
 		return fmt.Errorf("it is %w of %d files", ErrOverLimit, l.limits.Files)
-	case !known && file.Type != sandbox.Regular && len(l.files)-l.regular >= l.limits.Files:
+	case !known && file.Type != sandbox.Regular && l.totals.All-l.totals.Regular >= l.limits.Files:
 		return fmt.Errorf("it is %w of %d empty folders and links", ErrOverLimit, l.limits.Files)
-	case size > before.Size && !l.limits.Holds(l.total-before.Size+size, l.pages-sandbox.Pages(before.Size)+sandbox.Pages(size)):
+	case size > before.Size && !l.limits.Holds(l.totals.Bytes-before.Size+size, l.totals.Pages-sandbox.Pages(before.Size)+sandbox.Pages(size)):
 		return fmt.Errorf("it is %w of %s for all files", ErrOverLimit, Size(l.limits.DiskBytes))
-	case l.folders[file.Name] > 0:
+	case l.saved.CountBelow(file.Name)+l.gained[file.Name] > 0:
 		return errors.New("a folder has the same name")
 	}
-	for folder := path.Dir(file.Name); folder != "."; folder = path.Dir(folder) {
-		if _, clash := l.files[folder]; clash {
+	for folder := range sandbox.Folders(file.Name) {
+		if _, clash := l.Get(folder); clash {
 			return errors.New("a file has the name of its folder")
 		}
 	}
-	l.add(file)
+	l.Remove(file.Name)
+	l.changed[file.Name] = &file
+	l.count(file, 1)
 	return nil
 }
 
@@ -92,19 +93,10 @@ func checkType(file sandbox.File) error {
 	return errors.New("it is not a file, an empty folder or a link")
 }
 
-func (l *FileQuota) add(file sandbox.File) {
-	l.Remove(file.Name)
-	l.files[file.Name] = file
-	l.count(file, 1)
-}
-
 func (l *FileQuota) count(file sandbox.File, delta int) {
-	if file.Type == sandbox.Regular {
-		l.regular += delta
-	}
-	l.total, l.pages = l.total+int64(delta)*file.Size, l.pages+int64(delta)*sandbox.Pages(file.Size)
-	for folder := path.Dir(file.Name); folder != "." && folder != "/"; folder = path.Dir(folder) {
-		l.folders[folder] += delta
+	l.totals.Add(file, delta)
+	for folder := range sandbox.Folders(file.Name) {
+		l.gained[folder] += delta
 	}
 }
 

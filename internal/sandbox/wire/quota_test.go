@@ -8,7 +8,7 @@ import (
 )
 
 func TestAQuotaCountsBytesAsWellAsPages(t *testing.T) {
-	quota := NewFileQuota(sandbox.Limits{DiskBytes: 100, Files: 1, FileBytes: 200}, nil)
+	quota := NewFileQuota(sandbox.Limits{DiskBytes: 100, Files: 1, FileBytes: 200}, sandbox.FileSet{})
 	if err := quota.Admit(sandbox.File{Name: "a", Size: 100}); err != nil {
 		t.Error(err)
 	}

@@ -46,12 +46,7 @@ func (c *connection) serve() error {
 func (c *connection) handle(frame wire.Frame) error {
 	switch frame.Kind {
 	case wire.KindList:
-		for _, file := range c.files.held() {
-			if err := c.conn.SendJSON(wire.KindHeld, file); err != nil {
-				return err
-			}
-		}
-		return c.conn.Send(wire.KindSynced)
+		return c.list(frame.Data)
 	case wire.KindSave:
 		return c.save()
 	case wire.KindRemove:
@@ -84,6 +79,25 @@ func (c *connection) handle(frame wire.Frame) error {
 		return c.conn.Refuse(fmt.Errorf("frame %q is not a request", frame.Kind))
 	}
 	return nil
+}
+
+// list sends the saved files, but for the parts of them whose digests are those that the host has sent.
+func (c *connection) list(theirs []byte) error {
+	parts := c.files.held().Parts()
+	ours := wire.PartDigests(parts)
+	var equal []byte
+	for i, part := range parts {
+		if from, to := i*wire.PartDigestBytes, (i+1)*wire.PartDigestBytes; to <= len(theirs) && bytes.Equal(ours[from:to], theirs[from:to]) {
+			equal = append(equal, byte(i))
+			continue
+		}
+		for _, file := range part.AppendTo(nil) {
+			if err := c.conn.SendJSON(wire.KindHeld, file); err != nil {
+				return err
+			}
+		}
+	}
+	return c.conn.Send(wire.KindSynced, equal)
 }
 
 func (c *connection) put(frame wire.Frame) error {

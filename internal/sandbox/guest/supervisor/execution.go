@@ -120,7 +120,7 @@ func (e *execution) keepDisplays(displays []event.Display) {
 }
 
 func (e *execution) collectFiles(sawNoSpace bool) {
-	e.changes = e.files.scan()
+	e.changes = e.files.scan(e.kernels.pythons()...)
 	full := e.files.free() == 0
 	switch {
 	case full:

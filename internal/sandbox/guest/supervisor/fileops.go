@@ -89,6 +89,17 @@ func ensureFolder(folder string) error {
 	return os.Mkdir(folder, 0o755)
 }
 
+// makeReadable gives back the permissions that reading a file or a folder needs, its own and its folder's.
+func makeReadable(full string) bool {
+	var st unix.Stat_t
+	err := unix.Lstat(full, &st)
+	if errors.Is(err, unix.EACCES) && makeReadable(filepath.Dir(full)) {
+		err = unix.Lstat(full, &st)
+	}
+	needed := map[uint32]uint32{unix.S_IFDIR: 0o700, unix.S_IFREG: unix.S_IRUSR}[st.Mode&unix.S_IFMT]
+	return err == nil && (st.Mode&needed == needed || unix.Chmod(full, st.Mode|needed) == nil)
+}
+
 // isRealFolder reports whether the way to a folder leads through no link.
 func isRealFolder(root, folder string) bool {
 	real, err := filepath.EvalSymlinks(filepath.Join(root, folder))

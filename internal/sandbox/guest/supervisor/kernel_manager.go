@@ -117,6 +117,18 @@ func (m *kernelManager) living() []*kernel {
 	return slices.DeleteFunc(kernels, (*kernel).gone)
 }
 
+// pythons returns the pid of each living Python kernel. Like end, it needs no lock.
+func (m *kernelManager) pythons() (pids []int) {
+	for _, k := range m.started.Range {
+		if k := k.(*kernel); !k.gone() {
+			if _, ok := k.driver.(python); ok {
+				pids = append(pids, k.pid)
+			}
+		}
+	}
+	return pids
+}
+
 // kernelFor returns a living kernel for an execution's context.
 func (m *kernelManager) kernelFor(e *execution) (k *kernel, err error) {
 	maps.DeleteFunc(m.contexts, func(_ contextID, k *kernel) bool { return k.gone() })

@@ -30,6 +30,7 @@ type limitEnforcer struct {
 	sync.Mutex
 	limits   sandbox.Limits
 	kernels  *kernelManager
+	notifier *notifier // Its queue takes memory that no limit counts.
 	memory   *memoryMeter
 	throttle *throttle
 	// usualMemory is the limit of an execution that asks for none.
@@ -47,8 +48,10 @@ type kill struct {
 	at time.Time
 }
 
-func newLimitEnforcer(cfg Config, limits sandbox.Limits, k *kernelManager) *limitEnforcer {
-	return &limitEnforcer{limits: limits, usualMemory: limits.MemoryBytes, kernels: k, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs}}
+func newLimitEnforcer(cfg Config, limits sandbox.Limits, k *kernelManager, n *notifier) *limitEnforcer {
+	return &limitEnforcer{
+		limits: limits, usualMemory: limits.MemoryBytes, kernels: k, notifier: n, memory: newMemoryMeter(cfg), throttle: &throttle{cpus: limits.CPUs},
+	}
 }
 
 // begin resets the CPU throttle for an execution, sets its limit on memory, and returns what has happened since the
@@ -72,7 +75,7 @@ func (g *limitEnforcer) startPolling() { g.pollOnce.Do(func() { go g.poll() }) }
 
 func (g *limitEnforcer) poll() {
 	for now := range time.Tick(idleCheckEvery) {
-		if !g.TryLock() {
+		if g.notifier.drain(); !g.TryLock() {
 			continue
 		}
 		g.limits.MemoryBytes = cmp.Or(g.nextMemory.Swap(0), g.limits.MemoryBytes)

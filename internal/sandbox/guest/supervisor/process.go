@@ -26,7 +26,35 @@ type process struct {
 }
 
 // processes lists every process except the supervisor and the given pids.
-func processes(except ...int) []process {
+func processes(except ...int) (all []process) {
+	for _, pid := range pids(except...) {
+		if p, ok := readProcess(pid); ok {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// procLinks is the link count of /proc while the supervisor is alone, which it is as it starts. gVisor adds one for each
+// process. Linux also counts those outside the sandbox, so there this is 0.
+var procLinks = func() uint64 {
+	var st unix.Stat_t
+	if _, linux := readMeminfo()["Slab"]; linux || unix.Stat("/proc", &st) != nil || len(listPIDs()) > 0 {
+		return 0
+	}
+	return uint64(st.Nlink) //nolint:unconvert // It is narrower on arm64.
+}()
+
+// pids lists every process except the supervisor and the given ones, which must be alive. If there is no other, it makes one system call.
+func pids(except ...int) []int {
+	var st unix.Stat_t
+	if procLinks > 0 && len(except) > 0 && unix.Stat("/proc", &st) == nil && uint64(st.Nlink) == procLinks+uint64(len(except)) { //nolint:unconvert // As above.
+		return nil
+	}
+	return slices.DeleteFunc(listPIDs(), func(pid int) bool { return slices.Contains(except, pid) })
+}
+
+func listPIDs() (all []int) {
 	// Without O_NONBLOCK, Go spends four system calls on setting it and taking it back.
 	folder, err := os.OpenFile("/proc", os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
@@ -34,17 +62,9 @@ func processes(except ...int) []process {
 	}
 	defer func() { _ = folder.Close() }()
 	names, _ := folder.Readdirnames(-1)
-	var all []process
 	for _, name := range names {
-		if name[0] < '0' || name[0] > '9' {
-			continue
-		}
-		pid, _ := strconv.Atoi(name)
-		if pid == 1 || slices.Contains(except, pid) {
-			continue
-		}
-		if p, ok := readProcess(pid); ok {
-			all = append(all, p)
+		if pid, _ := strconv.Atoi(name); pid > 1 {
+			all = append(all, pid)
 		}
 	}
 	return all
@@ -124,8 +144,10 @@ func killProcesses(kernels []*kernel, keep func(p process, table map[int]process
 	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Millisecond) {
 		freeze()
 		table := map[int]process{}
-		for _, p := range processes(spared...) {
-			table[p.pid] = p
+		for _, p := range processes() { // A kernel may have died since it was spared.
+			if !slices.Contains(spared, p.pid) {
+				table[p.pid] = p
+			}
 		}
 		clean := true
 		for _, p := range table {

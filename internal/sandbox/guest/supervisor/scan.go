@@ -12,12 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/wire"
@@ -38,27 +34,48 @@ type changes struct {
 	refused []error
 }
 
-// scan compares the working folder with the index.
-func (w *workspace) scan() changes {
+// scan compares the index with those parts of the working folder that may have changed. It looks for files that are
+// mapped into memory in every process but the idle ones, and in those too if a file has been opened since the last scan.
+func (w *workspace) scan(idle ...int) changes {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t := walk{root: w.root, known: w.saved, files: make(map[string]scannedFile, len(w.saved))}
-	t.remaining = map[bool]int{true: 2*w.limits.Files + 10_000, false: 2*w.limits.Files + 10_000}
-	t.folder("")
+	n := w.notifier.take()
+	if n.opened || len(n.names) > 0 || len(w.mapped) > 0 {
+		idle = nil
+	}
+	earlier := w.mapped // It may have been written and made read-only since.
+	w.mapped = nil
+	for _, name := range mappedFiles(w.root, idle...) {
+		w.mapped = append(append(w.mapped, name), w.notifier.watchFile(name)...)
+	}
+	for _, name := range slices.Concat(earlier, w.mapped) {
+		n.names[name], n.written[name] = true, true
+	}
+	for name := range w.unsent {
+		n.names[name], n.written[name] = true, true
+	}
+	if len(n.names) == 0 {
+		return changes{}
+	}
+	for name := range w.unsaved { // There may be space for it now.
+		n.names[name], n.written[name] = true, true
+	}
+	t := w.walk(n.names)
 	awaitClockTick(t.newest)
 
 	var c changes
-	for name, before := range w.saved {
-		if now, ok := t.files[name]; !ok || now.Type != before.Type {
+	for name := range t.examined {
+		before, saved := w.saved[name]
+		if now, ok := t.found[name]; saved && (!ok || now.Type != before.Type) {
 			c.removed = append(c.removed, name)
 		}
 	}
 	slices.Sort(c.removed)
 	var differing []scannedFile
-	for name, now := range t.files {
+	for name, now := range t.found {
 		before, ok := w.saved[name]
 		switch {
-		case ok && before.stamp == now.stamp:
+		case ok && before.stamp == now.stamp && (now.Type != sandbox.Regular || !n.lost && !n.written[name]):
 		case now.Type != sandbox.Regular:
 			now.touched = true
 			differing = append(differing, now)
@@ -72,10 +89,17 @@ func (w *workspace) scan() changes {
 		}
 	}
 	w.admit(&c, differing)
+	w.unsent = map[string]bool{}
+	for _, name := range c.removed {
+		w.unsent[name] = true
+	}
+	for _, f := range c.changed {
+		w.unsent[f.Name] = true
+	}
 	return c
 }
 
-// sameBytes reads a file only if its new stamp leaves doubt: a chmod, a write through a map, or a time set back.
+// sameBytes reads a file only if its size and time leave doubt, as after a chmod, a write through a map, or a time set back.
 func (w *workspace) sameBytes(before savedFile, now stamp) bool {
 	if before.stamp.size != now.size || before.stamp.modified != now.modified {
 		return false
@@ -138,70 +162,4 @@ func (c changes) explain() (limit, text string) {
 		text += fmt.Sprintf("Nor were %d more.", more)
 	}
 	return limit, text
-}
-
-// walk finds the regular files, the empty folders and the links that may be kept. It follows no link.
-type walk struct {
-	root  string
-	known map[string]savedFile
-	// remaining counts down the regular files (under true) and the others. At zero, only known ones are looked at.
-	remaining map[bool]int
-	files     map[string]scannedFile
-	newest    int64
-}
-
-// folder reports whether it holds anything of a type that is kept.
-func (t *walk) folder(folder string) (occupied bool) {
-	full := path.Join(t.root, folder)
-	entries, err := os.ReadDir(full)
-	if err != nil && ensureFolder(full) == nil {
-		entries, _ = os.ReadDir(full)
-	}
-	for _, entry := range entries {
-		switch name := path.Join(folder, entry.Name()); {
-		case name == sandbox.HistoryDir:
-		case entry.IsDir():
-			occupied = true
-			if len(name) < unix.PathMax/2 && !t.folder(name) {
-				t.add(sandbox.File{Name: name, Type: sandbox.EmptyFolder}, unix.S_IFDIR)
-			}
-		case entry.Type().IsRegular():
-			occupied = true
-			t.add(sandbox.File{Name: name}, unix.S_IFREG)
-		case entry.Type() == os.ModeSymlink:
-			_ = ensureFolder(full)
-			if target, err := os.Readlink(path.Join(t.root, name)); err == nil && sandbox.CheckLink(name, target) == nil {
-				occupied = true
-				t.add(sandbox.File{Name: name, Type: sandbox.Link, Target: target}, unix.S_IFLNK)
-			}
-		}
-	}
-	return occupied
-}
-
-// add completes the description of a file, if its mode still has the given format.
-func (t *walk) add(file sandbox.File, format uint32) {
-	regular := file.Type == sandbox.Regular
-	if _, known := t.known[file.Name]; !known && t.remaining[regular] <= 0 {
-		return
-	}
-	t.remaining[regular]--
-	full := path.Join(t.root, file.Name)
-	var st unix.Stat_t
-	err := unix.Lstat(full, &st)
-	if errors.Is(err, unix.EACCES) && ensureFolder(path.Dir(full)) == nil {
-		err = unix.Lstat(full, &st)
-	}
-	if err != nil || st.Mode&unix.S_IFMT != format {
-		return
-	}
-	if regular {
-		if st.Mode&unix.S_IRUSR == 0 && unix.Chmod(full, st.Mode|unix.S_IRUSR) == nil {
-			_ = unix.Lstat(full, &st)
-		}
-		file.Size, file.Executable = st.Size, st.Mode&0o111 != 0
-	}
-	file.ModTime = sandbox.ModTime(st.Mtim.Nano())
-	t.files[file.Name] = scannedFile{File: file, stamp: stampOf(&st)}
-	t.newest = max(t.newest, st.Ctim.Nano())
 }

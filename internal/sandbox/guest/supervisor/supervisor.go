@@ -108,7 +108,7 @@ func (s *Supervisor) bind(hello wire.Hello, restored bool) error {
 	s.id, s.limits = hello.ID, hello.Limits
 	s.files = newWorkspace(s.cfg.Workspace, hello.Limits)
 	s.history = newHistory(s.cfg.Workspace, hello.Limits.DiskBytes/16)
-	s.enforcer = newLimitEnforcer(s.cfg, hello.Limits, s.kernels)
+	s.enforcer = newLimitEnforcer(s.cfg, hello.Limits, s.kernels, s.files.notifier)
 	s.jobs = &jobTable{byID: map[string]*job{}, running: map[int]bool{}}
 	if hello.SkipWarmUp {
 		return nil

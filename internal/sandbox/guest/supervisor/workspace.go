@@ -18,16 +18,23 @@ import (
 )
 
 // workspace is the sandbox's working folder, with an index of the files that the host (the Sandchain server) has
-// saved. A file whose stamp (inode, size and times) matches the index is unchanged, and is not read.
+// saved. A file whose stamp (inode, size and times) matches the index is unchanged, and is not read, unless the
+// notifier says that it was written. A file of which the notifier says nothing is not looked at.
 type workspace struct {
-	root   string
-	limits sandbox.Limits
+	root     string
+	limits   sandbox.Limits
+	notifier *notifier
 
-	mu      sync.Mutex
-	saved   map[string]savedFile
-	unsaved map[string]stamp // files that cannot be saved, and have been reported
-	newest  int64            // the latest changed time in the index
-	emptied []string         // folders that the host's removals may have left empty
+	mu       sync.Mutex
+	saved    map[string]savedFile
+	listed   sandbox.FileSet // the same files, but for the names in unlisted
+	unlisted map[string]bool
+	folders  map[string]map[string]bool // for each folder that scans have found, the names in it that are of a type to keep
+	mapped   []string                   // the files that the last scan found to be mapped into memory
+	unsent   map[string]bool            // the changes that the last scan found, and that the host has not been sent
+	unsaved  map[string]stamp           // files that cannot be saved, and have been reported
+	newest   int64                      // the latest changed time in the index
+	emptied  []string                   // folders that the host's removals may have left empty
 }
 
 type savedFile struct {
@@ -36,30 +43,49 @@ type savedFile struct {
 }
 
 func newWorkspace(root string, limits sandbox.Limits) *workspace {
-	return &workspace{root: root, limits: limits, saved: map[string]savedFile{}}
+	return &workspace{
+		root: root, limits: limits, notifier: newNotifier(root),
+		saved: map[string]savedFile{}, unlisted: map[string]bool{}, folders: map[string]map[string]bool{},
+	}
 }
 
 func (w *workspace) path(name string) string { return filepath.Join(w.root, name) }
 
-func (w *workspace) held() []sandbox.File {
+func (w *workspace) held() sandbox.FileSet {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.savedFiles()
 }
 
-func (w *workspace) savedFiles() []sandbox.File {
-	files := make([]sandbox.File, 0, len(w.saved))
-	for _, f := range w.saved {
-		files = append(files, f.File)
+func (w *workspace) savedFiles() sandbox.FileSet {
+	var removed []string
+	var files []sandbox.File
+	for name := range w.unlisted {
+		if f, ok := w.saved[name]; ok {
+			files = append(files, f.File)
+		} else {
+			removed = append(removed, name)
+		}
 	}
-	return files
+	w.listed, w.unlisted = w.listed.With(removed, files), map[string]bool{}
+	return w.listed
+}
+
+// setSaved enters a file in the index, or with nil takes a name out.
+func (w *workspace) setSaved(name string, f *savedFile) {
+	if w.unlisted[name] = true; f == nil {
+		delete(w.saved, name)
+	} else {
+		w.saved[name] = *f
+	}
 }
 
 func (w *workspace) remove(name string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	file, ok := w.saved[name]
-	delete(w.saved, name)
+	w.setSaved(name, nil)
+	w.notifier.notice(name)
 	switch {
 	case !ok:
 	case file.Type == sandbox.EmptyFolder:
@@ -104,12 +130,16 @@ func (w *workspace) put(file sandbox.File, body io.Reader) error {
 		modified := unix.NsecToTimespec(file.ModTime.UnixNano())
 		err = unix.UtimesNanoAt(unix.AT_FDCWD, full, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, modified}, unix.AT_SYMLINK_NOFOLLOW)
 	}
+	w.notifier.notice(file.Name)
+	if err == nil && file.Type == sandbox.Regular {
+		w.notifier.watchFile(file.Name)
+	}
 	var st unix.Stat_t
 	if err = errors.Join(err, unix.Lstat(full, &st)); err != nil {
 		removeBelow(w.root, file.Name)
 		return err
 	}
-	w.saved[file.Name] = savedFile{File: file, stamp: stampOf(&st)}
+	w.setSaved(file.Name, &savedFile{File: file, stamp: stampOf(&st)})
 	w.newest = max(w.newest, st.Ctim.Nano())
 	return nil
 }
@@ -157,26 +187,28 @@ func (w *workspace) send(conn *wire.Conn, c changes) error {
 		if err := conn.Send(wire.KindRemoved, []byte(name)); err != nil {
 			return err
 		}
-		delete(w.saved, name)
+		w.setSaved(name, nil)
 	}
 	for _, f := range c.changed {
 		if err := w.sendFile(conn, f); err != nil {
 			return err
 		}
 	}
+	w.unsent = nil
 	return nil
 }
 
 func (w *workspace) sendFile(conn *wire.Conn, f scannedFile) error {
 	file := f.File
 	if f.touched {
-		w.saved[f.Name] = savedFile{File: file, stamp: f.stamp}
+		w.setSaved(f.Name, &savedFile{File: file, stamp: f.stamp})
 		file.Size, file.SHA256 = 0, ""
 		return conn.SendJSON(wire.KindTouched, file)
 	}
 	in, err := openRegular(w.path(f.Name))
 	if err != nil {
-		return nil // A background process has removed it since the scan; the next scan will say so.
+		w.notifier.notice(f.Name) // A background process has removed it since the scan; the next scan will say so.
+		return nil
 	}
 	defer func() { _ = in.Close() }()
 	if err := conn.SendJSON(wire.KindFile, file); err != nil {
@@ -188,7 +220,7 @@ func (w *workspace) sendFile(conn *wire.Conn, f scannedFile) error {
 		return err
 	}
 	file.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	w.saved[f.Name] = savedFile{File: file, stamp: f.stamp}
+	w.setSaved(f.Name, &savedFile{File: file, stamp: f.stamp})
 	return nil
 }
 
