@@ -23,7 +23,7 @@ func numberedFiles(folder string, n int) []sandbox.File {
 func TestAnotherProcessSeesEveryChangeOfFiles(t *testing.T) {
 	postgres := storetest.StartPostgres(t)
 	st, ctx := postgres.Open(t), t.Context()
-	reopen := func() *store.Store { return must(store.OpenPostgres(ctx, st.Source)) }
+	reopen := func() *store.Store { return must(store.OpenPostgres(ctx, st.DSN)) }
 	other := reopen()
 	defer other.Close()
 	upload := func(name, text string) {

@@ -38,14 +38,22 @@ func (c *Client) Archive(ctx context.Context, name string, data []byte) error {
 
 // sendCopies sends the files that Archive has queued. The caller holds callMu.
 func (c *Client) sendCopies() error {
-	copies := c.copies
-	c.copies = nil
+	copies, size := c.copies, 0
+	if c.copies = nil; len(copies) == 0 {
+		return nil
+	}
 	for _, frame := range copies {
-		limit := c.startDeadline(stopTimeout + time.Duration(len(frame))*maxTimePerByte)
-		err := c.conn.Send(wire.KindArchive, frame)
-		if limit.stop(); err != nil {
+		size += len(frame)
+	}
+	defer c.startDeadline(stopTimeout + time.Duration(size)*maxTimePerByte).stop()
+	c.conn.Batch()
+	for _, frame := range copies {
+		if err := c.conn.Send(wire.KindArchive, frame); err != nil {
 			return c.fail(err)
 		}
+	}
+	if err := c.conn.Flush(); err != nil {
+		return c.fail(err)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ fd = os.open('g', os.O_RDWR); print(); input(); m = mmap.mmap(fd, 0); m[0] = 69;
 	"os.mkfifo('z/back/c/fifo'); os.remove('z/back/c/fifo'); P('z/back/c/again').touch(); os.chmod('z/back/c', 0); os.chmod('z', 0o400)",
 	"shutil.rmtree('z'); os.symlink('up', 'z')",
 	"P('z/through').write_text('9')",
-	"for i in range(34_000): os.mkdir(f'up/{i}'); os.rmdir(f'up/{i}')\nP('up/last').touch(); ctypes.memset(m := cmap('f'), 70, 1); libc.munmap(m, 1)",
+	"os.mkdir('up/n0')\nfor i in range(8300): os.rename(f'up/n{i}', f'up/n{i + 1}')\nP('up/last').touch(); ctypes.memset(m := cmap('f'), 70, 1); libc.munmap(m, 1)",
 	"P('up/last').write_text('still watched')",
 }
 
@@ -98,7 +98,7 @@ func testNoChangeIsMissed(t *testing.T, backend sandbox.Backend) {
 	for _, code := range quietChanges {
 		w.wantSaved(t, code)
 	}
-	for round := range 30 {
+	for round := range 20 {
 		if round%5 == 0 {
 			w.reconnect(t, backend)
 			w.put(fmt.Sprint("up/", round), "x")

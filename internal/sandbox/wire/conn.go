@@ -60,9 +60,10 @@ type Conn struct {
 	limit int
 	in    []byte
 
-	mu  sync.Mutex
-	w   io.Writer
-	out []byte
+	mu       sync.Mutex
+	w        io.Writer
+	out      []byte // frames that are yet to be written
+	batching bool
 }
 
 // NewConn returns a Conn that refuses frames longer than limit.
@@ -100,12 +101,38 @@ func (c *Conn) Read() (Frame, error) {
 func (c *Conn) Send(kind Kind, parts ...[]byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.out = append(reuse(c.out), byte(kind), 0, 0, 0, 0)
+	start := len(c.out)
+	c.out = append(c.out, byte(kind), 0, 0, 0, 0)
 	for _, part := range parts {
 		c.out = append(c.out, part...)
 	}
-	binary.BigEndian.PutUint32(c.out[1:], uint32(len(c.out)-headerBytes))
+	binary.BigEndian.PutUint32(c.out[start+1:], uint32(len(c.out)-start-headerBytes))
+	if c.batching && len(c.out) < ChunkBytes {
+		return nil
+	}
+	return c.write()
+}
+
+// Batch holds small frames back until Flush, so that the peer is woken once for them all.
+func (c *Conn) Batch() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.batching = true
+}
+
+// Flush ends a batch, if there is one.
+func (c *Conn) Flush() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.batching = false; len(c.out) == 0 {
+		return nil
+	}
+	return c.write()
+}
+
+func (c *Conn) write() error {
 	_, err := c.w.Write(c.out)
+	c.out = reuse(c.out)
 	return err
 }
 

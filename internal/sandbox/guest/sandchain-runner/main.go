@@ -27,7 +27,7 @@ func main() {
 }
 
 func run(address, pod, claimKey string) error {
-	runtime.GOMAXPROCS(2) // Each thread counts against the sandbox's limit on processes.
+	runtime.GOMAXPROCS(1) // With more, each goroutine that wakes another wakes a thread too, which is slow in gVisor.
 	s, err := supervisor.Start(supervisor.Config{Workspace: "/workspace", Home: "/home/sandbox", Path: os.Getenv("PATH")})
 	if err != nil {
 		return err

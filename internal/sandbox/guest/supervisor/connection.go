@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -86,6 +87,7 @@ func (c *connection) list(theirs []byte) error {
 	parts := c.files.held().Parts()
 	ours := wire.PartDigests(parts)
 	var equal []byte
+	c.conn.Batch()
 	for i, part := range parts {
 		if from, to := i*wire.PartDigestBytes, (i+1)*wire.PartDigestBytes; to <= len(theirs) && bytes.Equal(ours[from:to], theirs[from:to]) {
 			equal = append(equal, byte(i))
@@ -97,7 +99,7 @@ func (c *connection) list(theirs []byte) error {
 			}
 		}
 	}
-	return c.conn.Send(wire.KindSynced, equal)
+	return errors.Join(c.conn.Send(wire.KindSynced, equal), c.conn.Flush())
 }
 
 func (c *connection) put(frame wire.Frame) error {

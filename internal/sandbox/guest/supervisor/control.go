@@ -5,7 +5,6 @@ package supervisor
 import (
 	"bufio"
 	"encoding/json"
-	"net"
 	"os"
 	"syscall"
 
@@ -23,7 +22,7 @@ const (
 // each request with a kernelReply, as a line of JSON.
 type control struct {
 	kernel *kernel
-	socket net.Conn
+	socket polledFile
 }
 
 // spawnControlled is spawnKernel with a control socket before the files.
@@ -32,10 +31,10 @@ func spawnControlled(l *launcher, title string, argv, env []string, files ...*os
 	if err != nil {
 		return control{}, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
-	defer func() { _, _ = ours.Close(), theirs.Close() }()
+	theirs := os.NewFile(uintptr(pair[1]), "control")
+	defer func() { _ = theirs.Close() }()
 	var c control
-	if c.socket, err = net.FileConn(ours); err != nil {
+	if c.socket, err = newPolledFile(pair[0]); err != nil {
 		return c, err
 	}
 	if c.kernel, err = spawnKernel(l, title, argv, env, append([]*os.File{theirs}, files...)...); err != nil {

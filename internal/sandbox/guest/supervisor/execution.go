@@ -47,7 +47,7 @@ func newExecution(s *Supervisor, request wire.Run) *execution {
 
 func (e *execution) run(conn *wire.Conn) {
 	e.stdout.conn, e.stderr.conn = conn, conn
-	reply, err := e.execute()
+	reply, err := e.execute(conn)
 	if errors.Is(err, errCancelled) {
 		e.recordStop(cancellation)
 	} else if err != nil {
@@ -59,11 +59,11 @@ func (e *execution) run(conn *wire.Conn) {
 	e.keepDisplays(reply.Displays)
 	e.collectFiles(reply.Limit == wire.LimitDisk)
 	close(e.done)
-	_ = e.report(conn) // A host that missed it will Recall.
+	_, _ = e.report(conn), conn.Flush() // A host that missed it will Recall.
 }
 
 // execute hands the code to its context's kernel, and stays with it until it has ended.
-func (e *execution) execute() (kernelReply, error) {
+func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
 	e.enforcer.Lock()
 	defer e.enforcer.Unlock()
 	for _, text := range e.enforcer.begin(e.request.MemoryBytes) {
@@ -89,7 +89,9 @@ func (e *execution) execute() (kernelReply, error) {
 		return kernelReply{}, err
 	}
 	e.result.Fresh, k.used, k.forked = !k.used, true, false
-	return m.wait(), nil
+	reply := m.wait()
+	conn.Batch() // The last of the output goes with the result.
+	return reply, nil
 }
 
 // recordStop sets the execution's status and reason from what stopped it.

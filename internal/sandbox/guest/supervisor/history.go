@@ -82,7 +82,7 @@ func (h *history) dropOldest() {
 }
 
 func writeArtifact(root, name string, data []byte) (string, error) {
-	if path := filepath.Join(root, sandbox.HistoryDir, name); writeNew(path, data) {
+	if path := filepath.Join(root, sandbox.HistoryDir, name); writeQuickly(path, data) {
 		return path, nil
 	}
 	file, err := createBelow(root, sandbox.HistoryDir+"/"+name)
@@ -96,16 +96,20 @@ func writeArtifact(root, name string, data []byte) (string, error) {
 	return file.Name(), err
 }
 
-// writeNew is the usual case in the fewest system calls: the folder is sound, and the name is free.
-func writeNew(path string, data []byte) bool {
-	var folder unix.Stat_t
-	if unix.Lstat(filepath.Dir(path), &folder) != nil || folder.Mode&(unix.S_IFMT|0o700) != unix.S_IFDIR|0o700 {
+// writeQuickly is the usual case in the fewest system calls: the folder is sound, and the name is free or a file's.
+func writeQuickly(path string, data []byte) bool {
+	if folder, err := rawLstat(filepath.Dir(path)); err != nil || folder.Mode&(unix.S_IFMT|0o700) != unix.S_IFDIR|0o700 {
 		return false
 	}
-	fd, err := unix.Open(path, createFlags, 0o644)
+	fd, err := rawOpen(path, createFlags)
+	if errors.Is(err, unix.EEXIST) {
+		rawUnlink(path)
+		fd, err = rawOpen(path, createFlags)
+	}
 	if err != nil {
 		return false
 	}
-	n, _ := unix.Write(fd, data)
-	return unix.Close(fd) == nil && n == len(data)
+	defer rawClose(fd)
+	n, _ := rawTransfer(unix.SYS_WRITE, fd, data)
+	return n == len(data)
 }

@@ -20,7 +20,7 @@ const (
 	fileEvents = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_MOVE_SELF | unix.IN_ONESHOT
 
 	// Past maxNoticed names, a whole scan is as quick. Past maxEventBytes at one time, events are given up as lost.
-	maxNoticed    = 1 << 15
+	maxNoticed    = 1 << 13
 	maxEventBytes = 16 << 20
 )
 
@@ -152,7 +152,7 @@ func (n *notifier) drain() {
 
 func (n *notifier) read() {
 	for total := 0; n.fd >= 0; {
-		size, err := unix.Read(n.fd, n.buffer)
+		size, err := rawTransfer(unix.SYS_READ, n.fd, n.buffer)
 		if errors.Is(err, unix.EAGAIN) {
 			return
 		}

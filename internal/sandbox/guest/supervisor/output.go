@@ -131,7 +131,7 @@ func (p *outputPipe) readUntilClosed(pump *os.File) {
 // drain reads what is in the pipe, and reports whether there was anything.
 func (p *outputPipe) drain() bool {
 	total := 0
-	for n := 1; n > 0 && total < maxPipeBytes; total += n {
+	for n := wire.ChunkBytes; n == wire.ChunkBytes && total < maxPipeBytes; total += n { // A short read has emptied it.
 		n = p.read()
 	}
 	return total > 0
@@ -144,7 +144,7 @@ func (p *outputPipe) read() int {
 	}
 	buffer := buffers.Get().(*[wire.ChunkBytes]byte)
 	defer buffers.Put(buffer)
-	n, err := unix.Read(p.fd, buffer[:])
+	n, err := rawTransfer(unix.SYS_READ, p.fd, buffer[:])
 	if n == 0 && err == nil {
 		_ = unix.Close(p.fd)
 		p.fd = -1
@@ -153,5 +153,5 @@ func (p *outputPipe) read() int {
 	if n > 0 && p.capture != nil {
 		p.capture.add(buffer[:n])
 	}
-	return max(n, 0)
+	return n
 }

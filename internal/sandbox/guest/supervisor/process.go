@@ -37,19 +37,20 @@ func processes(except ...int) (all []process) {
 
 // procLinks is the link count of /proc while the supervisor is alone, which it is as it starts. gVisor adds one for each
 // process. Linux also counts those outside the sandbox, so there this is 0.
-var procLinks = func() uint64 {
-	var st unix.Stat_t
-	if _, linux := readMeminfo()["Slab"]; linux || unix.Stat("/proc", &st) != nil || len(listPIDs()) > 0 {
+var procLinks = func() int {
+	st, err := rawLstat("/proc")
+	if _, linux := readMeminfo()["Slab"]; linux || err != nil || len(listPIDs()) > 0 {
 		return 0
 	}
-	return uint64(st.Nlink) //nolint:unconvert // It is narrower on arm64.
+	return int(st.Nlink)
 }()
 
 // pids lists every process except the supervisor and the given ones, which must be alive. If there is no other, it makes one system call.
 func pids(except ...int) []int {
-	var st unix.Stat_t
-	if procLinks > 0 && len(except) > 0 && unix.Stat("/proc", &st) == nil && uint64(st.Nlink) == procLinks+uint64(len(except)) { //nolint:unconvert // As above.
-		return nil
+	if procLinks > 0 && len(except) > 0 {
+		if st, err := rawLstat("/proc"); err == nil && int(st.Nlink) == procLinks+len(except) {
+			return nil
+		}
 	}
 	return slices.DeleteFunc(listPIDs(), func(pid int) bool { return slices.Contains(except, pid) })
 }
@@ -71,7 +72,14 @@ func listPIDs() (all []int) {
 }
 
 func readProcess(pid int) (process, bool) {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0) // os.ReadFile would make ten calls for these three.
+	if err != nil {
+		return process{}, false
+	}
+	defer rawClose(fd)
+	data := make([]byte, 2048)
+	n, _ := unix.Read(fd, data)
+	data = data[:max(n, 0)]
 	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
 	if len(fields) < 22 {
 		return process{}, false

@@ -63,16 +63,16 @@ func awaitInput() {
 }
 
 // stdio holds copies of standard input and output.
-type stdio struct{ in, out *os.File }
+type stdio struct{ in, out polledFile }
 
 func (s stdio) Read(p []byte) (int, error)  { return s.in.Read(p) }
 func (s stdio) Write(p []byte) (int, error) { return s.out.Write(p) }
 func (s stdio) Close() error                { return errors.Join(s.in.Close(), s.out.Close()) }
 
 func openStdio() (s stdio, err error) {
-	for fd, file := range []**os.File{&s.in, &s.out} {
+	for fd, file := range []*polledFile{&s.in, &s.out} {
 		if fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
-			*file, err = pollable(fd)
+			*file, err = newPolledFile(fd)
 		}
 		if err != nil {
 			return s, err

@@ -154,8 +154,8 @@ func (w *workspace) finishUploads() {
 }
 
 func (w *workspace) free() int64 {
-	var fs unix.Statfs_t
-	if unix.Statfs(w.root, &fs) != nil || fs.Blocks == 0 {
+	fs, err := rawStatfs(w.root)
+	if err != nil || fs.Blocks == 0 {
 		return w.limits.DiskBytes
 	}
 	return int64(fs.Bavail) * fs.Bsize
