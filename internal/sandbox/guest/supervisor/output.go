@@ -5,6 +5,7 @@ package supervisor
 import (
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -125,6 +126,7 @@ func (p *outputPipe) readUntilClosed(pump *os.File) {
 			return n > 0
 		})
 		time.Sleep(pause)
+		runtime.Gosched() // A flood must not hold up the checks on limits.
 	}
 }
 
