@@ -69,11 +69,14 @@ type fileList struct {
 
 // read returns a workspace's files, as they were when it had the given log or later.
 func (c *fileCache) read(ctx context.Context, q querier, workspaceID, log string) (sandbox.FileSet, error) {
+	if log == "" { // It has never had a file.
+		return sandbox.FileSet{}, nil
+	}
 	c.mu.Lock()
-	list, cached := c.lists[workspaceID]
+	list := c.lists[workspaceID]
 	c.mu.Unlock()
 	var err error
-	if !cached || list.version != latestVersion(log) {
+	if list.version != latestVersion(log) {
 		list, err = list.updated(ctx, q, workspaceID, log)
 	}
 	if err == nil {

@@ -36,8 +36,8 @@ func CheckFork(fork Workspace, most int) Effect {
 // parent's settings, files and contexts, and its conversation if there is one.
 func CopyWorkspace(parent, fork Workspace) Effect {
 	return func(t *tx) error {
-		err := t.scan(`INSERT INTO workspaces (id, tenant, name, claim, used_at, sandbox_id, image, memory_mb, env, labels, parent)
-			SELECT $1, tenant, $2, $3, $4, sandbox_id, image, memory_mb, env, labels, name FROM workspaces WHERE id = $5 RETURNING id`,
+		err := t.scan(`INSERT INTO workspaces (id, tenant, name, claim, used_at, sandbox_id, image, memory_mb, env, labels, file_log, parent)
+			SELECT $1, tenant, $2, $3, $4, sandbox_id, image, memory_mb, env, labels, file_log, name FROM workspaces WHERE id = $5 RETURNING id`,
 			args{fork.ID, fork.Name, newClaim(fork.ID), t.now, parent.ID}, new(string))
 		for _, statement := range []string{
 			`INSERT INTO workspace_files (workspace_id, name, tenant, sha256, size, type, target, executable, modified_ns)
