@@ -222,7 +222,7 @@ func TestHostileListsOfFiles(t *testing.T) {
 				_, _ = f.Read()
 				_ = forever(func(int) error { return f.SendJSON(wire.KindHeld, sandbox.File{Name: name}) })
 			})
-			if _, err := c.Save(t.Context(), nil, nil); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := c.Save(t.Context(), sandbox.FileSet{}, nil); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("Save: %v, want an error about %q", err, want)
 			}
 		})

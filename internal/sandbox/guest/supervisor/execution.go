@@ -27,6 +27,7 @@ type execution struct {
 	cancelled chan struct{}
 	done      chan struct{} // closed once the fields below are final
 
+	pythons        []int // the pids of the Python kernels as the code ended
 	stdout, stderr *capture
 	displays       []event.Display
 	changes        changes
@@ -90,6 +91,7 @@ func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
 	}
 	e.result.Fresh, k.used, k.forked = !k.used, true, false
 	reply := m.wait()
+	e.pythons = e.kernels.pythons()
 	conn.Batch() // The last of the output goes with the result.
 	return reply, nil
 }
@@ -122,7 +124,7 @@ func (e *execution) keepDisplays(displays []event.Display) {
 }
 
 func (e *execution) collectFiles(sawNoSpace bool) {
-	e.changes = e.files.scan(e.kernels.pythons()...)
+	e.changes = e.files.scan(e.pythons...)
 	full := e.files.free() == 0
 	switch {
 	case full:

@@ -117,13 +117,14 @@ func (m *kernelManager) living() []*kernel {
 	return slices.DeleteFunc(kernels, (*kernel).gone)
 }
 
-// pythons returns the pid of each living Python kernel. Like end, it needs no lock.
+// pythons returns the pid of each living Python kernel.
 func (m *kernelManager) pythons() (pids []int) {
-	for _, k := range m.started.Range {
-		if k := k.(*kernel); !k.gone() {
-			if _, ok := k.driver.(python); ok {
-				pids = append(pids, k.pid)
-			}
+	if m.warm != nil && !m.warm.kernel.gone() {
+		pids = append(pids, m.warm.kernel.pid)
+	}
+	for _, k := range m.contexts {
+		if _, ok := k.driver.(python); ok && !k.gone() {
+			pids = append(pids, k.pid)
 		}
 	}
 	return pids

@@ -34,18 +34,19 @@ type changes struct {
 	refused []error
 }
 
-// scan compares the index with those parts of the working folder that may have changed. It looks for files that are
-// mapped into memory in every process but the idle ones, and in those too if a file has been opened since the last scan.
-func (w *workspace) scan(idle ...int) changes {
+// scan compares the index with those parts of the working folder that may have changed. It also looks in every
+// process for files that are mapped into memory. Python kernels have long tables of maps, and change the times of the files
+// that their own mmap has mapped, so those given are passed over if no file has been opened or changed.
+func (w *workspace) scan(pythons ...int) changes {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	n := w.notifier.take()
 	if n.opened || len(n.names) > 0 || len(w.mapped) > 0 {
-		idle = nil
+		pythons = nil
 	}
 	earlier := w.mapped // It may have been written and made read-only since.
 	w.mapped = nil
-	for _, name := range mappedFiles(w.root, idle...) {
+	for _, name := range mappedFiles(w.root, pythons...) {
 		w.mapped = append(append(w.mapped, name), w.notifier.watchFile(name)...)
 	}
 	for _, name := range slices.Concat(earlier, w.mapped) {
