@@ -81,3 +81,29 @@ func TestTheHistoryShowsInputsAndActivityAndReplays(t *testing.T) {
 		t.Errorf("the export begins %.20q", got)
 	}
 }
+
+func TestAProcessIsInTheHistoryAndNotInItsConversation(t *testing.T) {
+	s := servertest.Start(t)
+	createConversation(t, s, "c")
+	s.Exec("c", "6 * 7")
+	process := s.Spawn("c", `read name; echo "<b>$name"`)
+	s.Pause("c")
+	b := open(t, s.URL+"/#c=c")
+	b.see(".output", "42")
+	b.count(".turn", 1)
+	b.press("Code execution history")
+	b.count("#executions > li", 2)
+	b.see(".opener", "Process")
+	b.see(".opener code", "bash -c 'read name;")
+	b.expandNewest()
+	b.see(".detail", "Its output is shown once it has ended.")
+	b.look("history-process")
+	if state := s.State("c").State; state != "paused" {
+		t.Errorf("the history left it %s", state)
+	}
+	s.Workspace(http.StatusNoContent, http.MethodPost, "c/processes/"+process.ID+"/input", "Ada\n")
+	b.see(".detail .output", "<b>Ada")
+	b.see(".detail .badge", "Succeeded")
+	b.see(".evidence", "Inputs")
+	b.count(".replay, #history .problem", 0)
+}
