@@ -6,6 +6,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +136,7 @@ func (c *Client) readLoop() {
 	for {
 		err := c.conn.Wait()
 		if err != nil {
-			_ = c.fail(err)
+			_ = c.fail(cmp.Or(c.session.Err(), err))
 			return
 		}
 		select {

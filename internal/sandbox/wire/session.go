@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -103,6 +104,14 @@ func (s *Session) Accept(limit int) (*Stream, error) {
 // Len counts the streams that either side has yet to close.
 func (s *Session) Len() int { return s.mux.NumStreams() }
 
+// Err returns why the connection could no longer be read, if it could not. Its streams see only their end.
+func (s *Session) Err() error {
+	if err := s.transport.readErr.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
 // Close ends every stream, and the connection.
 func (s *Session) Close() error { return s.mux.Close() }
 
@@ -134,6 +143,7 @@ type transport struct {
 	suspended chan struct{}
 	closed    chan struct{}
 	close     func() error
+	readErr   atomic.Pointer[error]
 
 	unread  []byte
 	writing chan struct{} // a lock that stays held while the session is suspended
@@ -167,6 +177,7 @@ func (t *transport) Read(p []byte) (int, error) {
 			t.unread = data
 		}
 		if err != nil {
+			t.readErr.Store(new(err))
 			return 0, err
 		}
 	}
