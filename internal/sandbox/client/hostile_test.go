@@ -102,7 +102,7 @@ func connectFake(t *testing.T, answer func(fake) error) (*Client, sandbox.Execut
 			_ = answer(f)
 		}
 	})
-	return c, sandbox.Execution{ID: "e1", Timeout: time.Minute, Files: []sandbox.File{given}, Blobs: blobs}
+	return c, sandbox.Execution{ID: "e1", Timeout: time.Minute, Files: sandbox.NewFileSet(given), Blobs: blobs}
 }
 
 func connectTo(t *testing.T, behave func(fake)) *Client {
@@ -223,7 +223,7 @@ func TestHostileListsOfFiles(t *testing.T) {
 				_, _ = f.Read()
 				_ = forever(func(int) error { return f.SendJSON(wire.KindHeld, sandbox.File{Name: name}) })
 			})
-			if _, err := c.Save(t.Context(), nil, nil); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := c.Save(t.Context(), sandbox.FileSet{}, nil); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("Save: %v, want an error about %q", err, want)
 			}
 		})

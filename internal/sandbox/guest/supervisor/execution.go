@@ -28,6 +28,7 @@ type execution struct {
 	cancelled chan struct{}
 	done      chan struct{} // closed once the fields below are final
 
+	pythons        []int // the pids of the Python kernels as the code ended
 	stdout, stderr *capture
 	notebook       *notebook // nil unless the request asks for one
 	displays       []event.Display
@@ -52,7 +53,7 @@ func (e *execution) run(conn *wire.Conn) {
 	if e.request.Notebook {
 		e.notebook = &notebook{conn: conn, stdout: e.stdout, stderr: e.stderr}
 	}
-	reply, err := e.execute()
+	reply, err := e.execute(conn)
 	if errors.Is(err, errCancelled) {
 		e.recordStop(cancellation)
 	} else if err != nil {
@@ -68,11 +69,11 @@ func (e *execution) run(conn *wire.Conn) {
 	}
 	e.collectFiles(reply.Limit == wire.LimitDisk)
 	close(e.done)
-	_ = e.report(conn) // A host that missed it will Recall.
+	_, _ = e.report(conn), conn.Flush() // A host that missed it will Recall.
 }
 
 // execute hands the code to its context's kernel, and stays with it until it has ended.
-func (e *execution) execute() (kernelReply, error) {
+func (e *execution) execute(conn *wire.Conn) (kernelReply, error) {
 	e.enforcer.Lock()
 	defer e.enforcer.Unlock()
 	for _, text := range e.enforcer.begin(e.request.MemoryBytes) {
@@ -104,7 +105,10 @@ func (e *execution) execute() (kernelReply, error) {
 		k.cells++
 		e.result.ExecutionCount = k.cells
 	}
-	return m.wait(), nil
+	reply := m.wait()
+	e.pythons = e.kernels.pythons()
+	conn.Batch() // The last of the output goes with the result.
+	return reply, nil
 }
 
 // recordStop sets the execution's status and reason from what stopped it.
@@ -135,7 +139,7 @@ func (e *execution) keepDisplays(displays []event.Display) {
 }
 
 func (e *execution) collectFiles(sawNoSpace bool) {
-	e.changes = e.files.scan()
+	e.changes = e.files.scan(e.pythons...)
 	full := e.files.free() == 0
 	switch {
 	case full:

@@ -117,6 +117,19 @@ func (m *kernelManager) living() []*kernel {
 	return slices.DeleteFunc(kernels, (*kernel).gone)
 }
 
+// pythons returns the pid of each living Python kernel.
+func (m *kernelManager) pythons() (pids []int) {
+	if m.warm != nil && !m.warm.kernel.gone() {
+		pids = append(pids, m.warm.kernel.pid)
+	}
+	for _, k := range m.contexts {
+		if _, ok := k.driver.(python); ok && !k.gone() {
+			pids = append(pids, k.pid)
+		}
+	}
+	return pids
+}
+
 // kernelFor returns a living kernel for an execution's context.
 func (m *kernelManager) kernelFor(e *execution) (k *kernel, err error) {
 	maps.DeleteFunc(m.contexts, func(_ contextID, k *kernel) bool { return k.gone() })

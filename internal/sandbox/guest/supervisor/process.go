@@ -26,23 +26,8 @@ type process struct {
 }
 
 // processes lists every process except the supervisor and the given pids.
-func processes(except ...int) []process {
-	// Without O_NONBLOCK, Go spends four system calls on setting it and taking it back.
-	folder, err := os.OpenFile("/proc", os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = folder.Close() }()
-	names, _ := folder.Readdirnames(-1)
-	var all []process
-	for _, name := range names {
-		if name[0] < '0' || name[0] > '9' {
-			continue
-		}
-		pid, _ := strconv.Atoi(name)
-		if pid == 1 || slices.Contains(except, pid) {
-			continue
-		}
+func processes(except ...int) (all []process) {
+	for _, pid := range pids(except...) {
 		if p, ok := readProcess(pid); ok {
 			all = append(all, p)
 		}
@@ -50,8 +35,51 @@ func processes(except ...int) []process {
 	return all
 }
 
+// procLinks is the link count of /proc while the supervisor is alone, which it is as it starts. gVisor adds one for each
+// process. Linux also counts those outside the sandbox, so there this is 0.
+var procLinks = func() int {
+	st, err := rawLstat("/proc")
+	if _, linux := readMeminfo()["Slab"]; linux || err != nil || len(listPIDs()) > 0 {
+		return 0
+	}
+	return int(st.Nlink)
+}()
+
+// pids lists every process except the supervisor and the given ones, which must be alive. If there is no other, it makes one system call.
+func pids(except ...int) []int {
+	if procLinks > 0 && len(except) > 0 {
+		if st, err := rawLstat("/proc"); err == nil && int(st.Nlink) == procLinks+len(except) {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(listPIDs(), func(pid int) bool { return slices.Contains(except, pid) })
+}
+
+func listPIDs() (all []int) {
+	// Without O_NONBLOCK, Go spends four system calls on setting it and taking it back.
+	folder, err := os.OpenFile("/proc", os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = folder.Close() }()
+	names, _ := folder.Readdirnames(-1)
+	for _, name := range names {
+		if pid, _ := strconv.Atoi(name); pid > 1 {
+			all = append(all, pid)
+		}
+	}
+	return all
+}
+
 func readProcess(pid int) (process, bool) {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0) // os.ReadFile would make ten calls for these three.
+	if err != nil {
+		return process{}, false
+	}
+	defer rawClose(fd)
+	data := make([]byte, 2048)
+	n, _ := unix.Read(fd, data)
+	data = data[:max(n, 0)]
 	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
 	if len(fields) < 22 {
 		return process{}, false
@@ -124,8 +152,10 @@ func killProcesses(kernels []*kernel, keep func(p process, table map[int]process
 	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Millisecond) {
 		freeze()
 		table := map[int]process{}
-		for _, p := range processes(spared...) {
-			table[p.pid] = p
+		for _, p := range processes() { // A kernel may have died since it was spared.
+			if !slices.Contains(spared, p.pid) {
+				table[p.pid] = p
+			}
 		}
 		clean := true
 		for _, p := range table {
