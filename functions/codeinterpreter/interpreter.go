@@ -52,7 +52,7 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	case function.WorkspaceRequested:
 		return in.Workspaces.Handle(ctx, s)
 	}
-	x, err := record.Load(ctx, in.Store, s.Run, s.Event)
+	x, err := s.Execution(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,14 +63,11 @@ func (in *interpreter) handle(ctx context.Context, s *function.Step) error {
 	if x.Pending {
 		return in.recall(ctx, s, x, w)
 	}
-	tenant, err := in.Store.Tenants.Get(ctx, s.Run.Tenant)
-	if err != nil {
-		return err
-	}
+	tenant := s.Setup().Tenant
 	if x.Meta.ReplayOf != "" {
 		return in.replay(ctx, s, x, w, tenant)
 	}
-	network, err := in.Workspaces.NetworkOf(ctx, tenant)
+	network, err := in.Workspaces.NetworkWith(tenant, s.Setup().Secrets)
 	if err != nil {
 		return err
 	}
@@ -118,6 +115,9 @@ func runTimed(ctx context.Context, box sandbox.Sandbox, job sandbox.Execution) (
 func (in *interpreter) workspace(ctx context.Context, s *function.Step) (store.Workspace, error) {
 	if s.Run.Workspace == "" {
 		return store.Workspace{Claim: store.ClaimForEvent(s.Event)}, nil
+	}
+	if w := s.Setup().Workspace; w.ID == s.Run.WorkspaceID && !w.Saving {
+		return in.Store.Workspaces.WithFiles(ctx, w)
 	}
 	return in.Workspaces.Get(ctx, s.Run)
 }

@@ -90,9 +90,18 @@ func (p *process) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	p.onClose(p.store.Close)
+	p.store.SetConnections(p.connections())
 	p.store.Slots.SetLimits(scheduler.Limits{Total: p.MaxSandboxes, PerTenant: cmp.Or(p.TenantSandboxes, p.MaxSandboxes), IdleTimeout: p.IdleTimeout})
 	p.runtime = &function.Runtime{Store: p.store, BrokerTenant: p.BrokerTenant, Logger: p.logger, Metrics: p.metrics, MaxSteps: chain.Config{Rounds: p.ToolRounds}.MaxSteps()}
 	return p.openTracer(ctx)
+}
+
+// connections returns the size of the pool for PostgreSQL. A role that waits on the model needs few, and has many copies.
+func (s Settings) connections() int {
+	if s.Role == "" || s.Role == function.Gateway || s.Role == function.Interpreter {
+		return cmp.Or(s.DatabaseConnections, store.DefaultConnections)
+	}
+	return cmp.Or(s.DatabaseConnections, 4)
 }
 
 // RecordKey returns the key that signs the record. With none set, that is the one in the data folder.

@@ -21,6 +21,7 @@ import (
 // Settings is all that an operator can set. docs/settings.md describes each, and a test holds it to this.
 type Settings struct {
 	Addr, DataDir, DatabaseURL string
+	DatabaseConnections        int
 	SigningKey, BootstrapKey   string
 	AllowedOrigins             []string
 	PublicURL                  string
@@ -71,6 +72,7 @@ func (s *Settings) table() []setting {
 		{"SANDCHAIN_ADDR", "127.0.0.1:30080", text(&s.Addr)},
 		{"SANDCHAIN_DATA_DIR", "data", text(&s.DataDir)},
 		{"SANDCHAIN_DATABASE_URL", "", text(&s.DatabaseURL)},
+		{"SANDCHAIN_DATABASE_CONNECTIONS", "", count(&s.DatabaseConnections, 2)},
 		{"SANDCHAIN_SIGNING_KEY", "", text(&s.SigningKey)},
 		{"SANDCHAIN_BOOTSTRAP_KEY", "", secret(&s.BootstrapKey)},
 		{"SANDCHAIN_ALLOWED_ORIGINS", "", origins(&s.AllowedOrigins)},

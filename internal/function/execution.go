@@ -12,6 +12,17 @@ import (
 
 // These methods are for the code interpreter's steps, which put an execution on the signed record before and after it runs.
 
+// Setup returns the tenant's settings and secrets, and the workspace, as they stood when the step of a code.requested event began.
+func (s *Step) Setup() *store.Setup { return s.lease.Setup }
+
+// Execution returns the step's pending execution, or else a new one that is not yet on record.
+func (s *Step) Execution(ctx context.Context) (*record.Execution, error) {
+	if s.Setup().Begun {
+		return record.Load(ctx, s.store, s.Run, s.Event)
+	}
+	return record.New(ctx, s.store, s.Run, s.Event)
+}
+
 // Begin puts the step's execution on record as pending. Code may be sent only after it has returned nil,
 // which it does at most once for an event, however often that is delivered.
 func (s *Step) Begin(ctx context.Context, x *record.Execution) (store.Start, error) {

@@ -19,11 +19,7 @@ var (
 	ErrStopping  = errors.New("the server was shutting down")
 )
 
-const (
-	renewEvery = store.LeaseTerm / 3
-	// watchAfter is how long a step runs before it starts to watch for cancellation. Most end sooner, and save that cost.
-	watchAfter = 25 * time.Millisecond
-)
+const renewEvery = store.LeaseTerm / 3
 
 func overdue(run store.Run) error {
 	if run.RequestType == ReadRequested {
@@ -33,25 +29,22 @@ func overdue(run store.Run) error {
 }
 
 // keepLease renews a lease until stop is called. The context that it returns ends, with the reason as its cause,
-// when the step should give up. The lease is still renewed after that, while the step winds down.
-func (r *Runtime) keepLease(ctx context.Context, lease *store.Lease) (stepCtx context.Context, stop func()) {
+// when the step should give up. The lease is still renewed after that, while the step winds down. stopped watches the run.
+func (r *Runtime) keepLease(ctx context.Context, lease *store.Lease, stopped *store.Watch) (stepCtx context.Context, stop func()) {
 	timed, stopTimer := context.WithTimeoutCause(ctx, lease.Run.Deadline.Sub(lease.Now), overdue(lease.Run))
 	stepCtx, giveUp := context.WithCancelCause(timed)
 	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
-	watcher := time.AfterFunc(watchAfter, func() { r.watch(keeping, lease, giveUp) })
+	go r.watch(keeping, lease, stopped, giveUp)
 	return stepCtx, func() {
-		watcher.Stop()
 		stopKeeping()
 		giveUp(nil)
 		stopTimer()
 	}
 }
 
-func (r *Runtime) watch(ctx context.Context, lease *store.Lease, giveUp context.CancelCauseFunc) {
-	watch := r.Store.Events.WatchStop(lease.Run.ID)
-	defer watch.Close()
+func (r *Runtime) watch(ctx context.Context, lease *store.Lease, stopped *store.Watch, giveUp context.CancelCauseFunc) {
 	// Other errors pass: the store may be back before anyone else takes the step, and the commit checks that.
-	for renewed := time.Now(); ; {
+	for renewed := time.Now(); stopped.Wait(ctx) == nil; {
 		if run, err := r.Store.Runs.Get(ctx, lease.Run.Tenant, lease.Run.ID); err == nil && (run.Cancelled || run.Done()) {
 			giveUp(ErrCancelled)
 		}
@@ -62,9 +55,6 @@ func (r *Runtime) watch(ctx context.Context, lease *store.Lease, giveUp context.
 				giveUp(err)
 				return
 			}
-		}
-		if watch.Wait(ctx) != nil {
-			return
 		}
 	}
 }

@@ -49,37 +49,30 @@ type Runtime struct {
 // Handle acts on the logged event with an id, as role. It returns nil whenever another delivery would be of
 // no use: so also if the event is unknown, done, taken, or has failed and will be published again.
 func (r *Runtime) Handle(ctx context.Context, role string, handler Handler, eventID string) error {
+	// The run is read with the lease. A watch that begins before that misses nothing, so the run need not be read again.
+	stopped := r.Store.Events.WatchStop(store.RunOf(eventID))
+	defer stopped.Close()
 	return r.withLease(ctx, eventID, role, r.Store.Steps.Acquire, func(lease *store.Lease) error {
 		if cause := r.checkRunnable(lease); cause != nil {
 			return r.abandon(ctx, lease, cause)
 		}
-		return r.work(ctx, lease, handler)
+		return r.work(ctx, lease, stopped, handler)
 	})
 }
 
 // withLease calls fn with the event's lease, if that can be had. An empty role stands for any.
 func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire func(context.Context, store.Event) (*store.Lease, error), fn func(*store.Lease) error) error {
-	e, run, err := r.Store.Events.Get(ctx, eventID)
-	if errors.Is(err, store.ErrNotFound) || err == nil && (e.Role == "" || role != "" && e.Role != role) {
-		r.Logger.Warn("dropped an event that the log does not hold for this role", "role", role, "event", fmt.Sprintf("%.64s", eventID))
-		return nil
-	}
-	if err != nil {
-		return err
-	}
 	if _, taken := r.active.Load(eventID); taken {
 		return nil
 	}
-	lease, err := acquire(ctx, e)
+	lease, err := acquire(ctx, store.Event{ID: eventID, Role: role})
 	switch {
 	case errors.Is(err, store.ErrStepBusy):
 		return nil
 	case errors.Is(err, store.ErrStepQueued):
 		return r.Dispatch(ctx)
 	case errors.Is(err, store.ErrStepDone):
-		outputs, err := r.Store.Steps.Outputs(ctx, e)
-		r.Publish(ctx, run, outputs)
-		return err
+		return r.publishOutputs(ctx, eventID, role)
 	case err != nil:
 		return err
 	}
@@ -88,8 +81,23 @@ func (r *Runtime) withLease(ctx context.Context, eventID, role string, acquire f
 	if err := fn(lease); !errors.Is(err, store.ErrLeaseLost) {
 		return err
 	}
-	r.Logger.Warn("a step passed to another holder", "run", run.ID, "role", e.Role)
+	r.Logger.Warn("a step passed to another holder", "run", lease.Run.ID, "role", lease.Event.Role)
 	return nil
+}
+
+// publishOutputs answers the delivery of an event that has no step. If its step is done, what that emitted may have been lost.
+func (r *Runtime) publishOutputs(ctx context.Context, eventID, role string) error {
+	e, run, err := r.Store.Events.Get(ctx, eventID)
+	if errors.Is(err, store.ErrNotFound) || err == nil && (e.Role == "" || role != "" && e.Role != role) {
+		r.Logger.Warn("dropped an event that the log does not hold for this role", "role", role, "event", fmt.Sprintf("%.64s", eventID))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	outputs, err := r.Store.Steps.Outputs(ctx, e)
+	r.Publish(ctx, run, outputs)
+	return err
 }
 
 // checkRunnable says why a leased step must not be attempted, if there is a reason.
@@ -117,9 +125,9 @@ func (r *Runtime) newStep(ctx context.Context, lease *store.Lease) *Step {
 	}
 }
 
-func (r *Runtime) work(ctx context.Context, lease *store.Lease, handler Handler) error {
+func (r *Runtime) work(ctx context.Context, lease *store.Lease, stopped *store.Watch, handler Handler) error {
 	step, begun := r.newStep(ctx, lease), time.Now()
-	stepCtx, stop := r.keepLease(r.Tracer.Step(ctx, lease), lease)
+	stepCtx, stop := r.keepLease(r.Tracer.Step(ctx, lease), lease, stopped)
 	err := errors.Join(r.call(stepCtx, handler, step), step.err)
 	cause := context.Cause(stepCtx)
 	stop()
@@ -169,7 +177,7 @@ func (r *Runtime) commit(ctx context.Context, step *Step) error {
 	for begun, pause := time.Now(), retryBase; ; pause = min(2*pause, 2*time.Second) {
 		publish, err := r.Store.Steps.Commit(detached, step.lease, step.commit)
 		if err == nil {
-			if step.Event.Role == Interpreter {
+			if step.lease.OthersQueued {
 				// This comes first, or a workspace's next execution would keep a sandbox that another tenant is owed.
 				_ = r.Dispatch(detached) // The sweeper tries again.
 			}

@@ -123,33 +123,42 @@ func readJSON(ctx context.Context, st *store.Store, x store.Execution, body stri
 
 // Load returns a request's pending execution, or else a new one that is not yet on record.
 func Load(ctx context.Context, st *store.Store, run store.Run, e store.Event) (*Execution, error) {
+	x, err := New(ctx, st, run, e)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := st.Executions.OfEvent(ctx, e)
+	if errors.Is(err, store.ErrNotFound) {
+		return x, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	x.Pending = true
+	if x.Meta, err = ReadMeta(ctx, st, stored); err != nil {
+		return nil, err
+	}
+	inputs, err := x.Meta.ReadInputs(ctx, st, "")
+	if err != nil {
+		return nil, err
+	}
+	x.Inputs = sandbox.NewFileSet(inputs...)
+	x.Meta.Connections, err = st.Executions.Connections(ctx, e)
+	return x, err
+}
+
+// New is Load for a request that is known to have no execution on record.
+func New(ctx context.Context, st *store.Store, run store.Run, e store.Event) (x *Execution, err error) {
 	var request Request
 	if err := e.Decode(&request); err != nil {
 		return nil, err
 	}
-	x := &Execution{Meta: Meta{Language: cmp.Or(request.Language, language.Python)}}
+	x = &Execution{Meta: Meta{Language: cmp.Or(request.Language, language.Python)}}
 	if x.Code = []byte(request.Code); request.ReplayOf == "" {
 		x.Code = []byte(source(request.Code, x.Meta.Language))
 	}
 	if request.Env != nil {
 		x.Env = *request.Env
-	}
-	stored, err := st.Executions.OfEvent(ctx, e)
-	if err == nil {
-		x.Pending = true
-		if x.Meta, err = ReadMeta(ctx, st, stored); err != nil {
-			return nil, err
-		}
-		inputs, err := x.Meta.ReadInputs(ctx, st, "")
-		if err != nil {
-			return nil, err
-		}
-		x.Inputs = sandbox.NewFileSet(inputs...)
-		x.Meta.Connections, err = st.Executions.Connections(ctx, e)
-		return x, err
-	}
-	if !errors.Is(err, store.ErrNotFound) {
-		return nil, err
 	}
 	x.Meta = Meta{
 		Status: event.StatusPending, Tenant: run.Tenant, KeyID: run.KeyID, Run: run.ID, Workspace: run.Workspace,

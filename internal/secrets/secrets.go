@@ -71,9 +71,8 @@ func (k *Keyring) Put(ctx context.Context, tenant, name, value string, hosts []s
 	return s, err
 }
 
-// Open returns a tenant's secrets with their values.
-func (k *Keyring) Open(ctx context.Context, tenant string) (opened []egress.Secret, err error) {
-	stored, err := k.store.Secrets.List(ctx, tenant)
+// Open returns a tenant's stored secrets with their values.
+func (k *Keyring) Open(tenant string, stored []store.Secret) (opened []egress.Secret, err error) {
 	for _, s := range stored {
 		value, err := k.cipher.Open(nil, nil, s.Encrypted, binding(tenant, s))
 		if err != nil {
@@ -85,5 +84,5 @@ func (k *Keyring) Open(ctx context.Context, tenant string) (opened []egress.Secr
 		}
 		opened = append(opened, egress.Secret{Name: s.Name, Placeholder: k.Placeholder(tenant, s.Name), Value: string(value), Hosts: hosts})
 	}
-	return opened, err
+	return opened, nil
 }

@@ -43,14 +43,35 @@ func (c *Conversations) Runs(ctx context.Context, conversation Conversation, pag
 	return runs, next, err
 }
 
-// Question returns what one of those runs was asked, and when.
-func (c *Conversations) Question(ctx context.Context, run Run) (message string, askedAt time.Time, err error) {
-	var question event.ChatRequest
-	asked, err := c.store.Events.Request(ctx, run)
-	if err == nil {
-		err = asked.Decode(&question)
+// Exchange is what one of those runs was asked, and when, and the event that ended it, if one has.
+type Exchange struct {
+	RunID, Message string
+	AskedAt        time.Time
+	Result         *Event
+}
+
+// EachExchange calls visit with the exchange of each run. It reads a few at a time, as visit takes them: together they can be gigabytes.
+func (c *Conversations) EachExchange(ctx context.Context, runs []Run, visit func(Exchange) error) error {
+	for some := range slices.Chunk(runs, store.EventPageSize/2) {
+		heads, err := c.store.Conversations.Exchanges(ctx, some)
+		if err != nil {
+			return notFound(err, "conversation", some[0].Workspace)
+		}
+		for _, x := range heads {
+			var question event.ChatRequest
+			asked, err := c.store.Events.Load(ctx, x.Question)
+			if err == nil {
+				err = asked.Decode(&question)
+			}
+			if err != nil {
+				return notFound(err, "conversation", some[0].Workspace)
+			}
+			if err := visit(Exchange{RunID: asked.RunID, Message: question.Message, AskedAt: asked.Time, Result: x.Reply}); err != nil {
+				return err
+			}
+		}
 	}
-	return question.Message, asked.Time, notFound(err, "conversation", run.Workspace)
+	return nil
 }
 
 // LastQuestions returns, newest first, the finished runs whose event had the given source, and that are the last in their conversations.

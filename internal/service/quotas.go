@@ -27,7 +27,9 @@ type quotas struct {
 
 // usage is what one tenant has used, as this process knows it.
 type usage struct {
-	runs atomic.Pointer[rate.Limiter]
+	// settings is as an admission last read it.
+	settings atomic.Pointer[store.Tenant]
+	runs     atomic.Pointer[rate.Limiter]
 	// ingesting is a semaphore. Documents that wait for it stay unread, so they hold no memory, and are not ahead of
 	// other tenants' documents.
 	ingesting chan struct{}
@@ -41,7 +43,9 @@ type usage struct {
 func (q *quotas) usage(tenant string) *usage {
 	u, ok := q.tenants.Load(tenant)
 	if !ok {
-		u, _ = q.tenants.LoadOrStore(tenant, &usage{ingesting: make(chan struct{}, maxIngestions)})
+		first := &usage{ingesting: make(chan struct{}, maxIngestions)}
+		first.settings.Store(&store.Tenant{Name: tenant})
+		u, _ = q.tenants.LoadOrStore(tenant, first)
 	}
 	return u.(*usage)
 }
@@ -49,9 +53,13 @@ func (q *quotas) usage(tenant string) *usage {
 // of returns a tenant's settings, with the server's limits where it has none of its own.
 func (q *quotas) of(ctx context.Context, name string) (store.Tenant, error) {
 	t, err := q.store.Tenants.Get(ctx, name)
+	return q.withDefaults(t), err
+}
+
+func (q *quotas) withDefaults(t store.Tenant) store.Tenant {
 	t.OpenRuns, t.RunsPerMinute = cmp.Or(t.OpenRuns, q.limits.OpenRuns), cmp.Or(t.RunsPerMinute, q.limits.RunsPerMinute)
 	t.StorageBytes = cmp.Or(t.StorageBytes, q.limits.StorageBytes)
-	return t, err
+	return t
 }
 
 // spendRate counts one more run, unless it is one too many. refund takes that back, if no run came of it.

@@ -35,13 +35,29 @@ func (r *Runs) Submit(ctx context.Context, caller Caller, s Submission) (run Run
 
 // admit starts a request's run if its tenant's limits allow.
 func (r *Runs) admit(ctx context.Context, request store.Request) (run Run, replayed bool, err error) {
+	admitted, err := r.accept(ctx, request)
+	if err == nil {
+		r.publish(ctx, admitted)
+	}
+	return admitted.Run, admitted.Replayed, err
+}
+
+// accept stores a request's run, for publish to start.
+func (r *Runs) accept(ctx context.Context, request store.Request) (admitted store.Admission, err error) {
 	if r.cfg.Draining.Err() != nil {
-		return run, false, errClosing
+		return admitted, errClosing
 	}
-	tenant, err := r.quotas.of(ctx, request.Tenant)
-	if err != nil {
-		return run, false, err
+	// The settings are those that this process saw last. The store says if they are out of date, which saves reading them first.
+	seen := &r.quotas.usage(request.Tenant).settings
+	settings := *seen.Load()
+	for request.Settings = &settings; ; seen.Store(new(settings)) {
+		if admitted, err = r.acceptWithin(ctx, request, r.quotas.withDefaults(settings)); !errors.Is(err, store.ErrSettingsChanged) {
+			return admitted, err
+		}
 	}
+}
+
+func (r *Runs) acceptWithin(ctx context.Context, request store.Request, tenant store.Tenant) (store.Admission, error) {
 	refund, tooFast := r.quotas.spendRate(tenant)
 	request.MaxOpen, request.Refusal = tenant.OpenRuns, cmp.Or(request.Refusal, checkOwnLimits(tenant, request.Event), tooFast)
 	// A pause takes none of the day's quotas, and a stop no storage.
@@ -56,17 +72,20 @@ func (r *Runs) admit(ctx context.Context, request store.Request) (run Run, repla
 	}
 	switch {
 	case errors.Is(err, store.ErrConflict):
-		return run, false, Conflict.Errorf(`an event with "source" %.100q and "id" %.100q was accepted before, with other data: give this one a new id`, request.Source, request.ID)
+		err = Conflict.Errorf(`an event with "source" %.100q and "id" %.100q was accepted before, with other data: give this one a new id`, request.Source, request.ID)
 	case errors.Is(err, store.ErrOverloaded):
-		return run, false, Overloaded.Errorf("%d runs are waiting or under way, which is the limit (SANDCHAIN_MAX_OPEN_RUNS, or the tenant's own --open-runs): send the event again shortly", tenant.OpenRuns)
-	case err != nil:
-		return run, false, err
+		err = Overloaded.Errorf("%d runs are waiting or under way, which is the limit (SANDCHAIN_MAX_OPEN_RUNS, or the tenant's own --open-runs): send the event again shortly", tenant.OpenRuns)
+	case err == nil:
+		return admitted, nil
 	}
+	return store.Admission{}, err
+}
+
+func (r *Runs) publish(ctx context.Context, admitted store.Admission) {
 	if r.cfg.OnQuestion != nil && admitted.Run.IsChat() && !admitted.Replayed {
 		r.cfg.OnQuestion()
 	}
 	r.cfg.Runtime.Publish(context.WithoutCancel(ctx), admitted.Run, admitted.Ready)
-	return admitted.Run, admitted.Replayed, nil
 }
 
 // workspaceStep returns the subject of an event that asks for a pause, a stop, a resume or a fork, and otherwise "".

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"strings"
+	"time"
 
 	"sandchain/internal/chain"
 	"sandchain/internal/store"
@@ -26,16 +27,43 @@ func (r *Runs) poll(ctx context.Context, watch *store.Watch, check func(context.
 	}
 }
 
-// Wait returns the event that ends a run. If ctx ends or the server stops first, done is false and the run goes on.
-func (r *Runs) Wait(ctx context.Context, caller Caller, run Run) (result Event, done bool, err error) {
-	_ = r.poll(ctx, r.cfg.Store.Events.WatchStop(run.ID), func(ctx context.Context) (bool, error) {
-		result, done, _ = r.Result(ctx, run) // The store may be back before the wait is over.
-		return done, nil
+// Submitted is the answer to a submission that was waited for.
+type Submitted struct {
+	Run      Run
+	Replayed bool
+	// Result is the event that ended the run. It is nil if the run goes on, and Flush must then come before the reply.
+	Result *Event
+}
+
+// SubmitAndWait is Submit, and then waits for the run to end: for at most wait, or until ctx ends or the server stops.
+func (r *Runs) SubmitAndWait(ctx context.Context, caller Caller, s Submission, wait time.Duration) (Submitted, error) {
+	request, err := r.cfg.Limits.request(caller, s)
+	if err != nil {
+		return Submitted{}, err
+	}
+	admitted, err := r.accept(ctx, request)
+	if err != nil {
+		return Submitted{}, err
+	}
+	submitted, watch := Submitted{Run: admitted.Run, Replayed: admitted.Replayed}, r.cfg.Store.Events.WatchStop(admitted.Run.ID)
+	r.publish(ctx, admitted)
+	ctx, stop := context.WithTimeout(ctx, wait)
+	defer stop()
+	// A run that was published after its watch began need not be read before that wakes.
+	mayHaveEnded := len(admitted.Ready) == 0
+	_ = r.poll(ctx, watch, func(ctx context.Context) (bool, error) {
+		if mayHaveEnded {
+			if result, done, _ := r.Result(ctx, admitted.Run); done { // The store may be back before the wait is over.
+				submitted.Result = &result
+			}
+		}
+		mayHaveEnded = true
+		return submitted.Result != nil, nil
 	})
-	if done {
+	if submitted.Result != nil {
 		err = caller.Recheck()
 	}
-	return result, done, err
+	return submitted, err
 }
 
 // Follow gives observe a run's events after the one numbered seq, up to the one that ends it. It calls observe at least once

@@ -25,7 +25,7 @@ func (o Owner) run() Run {
 type Effect func(*tx) error
 
 func apply(t *tx, o Owner, effects []Effect) error {
-	err := t.lockWorkspace(o.Tenant, o.Workspace)
+	err := cmp.Or(t.lockWorkspace(o.Tenant, o.Workspace), t.lockBlobs(o.Tenant))
 	for _, effect := range effects {
 		if err == nil {
 			err = effect(t)
@@ -47,11 +47,7 @@ func (s *Actions) Begin(ctx context.Context, o Owner, start Start, effects ...Ef
 // BeginUnheld returns an Effect that puts another action of the same workspace on record, for Adopt to take up.
 func (s *Actions) BeginUnheld(o Owner, start Start) Effect {
 	return func(t *tx) error {
-		entry, err := storeStart(t, o.run(), start)
-		if err != nil {
-			return err
-		}
-		return recordStart(t, s.signer, o.run(), Event{ID: start.ID}, start, entry)
+		return recordStart(t, s.signer, o.run(), Event{ID: start.ID}, start, Finish{Status: event.StatusPending})
 	}
 }
 
@@ -60,7 +56,6 @@ func (s *Actions) Finish(ctx context.Context, o Owner, h *Hold, f Finish, effect
 	if h != nil {
 		effects = append([]Effect{h.remove}, effects...)
 	}
-	// This takes the row of daily usage before any effect can take the record's lock.
 	effects = append([]Effect{func(t *tx) error { return addUse(t, o.Tenant, o.KeyID, Use{Bytes: f.size()}) }}, effects...)
 	err := s.db.write(ctx, durable, func(t *tx) error {
 		if err := apply(t, o, effects); err != nil {

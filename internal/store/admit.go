@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 
@@ -16,6 +18,8 @@ var (
 	ErrConflict = errors.New("the identity is taken by another event")
 	// ErrOverloaded means that the tenant has as many unfinished runs as it may.
 	ErrOverloaded = errors.New("too many runs are unfinished")
+	// ErrSettingsChanged means that a request was checked against settings that its tenant no longer has.
+	ErrSettingsChanged = errors.New("the tenant's settings have changed")
 )
 
 // Request is an event from outside that has passed its checks.
@@ -38,6 +42,9 @@ type Request struct {
 	// Refusal, if set, is a reason already found to refuse the event, such as a quota. It is returned only if the event is new:
 	// a retry of one that was accepted still finds its run.
 	Refusal error
+	// Settings, if set, is the tenant's settings as they were when MaxOpen and Refusal were worked out. If they are out of date,
+	// Admit puts the new ones there, and fails with ErrSettingsChanged.
+	Settings *Tenant
 }
 
 // Identity names an event within its tenant.
@@ -66,36 +73,67 @@ type Admission struct {
 // stored, call Flush or wait for its end: a quick run then costs one flush to disk fewer.
 func (s *Runs) Admit(ctx context.Context, r Request) (a Admission, err error) {
 	err = s.db.write(ctx, lazy, func(t *tx) error {
-		if err := t.conn.lock(t.ctx, "admit/"+r.Tenant); err != nil {
+		state, err := readAdmissionState(t, r)
+		if err != nil {
 			return err
 		}
-		run, err := findAdmitted(t, r)
+		run, err := findAdmitted(r, state.earlier)
 		switch {
 		case !errors.Is(err, ErrNotFound):
 			a = Admission{Run: run, Replayed: err == nil}
+		case r.Settings != nil && !reflect.DeepEqual(*r.Settings, state.settings):
+			*r.Settings = state.settings
+			return ErrSettingsChanged
 		case r.Refusal != nil:
 			return r.Refusal
+		case state.open >= r.MaxOpen:
+			return ErrOverloaded
 		default:
-			a, err = admit(t, r)
+			a, err = admit(t, r, state)
 		}
 		return err
 	})
 	return a, err
 }
 
-// findAdmitted returns the run that the same event started, or else ErrConflict or ErrNotFound.
-func findAdmitted(t *tx, r Request) (Run, error) {
-	failure := ErrNotFound
+// admissionState is what the store holds that bears on a request.
+type admissionState struct {
+	// earlier has a run for the request's identity, and for each of its Undecoded ones. The ID is empty where there is none.
+	earlier  []Run
+	settings Tenant
+	// open counts the tenant's unfinished runs.
+	open int
+	// workspaceID is empty if the workspace is new. ahead is its lastTurn.
+	workspaceID string
+	ahead       int64
+}
+
+// readAdmissionState takes the tenant's admission lock and the workspace's, and reads all in the same round trip.
+func readAdmissionState(t *tx, r Request) (s admissionState, err error) {
+	err = t.lock("admit/" + r.Tenant)
+	if r.Workspace != "" {
+		err = cmp.Or(err, findWorkspace(t, r.Tenant, r.Workspace, &s.workspaceID), t.queue(one(lastTurn+workspaceNamed, args{r.Tenant, r.Workspace}, &s.ahead)))
+	}
+	queries := []statement{s.settings.read(r.Tenant), one(`SELECT count(*) FROM runs WHERE tenant = $1 AND ended_at IS NULL`, args{r.Tenant}, &s.open)}
+	s.earlier = make([]Run, 1+len(r.Undecoded))
 	for i, identity := range append([]Identity{{r.Source, r.ID}}, r.Undecoded...) {
-		var run Run
-		err := t.scan(selectRun+`WHERE tenant = $1 AND request_source = $2 AND request_id = $3`,
-			args{r.Tenant, identity.Source, identity.ID}, runFields(&run)...)
+		queries = append(queries, one(selectRun+`WHERE tenant = $1 AND request_source = $2 AND request_id = $3`,
+			args{r.Tenant, identity.Source, identity.ID}, runFields(&s.earlier[i])...))
+	}
+	err = cmp.Or(err, t.send(queries...))
+	return s, err
+}
+
+// findAdmitted returns the run that the same event started, or else ErrConflict or ErrNotFound.
+func findAdmitted(r Request, earlier []Run) (Run, error) {
+	failure := ErrNotFound
+	for i, run := range earlier {
 		digest, decoded := strings.CutSuffix(run.requestDigest, decodedMark)
-		if errors.Is(err, ErrNotFound) || decoded && i > 0 {
+		if run.ID == "" || decoded && i > 0 {
 			continue
 		}
-		if err != nil || digest == r.Digest {
-			return run, err
+		if digest == r.Digest {
+			return run, nil
 		}
 		failure = ErrConflict
 	}
@@ -120,16 +158,9 @@ func (s *Runs) Flush(ctx context.Context, run Run) error {
 	})
 }
 
-func admit(t *tx, r Request) (Admission, error) {
-	var open int
-	if err := t.scan(`SELECT count(*) FROM runs WHERE tenant = $1 AND ended_at IS NULL`, args{r.Tenant}, &open); err != nil {
-		return Admission{}, err
-	}
-	if open >= r.MaxOpen {
-		return Admission{}, ErrOverloaded
-	}
+func admit(t *tx, r Request, state admissionState) (Admission, error) {
 	run := Run{
-		ID: newID(), Tenant: r.Tenant, KeyID: r.KeyID, Workspace: r.Workspace,
+		ID: newID(), Tenant: r.Tenant, KeyID: r.KeyID, Workspace: r.Workspace, WorkspaceID: state.workspaceID,
 		RequestType: r.Event.Type, RequestSource: r.Source, RequestID: r.ID,
 		CreatedAt: time.UnixMilli(t.now).UTC(), Deadline: time.UnixMilli(t.after(r.Timeout)).UTC(),
 	}
@@ -137,8 +168,8 @@ func admit(t *tx, r Request) (Admission, error) {
 		waits bool
 		err   error
 	)
-	if r.Workspace != "" {
-		if run.WorkspaceID, err = openWorkspace(t, r.Tenant, r.Workspace); err != nil {
+	if r.Workspace != "" && run.WorkspaceID == "" {
+		if run.WorkspaceID, err = createWorkspace(t, r.Tenant, r.Workspace); err != nil {
 			return Admission{}, err
 		}
 	}
@@ -149,10 +180,14 @@ func admit(t *tx, r Request) (Admission, error) {
 	}
 	first := r.Event
 	first.ID = DeriveID(run.ID, "request")
-	if _, err := appendEvent(t, &run, &first); err != nil {
+	if err := t.queue(insertEvent(t, run, &first)); err != nil {
 		return Admission{}, err
 	}
-	ready, err := addStep(t, run, first, waits)
+	run.count(first)
+	if !isOrdered(run, first) {
+		state.ahead = 0
+	}
+	ready, err := addStep(t, run, first, waits, state.ahead)
 	if err != nil {
 		return Admission{}, err
 	}

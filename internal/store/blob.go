@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -147,31 +148,29 @@ func completeBlob(t *tx, id, tenant string, n int, chunk []byte, digest string) 
 			return errors.New("the upload paused for so long that its start was discarded")
 		}
 	}
-	kept, err := setBlobDigest(t, id, tenant, digest, int64(n)*chunkSize+int64(len(chunk)), t.after(blobGrace))
+	var holder string
+	err := t.scan(setBlobDigest+` RETURNING id`, args{id, tenant, digest, int64(n)*chunkSize + int64(len(chunk)), t.after(blobGrace)}, &holder)
 	switch {
 	case err != nil:
 		return err
-	case kept:
+	case holder == id:
 		return addChunk(t, id, tenant, n, chunk)
 	}
 	return deleteBlob(t, id)
 }
 
-// setBlobDigest stores id under its digest, and reports false if another blob is already there. Either way the row
-// is locked, and safe from the collector until checkAt, which is nil if this write also refers to it.
-func setBlobDigest(t *tx, id, tenant, digest string, size int64, checkAt any) (bool, error) {
-	var holder string
-	err := t.scan(`INSERT INTO blobs (id, tenant, sha256, size, check_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (tenant, sha256) DO UPDATE SET check_at = $5 RETURNING id`, args{id, tenant, digest, size, checkAt}, &holder)
-	return holder == id, err
-}
+// setBlobDigest stores the blob $1 under its digest, unless another is already there. Either way the row is locked, and safe
+// from the collector until the time $5, which is NULL if this write also refers to it.
+const setBlobDigest = `INSERT INTO blobs (id, tenant, sha256, size, check_at) VALUES ($1, $2, $3, $4, $5)
+	ON CONFLICT (tenant, sha256) DO UPDATE SET check_at = $5`
 
 // putBlob stores a body that this transaction goes on to refer to.
 func putBlob(t *tx, tenant string, data []byte) (digest string, err error) {
 	id, digest := newID(), audit.Digest(data)
-	kept, err := setBlobDigest(t, id, tenant, digest, int64(len(data)), nil)
-	for n := 0; kept && err == nil && n*chunkSize < len(data); n++ {
-		err = addChunk(t, id, tenant, n, data[n*chunkSize:min(len(data), (n+1)*chunkSize)])
+	err = cmp.Or(t.lockBlobs(tenant), t.exec(setBlobDigest, id, tenant, digest, len(data), nil))
+	for n := 0; err == nil && n*chunkSize < len(data); n++ {
+		err = t.exec(`INSERT INTO chunks (blob_id, n, tenant, data) SELECT id, $2, tenant, $3 FROM blobs WHERE id = $1`,
+			id, n, data[n*chunkSize:min(len(data), (n+1)*chunkSize)])
 	}
 	return digest, err
 }
@@ -190,20 +189,26 @@ func markUnreferenced(t *tx, tenant, digest string) error {
 
 // Collect deletes the blobs that nothing refers to and whose grace period ended before now.
 func (s *Blobs) Collect(ctx context.Context, now time.Time) error {
-	ids, err := scanAll(ctx, s.db, column[string], `SELECT id FROM blobs WHERE check_at <= $1 LIMIT 10000`, now.UnixMilli())
+	type dueBlob struct{ id, tenant string }
+	blobs, err := scanAll(ctx, s.db, func(b *dueBlob) []any { return []any{&b.id, &b.tenant} },
+		`SELECT id, tenant FROM blobs WHERE check_at <= $1 LIMIT 10000`, now.UnixMilli())
 	freedChildren := false
-	for _, id := range ids {
+	for _, blob := range blobs {
 		if err != nil {
 			break
 		}
+		id, tenant := blob.id, blob.tenant
 		err = s.db.write(ctx, lazy, func(t *tx) error {
+			if err := t.lockBlobs(tenant); err != nil {
+				return err
+			}
 			// This locks the row, so that the next statement sees every reference made before.
 			due, err := t.changes(`UPDATE blobs SET check_at = NULL WHERE id = $1 AND check_at <= $2`, id, now.UnixMilli())
 			if !due {
 				return err
 			}
-			var tenant, digest string
-			err = t.scan(`SELECT tenant, coalesce(sha256, '') FROM blobs b WHERE id = $1 AND `+unreferenced, args{id}, &tenant, &digest)
+			var digest string
+			err = t.scan(`SELECT coalesce(sha256, '') FROM blobs b WHERE id = $1 AND `+unreferenced, args{id}, &digest)
 			if err != nil {
 				return ignoreNotFound(err)
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"sandchain/pkg/event"
 )
@@ -21,13 +22,21 @@ type Commit struct {
 // Commit ends a step, and returns the events to publish: its own, and those of other runs that were waiting for it.
 // If the run has already ended, the step's events are dropped, but its execution is still recorded.
 func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event, err error) {
+	var next []Event
 	err = s.db.write(ctx, durable, func(t *tx) error {
+		publish, next = nil, nil
 		run, err := lockLeasedRun(t, l)
+		if err == nil && c.Finish != nil {
+			err = t.lockBlobs(run.Tenant)
+		}
 		if err != nil {
 			return err
 		}
-		if err := requireLease(t.changes(`DELETE FROM steps WHERE event_id = $1 AND lease = $2`, l.Event.ID, l.token)); err != nil {
+		if err := requireLease(t.assume(change(`DELETE FROM steps WHERE event_id = $1 AND lease = $2`, l.Event.ID, l.token))); err != nil {
 			return err
+		}
+		if l.Event.Type == WorkspaceRequested || needsSlot(l.Event) {
+			t.afterCommit = []statement{one(`SELECT `+anyQueued, nil, &l.OthersQueued)}
 		}
 		used := Use{Tokens: int64(c.Spent.TotalTokens)}
 		if c.Finish != nil && c.Finish.SandboxID != "" {
@@ -36,9 +45,8 @@ func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event
 		if err := addUse(t, run.Tenant, run.KeyID, used); err != nil {
 			return err
 		}
-		var next []Event
 		if isOrdered(run, l.Event) {
-			if next, err = readyNextExecution(t, run); err != nil {
+			if err := readyNextExecution(t, run, &next); err != nil {
 				return err
 			}
 		}
@@ -51,13 +59,12 @@ func (s *Steps) Commit(ctx context.Context, l *Lease, c Commit) (publish []Event
 				return err
 			}
 		}
-		publish = append(publish, next...)
 		if c.Finish != nil {
 			return finishExecution(t, s.signer, &s.files, run, l.Event, *c.Finish)
 		}
 		return nil
 	})
-	return publish, err
+	return append(publish, next...), err
 }
 
 // Progress logs events while their step is still under way.
@@ -85,7 +92,7 @@ func (s *Steps) LogOnce(ctx context.Context, l *Lease, e Event) (first bool, err
 func logProgress(t *tx, l *Lease, events []Event) (Run, error) {
 	run, err := lockLeasedRun(t, l)
 	if err == nil {
-		err = renewLease(t, l)
+		err = requireLease(t.assume(l.renewal(t)))
 	}
 	if err == nil && !run.Done() {
 		_, err = logEvents(t, run, l, events)
@@ -95,7 +102,18 @@ func logProgress(t *tx, l *Lease, events []Event) (Run, error) {
 
 // lockLeasedRun locks a lease's run and reads it. If the run was deleted, the lease counts as lost.
 func lockLeasedRun(t *tx, l *Lease) (Run, error) {
-	run, err := lockAndReadRun(t, l.Run)
+	run := l.Run
+	if err := t.lockRun(run); err != nil {
+		return run, err
+	}
+	if !run.IsChat() && !run.Done() { // It has only this step, so it should be as the lease left it.
+		run.lastSeq, run.Spent = l.lastSeq.Load(), maps.Clone(run.Spent)
+		if same, err := t.assume(one(`SELECT 1 FROM runs WHERE id = $1 AND last_seq = $2 AND hops = $3 AND ended_at IS NULL`,
+			args{run.ID, run.lastSeq, run.Steps}, new(int))); same || err != nil {
+			return run, err
+		}
+	}
+	run, err := readRun(t.ctx, t.conn, run.ID)
 	if err != nil && ignoreNotFound(err) == nil {
 		err = ErrLeaseLost
 	}
@@ -118,7 +136,13 @@ func logEvents(t *tx, run Run, l *Lease, events []Event) (publish []Event, err e
 			break
 		}
 		if added && e.Role != "" {
-			ready, err := addStep(t, run, e, false)
+			var ahead int64
+			if isOrdered(run, e) {
+				if err := t.scan(lastTurn+`$1`, args{run.WorkspaceID}, &ahead); err != nil {
+					return nil, err
+				}
+			}
+			ready, err := addStep(t, run, e, false, ahead)
 			if err != nil {
 				return nil, err
 			}
@@ -130,6 +154,7 @@ func logEvents(t *tx, run Run, l *Lease, events []Event) (publish []Event, err e
 		return nil, err
 	}
 	t.topics = append(t.topics, logTopic(run.ID))
+	l.lastSeq.Store(run.lastSeq)
 	if err := t.exec(`UPDATE runs SET last_seq = $1, hops = $2, usage = $3, bytes = bytes + $4 WHERE id = $5`,
 		run.lastSeq, run.Steps, string(usage), run.appendedBytes, run.ID); err != nil || endedAt == nil {
 		return publish, err

@@ -10,7 +10,7 @@ import (
 // SaveConnection keeps, or replaces, the nth network connection of the leased event's execution until that ends.
 func (s *Executions) SaveConnection(ctx context.Context, l *Lease, n int, c event.Connection) error {
 	return s.db.write(ctx, lazy, func(t *tx) error {
-		if err := renewLease(t, l); err != nil {
+		if err := requireLease(t.assume(l.renewal(t))); err != nil {
 			return err
 		}
 		return saveConnection(t, l.Run.Tenant, l.Event.ID, n, c)

@@ -6,19 +6,18 @@ import "context"
 // language's default context.
 type Context struct{ Language, Name string }
 
-// readContexts returns the id of each context's latest execution. It is empty for one that an earlier release ran.
-func readContexts(ctx context.Context, q querier, workspaceID string) (map[Context]string, error) {
-	type row struct {
-		Context
-		latest string
-	}
-	rows, err := scanAll(ctx, q, func(r *row) []any { return []any{&r.Language, &r.Name, &r.latest} },
-		`SELECT language, name, last_execution FROM contexts WHERE workspace_id = $1`, workspaceID)
-	latest := map[Context]string{}
-	for _, r := range rows {
-		latest[r.Context] = r.latest
-	}
-	return latest, err
+// readContexts reads the id of each context's latest execution, which is empty for one that an earlier release ran.
+// workspaceID is SQL that gives the workspace's id.
+func readContexts(latest map[Context]string, workspaceID string, args ...any) statement {
+	return statement{text: `SELECT language, name, last_execution FROM contexts WHERE workspace_id = ` + workspaceID, args: args, scan: func(r rows) error {
+		var (
+			c  Context
+			id string
+		)
+		err := r.Scan(&c.Language, &c.Name, &id)
+		latest[c] = id
+		return err
+	}}
 }
 
 func setLatestExecution(t *tx, run Run, c Context, id string) error {
@@ -28,7 +27,8 @@ func setLatestExecution(t *tx, run Run, c Context, id string) error {
 
 // Contexts returns those in which a workspace's code has run, each with the id of its latest execution.
 func (s *Workspaces) Contexts(ctx context.Context, w Workspace) (map[Context]string, error) {
-	return readContexts(ctx, s.db, w.ID)
+	latest := map[Context]string{}
+	return latest, s.db.read(ctx, readContexts(latest, "$1", w.ID))
 }
 
 // ForgetContext returns an Effect that takes a context off a workspace's list.

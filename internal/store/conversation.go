@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -92,18 +91,49 @@ func (s *Conversations) History(ctx context.Context, run Run, limit int) ([]Exch
 	if err != nil {
 		return nil, err
 	}
-	exchanges := make([]Exchange, 0, len(runs))
-	for _, run := range slices.Backward(runs) {
-		x := Exchange{RunID: run.ID}
-		if x.Question, err = s.Events.Request(ctx, run); err != nil {
-			return nil, err
+	slices.Reverse(runs)
+	heads, err := s.Conversations.Exchanges(ctx, runs)
+	exchanges := make([]Exchange, len(heads))
+	var large []statement
+	whole := func(e *Event) *Event {
+		if e.Data == nil {
+			large = append(large, one(`SELECT data FROM events WHERE id = $1`, args{e.ID}, &e.Data))
 		}
-		if reply, err := s.Events.Result(ctx, run); err == nil {
-			x.Reply = &reply
-		} else if !errors.Is(err, ErrNotFound) {
-			return nil, err
+		return e
+	}
+	for i, head := range heads {
+		exchanges[i] = Exchange{RunID: head.Question.RunID, Question: head.Question.Event}
+		if whole(&exchanges[i].Question); head.Reply != nil {
+			exchanges[i].Reply = whole(&head.Reply.Event)
 		}
-		exchanges = append(exchanges, x)
+	}
+	if err == nil {
+		err = s.db.read(ctx, large...)
+	}
+	return exchanges, err
+}
+
+// ExchangeHead is an Exchange whose events lack their data if it is large.
+type ExchangeHead struct {
+	Question EventHead
+	Reply    *EventHead
+}
+
+// Exchanges reads the exchanges of some runs in one round trip. It fails with ErrNotFound if a run has been deleted.
+func (s *Conversations) Exchanges(ctx context.Context, runs []Run) ([]ExchangeHead, error) {
+	exchanges, queries := make([]ExchangeHead, len(runs)), []statement{}
+	for i, run := range runs {
+		x := &exchanges[i]
+		queries = append(queries, statement{text: selectEventHead + whereTerminal, args: args{run.ID}, scan: func(r rows) error {
+			x.Reply = &EventHead{}
+			return r.Scan(eventHeadFields(x.Reply)...)
+		}}, one(selectEventHead+`WHERE id = $1`, args{DeriveID(run.ID, "request")}, eventHeadFields(&x.Question)...))
+	}
+	if err := s.db.read(ctx, queries...); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(exchanges, func(x ExchangeHead) bool { return x.Question.ID == "" }) {
+		return nil, ErrNotFound
 	}
 	return exchanges, nil
 }

@@ -77,7 +77,7 @@ func (s *Documents) Unpublish(ctx context.Context, collection CollectionID, inde
 
 func unpublish(t *tx, collection CollectionID, indexName, name string) (found bool, err error) {
 	// The name of the lock must stay the same in every release that may share the database.
-	if err := t.conn.lock(t.ctx, "shelf/"+collection.Tenant+"/"+collection.Collection); err != nil {
+	if err := t.lock("shelf/" + collection.Tenant + "/" + collection.Collection); err != nil {
 		return false, err
 	}
 	return t.changes(`UPDATE documents SET state = 'dead' `+liveInCollection+`AND name = $4`, collection.Tenant, collection.Collection, indexName, name)

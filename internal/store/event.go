@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"sandchain/pkg/audit"
@@ -38,6 +39,12 @@ func (e Event) Decode(v any) error {
 	return nil
 }
 
+// RunOf returns the id of the run that an event's id derives from.
+func RunOf(eventID string) string {
+	runID, _, _ := strings.Cut(eventID, "-")
+	return runID
+}
+
 // DeriveID returns the id of the event that key stands for in a run. It is fit for use in a DNS label.
 func DeriveID(runID, key string) string {
 	return runID + "-" + audit.Digest([]byte(key))[:16]
@@ -59,13 +66,18 @@ func readEvent(ctx context.Context, q querier, id string) (e Event, err error) {
 }
 
 // Get returns a logged event, and its run, whatever the tenant.
-func (s *Events) Get(ctx context.Context, id string) (Event, Run, error) {
-	e, err := readEvent(ctx, s.db, id)
-	if err != nil {
-		return Event{}, Run{}, err
+func (s *Events) Get(ctx context.Context, id string) (e Event, run Run, err error) {
+	if err = s.db.read(ctx, readEventAndRun(id, &e, &run)...); err == nil && run.ID == "" {
+		err = ErrNotFound
 	}
-	run, err := readRun(ctx, s.db, e.RunID)
 	return e, run, err
+}
+
+func readEventAndRun(id string, e *Event, run *Run) []statement {
+	return []statement{
+		one(selectEvent+`WHERE id = $1`, args{id}, eventFields(e)...),
+		one(selectRun+`WHERE id = (SELECT run_id FROM events WHERE id = $1)`, args{id}, runFields(run)...),
+	}
 }
 
 // List returns at most limit of the run's events that come after seq.
@@ -90,14 +102,22 @@ func (s *Events) Result(ctx context.Context, run Run) (e Event, err error) {
 	return e, err
 }
 
-// appendEvent adds e to the log unless its id is there. The caller saves run.lastSeq and run.appended.
+// appendEvent adds e to the log unless its id is there. The caller saves run.lastSeq and run.appendedBytes.
 func appendEvent(t *tx, run *Run, e *Event) (bool, error) {
-	e.RunID, e.Seq, e.Time = run.ID, run.lastSeq+1, time.UnixMilli(t.now).UTC()
-	added, err := t.changes(`INSERT INTO events (id, tenant, run_id, seq, parent_id, type, subject, role, terminal, created_at, digest, data)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (id) DO NOTHING`,
-		e.ID, run.Tenant, run.ID, e.Seq, e.ParentID, e.Type, e.Subject, e.Role, boolToInt(e.Terminal), t.now, audit.Digest(e.Data), e.Data)
+	added, err := t.assume(insertEvent(t, *run, e))
 	if added {
-		run.lastSeq, run.appendedBytes = e.Seq, run.appendedBytes+int64(len(e.Data))
+		run.count(*e)
 	}
 	return added, err
 }
+
+// insertEvent makes e the run's next event, and returns the statement that logs it unless its id is there.
+func insertEvent(t *tx, run Run, e *Event) statement {
+	e.RunID, e.Seq, e.Time = run.ID, run.lastSeq+1, time.UnixMilli(t.now).UTC()
+	return change(`INSERT INTO events (id, tenant, run_id, seq, parent_id, type, subject, role, terminal, created_at, digest, data)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (id) DO NOTHING`,
+		e.ID, run.Tenant, run.ID, e.Seq, e.ParentID, e.Type, e.Subject, e.Role, boolToInt(e.Terminal), t.now, audit.Digest(e.Data), e.Data)
+}
+
+// count notes that e has been logged.
+func (r *Run) count(e Event) { r.lastSeq, r.appendedBytes = e.Seq, r.appendedBytes+int64(len(e.Data)) }

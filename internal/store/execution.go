@@ -83,16 +83,11 @@ func (s *Executions) Begin(ctx context.Context, l *Lease, start Start, progress 
 		if err != nil {
 			return err
 		}
-		entry, err := storeStart(t, run, start)
-		if err != nil {
-			return err
-		}
-		return recordStart(t, s.signer, run, l.Event, start, entry)
+		return recordStart(t, s.signer, run, l.Event, start, Finish{Status: event.StatusPending})
 	})
 }
 
-// storeStart saves the bodies of an execution's start, and returns its entry. Like storeFinish, it runs before the
-// record's lock is taken, because every tenant waits for that lock.
+// storeStart saves the bodies of an execution's start, and returns its entry.
 func storeStart(t *tx, run Run, start Start) (audit.Entry, error) {
 	entry := audit.Entry{
 		Kind: audit.Start, Execution: start.ID, Tenant: run.Tenant, Status: string(event.StatusPending), Bodies: map[string]string{}, Details: start.Details,
@@ -109,17 +104,21 @@ func storeStart(t *tx, run Run, start Start) (audit.Entry, error) {
 	return entry, addBodies(t, &entry, map[string][]byte{language.Extension(start.Language): start.Code, audit.PendingMeta: start.Meta})
 }
 
-func recordStart(t *tx, signer *recordSigner, run Run, request Event, start Start, entry audit.Entry) error {
-	if err := appendEntry(t, signer, &entry); err != nil {
+// recordStart puts an execution's start on record, and lists it with the status and the duration of state.
+func recordStart(t *tx, signer *recordSigner, run Run, request Event, start Start, state Finish) error {
+	entry, err := storeStart(t, run, start)
+	if err != nil {
 		return err
 	}
 	var action string
 	if run.ID == "" {
 		action = start.Action
 	}
-	return t.exec(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, started_at, language, action)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		start.ID, run.Tenant, entry.Index, request.ID, run.ID, run.Workspace, entry.Status, start.Time.UnixMilli(), cmp.Or(start.Language, language.Python), action)
+	return appendEntry(t, signer, entry, func(n int64) statement {
+		return change(`INSERT INTO executions (id, tenant, entry, event_id, run_id, workspace, status, duration_ms, started_at, language, action)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`, start.ID, run.Tenant, n, request.ID, run.ID, run.Workspace,
+			string(state.Status), state.DurationMS, start.Time.UnixMilli(), cmp.Or(start.Language, language.Python), action)
+	})
 }
 
 func finishExecution(t *tx, signer *recordSigner, cache *fileCache, run Run, request Event, f Finish) error {
@@ -127,24 +126,20 @@ func finishExecution(t *tx, signer *recordSigner, cache *fileCache, run Run, req
 	if err != nil {
 		return err
 	}
+	pending := true
 	if f.Start != nil {
-		start, err := storeStart(t, run, *f.Start)
-		if err == nil {
-			err = recordStart(t, signer, run, request, *f.Start, start)
-		}
-		if err != nil {
-			return err
-		}
+		err = recordStart(t, signer, run, request, *f.Start, f)
+	} else {
+		pending, err = t.assume(change(`UPDATE executions SET status = $1, duration_ms = $2 WHERE id = $3 AND event_id = $4 AND status = $5`,
+			string(f.Status), f.DurationMS, f.ID, request.ID, string(event.StatusPending)))
 	}
-	pending, err := t.changes(`UPDATE executions SET status = $1, duration_ms = $2 WHERE id = $3 AND event_id = $4 AND status = $5`,
-		string(f.Status), f.DurationMS, f.ID, request.ID, string(event.StatusPending))
 	if err != nil {
 		return err
 	}
 	if !pending {
 		return fmt.Errorf("execution %s is not pending for this event", f.ID)
 	}
-	return appendEntry(t, signer, &entry)
+	return appendEntry(t, signer, entry, nil)
 }
 
 // storeFinish saves the bodies of an execution's end, updates its workspace, and returns its entry.

@@ -22,6 +22,9 @@ type InputNode struct {
 // putInputs stores the nodes that are new, and returns the digest of the root, which this transaction must go on to refer to.
 // It takes a level of the tree at a time, and goes no further down from a node that is stored already.
 func putInputs(t *tx, tenant string, root *InputNode) (string, error) {
+	if err := t.lockBlobs(tenant); err != nil {
+		return "", err
+	}
 	for level := []*InputNode{root}; len(level) > 0; {
 		added, err := putInputNodes(t, tenant, level)
 		if err != nil {
@@ -47,7 +50,7 @@ func putInputs(t *tx, tenant string, root *InputNode) (string, error) {
 }
 
 // putInputNodes stores nodes as blobs, and returns those that have no references yet. It locks them all against the
-// collector, which deletes a node and its references together. It does so in order of digest, so as not to deadlock.
+// collector, which deletes a node and its references together.
 func putInputNodes(t *tx, tenant string, nodes []*InputNode) (added []*InputNode, err error) {
 	type blob struct {
 		id, digest string
@@ -60,7 +63,7 @@ func putInputNodes(t *tx, tenant string, nodes []*InputNode) (added []*InputNode
 	}
 	stored, err := scanAll(t.ctx, t.conn, func(b *blob) []any { return []any{&b.id, &b.digest, &b.referring} },
 		`INSERT INTO blobs (id, tenant, sha256, size) SELECT value ->> 0, $2, value ->> 1, CAST(value ->> 2 AS BIGINT) FROM `+t.conn.jsonElements()+`
-		WHERE true ORDER BY 3 ON CONFLICT (tenant, sha256) DO UPDATE SET check_at = NULL
+		WHERE true ON CONFLICT (tenant, sha256) DO UPDATE SET check_at = NULL
 		RETURNING id, sha256, EXISTS (SELECT 1 FROM input_references r WHERE r.tenant = $2 AND r.parent = blobs.sha256)`, jsonText(given), tenant)
 	held := map[string]blob{}
 	for _, b := range stored {

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"sandchain/pkg/event"
@@ -35,10 +37,28 @@ type Lease struct {
 	Attempt   int
 	LastError string
 
+	// Setup is set if the event is a request to run code.
+	Setup *Setup
+	// OthersQueued is set by the commit of a step that may have freed a slot, if any step is queued for one.
+	OthersQueued bool
+
 	token string
+	// lastSeq is the number of the run's latest event, as far as this lease knows.
+	lastSeq atomic.Int64
 }
 
-// Acquire leases the step of an event that is ready to be acted on.
+// Setup is what must be known before code can run. It is read with the lease, just after that is taken.
+type Setup struct {
+	// Begun is set if an earlier attempt has put the execution on record.
+	Begun   bool
+	Tenant  Tenant
+	Secrets []Secret
+	// Workspace lacks only its Tree. Its ID is empty if the run has none, or it was deleted.
+	Workspace Workspace
+}
+
+// Acquire leases the step of an event that is ready to be acted on. It needs only e's ID, and a Role if the step must be that
+// role's. An event that the log does not hold for the role has no step, so it counts as done.
 func (s *Steps) Acquire(ctx context.Context, e Event) (*Lease, error) {
 	return s.Steps.acquire(ctx, e, false)
 }
@@ -49,44 +69,75 @@ func (s *Steps) ForceLease(ctx context.Context, e Event) (*Lease, error) {
 }
 
 func (s *Steps) acquire(ctx context.Context, e Event, force bool) (*Lease, error) {
-	l := &Lease{Event: e, token: randomHex(8)}
-	needsSlot, queued := (e.Type == event.CodeRequested || e.Type == ReadRequested || e.Type == WorkspaceRequested && e.Subject == Resume) && !force, false
+	var (
+		l              = &Lease{token: randomHex(8)}
+		queued, leased bool
+	)
 	err := s.db.write(ctx, lazy, func(t *tx) (err error) {
-		if needsSlot {
-			if queued, err = takeSlot(t, e.ID, s.slotLimits); queued || err != nil {
-				return err
-			}
+		var (
+			run           Run
+			exists, ready bool
+			slot          slotRequest
+		)
+		err = t.queue(one(`SELECT e.type, e.subject, r.tenant, r.workspace, s.lease_until <= $3 AND (s.due_at IS NOT NULL OR $4 = 1)
+			FROM steps s JOIN events e ON e.id = s.event_id JOIN runs r ON r.id = s.run_id WHERE s.event_id = $1 AND $2 IN ('', e.role)`,
+			args{e.ID, e.Role, t.now, boolToInt(force)}, &e.Type, &e.Subject, &run.Tenant, &run.Workspace, &ready).noting(&exists))
+		if !force {
+			err = cmp.Or(err, slot.read(t, e.ID))
 		}
-		l.Now = time.UnixMilli(t.now).UTC()
-		err = t.scan(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1, seat = CASE WHEN $6 = 1 THEN 2 ELSE seat END
+		switch err = cmp.Or(err, t.send()); {
+		case err != nil:
+			return err
+		case !exists:
+			return ErrStepDone
+		case !ready:
+			return ErrStepBusy
+		}
+		if queued, err = slot.queueIfNoneFree(t, s.slotLimits); queued || err != nil {
+			return err
+		}
+		l.Now, t.afterCommit = time.UnixMilli(t.now).UTC(), readEventAndRun(e.ID, &l.Event, &l.Run)
+		if e.Type == event.CodeRequested {
+			l.Setup = &Setup{}
+			t.afterCommit = append(t.afterCommit, l.Setup.read(t.now, run, e.ID)...)
+		}
+		return cmp.Or(t.queue(one(`UPDATE steps SET lease = $1, lease_until = $2, attempts = attempts + 1, seat = CASE WHEN $6 = 1 THEN 2 ELSE seat END
 			WHERE event_id = $3 AND lease_until <= $4 AND (due_at IS NOT NULL OR $5 = 1) RETURNING attempts, last_error`,
-			args{l.token, t.after(LeaseTerm), e.ID, t.now, boolToInt(force), boolToInt(needsSlot)}, &l.Attempt, &l.LastError)
-		if errors.Is(err, ErrNotFound) {
-			var exists int
-			if err = t.scan(`SELECT 1 FROM steps WHERE event_id = $1`, args{e.ID}, &exists); err == nil {
-				return ErrStepBusy
-			} else if errors.Is(err, ErrNotFound) {
-				return ErrStepDone
-			}
-		}
-		if err == nil {
-			l.Run, err = readRun(t.ctx, t.conn, e.RunID)
-		}
-		return err
+			args{l.token, t.after(LeaseTerm), e.ID, t.now, boolToInt(force), boolToInt(needsSlot(e) && !force)}, &l.Attempt, &l.LastError).noting(&leased)),
+			slot.take(t, l.token))
 	})
-	if queued && err == nil {
-		err = ErrStepQueued
+	switch {
+	case err != nil:
+		return nil, err
+	case queued:
+		return nil, ErrStepQueued
+	case !leased: // Another took it between the read and the update.
+		return nil, ErrStepBusy
 	}
-	return l, err
+	l.lastSeq.Store(l.Run.lastSeq)
+	return l, nil
+}
+
+// read returns the queries that fill s in. They need only the run's Tenant and Workspace.
+func (s *Setup) read(now int64, run Run, eventID string) []statement {
+	queries := []statement{
+		one(`SELECT 1 FROM executions WHERE event_id = $1`, args{eventID}, &s.Begun), s.Tenant.read(run.Tenant), readSecrets(&s.Secrets, run.Tenant),
+	}
+	if run.Workspace == "" {
+		return queries
+	}
+	return append(queries, s.Workspace.read(now, run.Tenant, run.Workspace)...)
 }
 
 // Renew extends a lease by LeaseTerm from now.
 func (s *Steps) Renew(ctx context.Context, l *Lease) error {
-	return s.db.write(ctx, lazy, func(t *tx) error { return renewLease(t, l) })
+	var renewed bool
+	err := s.db.write(ctx, lazy, func(t *tx) error { return t.queue(l.renewal(t).noting(&renewed)) })
+	return requireLease(renewed, err)
 }
 
-func renewLease(t *tx, l *Lease) error {
-	return requireLease(t.changes(`UPDATE steps SET lease_until = $1 WHERE event_id = $2 AND lease = $3`, t.after(LeaseTerm), l.Event.ID, l.token))
+func (l *Lease) renewal(t *tx) statement {
+	return change(`UPDATE steps SET lease_until = $1 WHERE event_id = $2 AND lease = $3`, t.after(LeaseTerm), l.Event.ID, l.token)
 }
 
 // Release gives a step back, to be published again after delay. With no failure, the attempt is not counted.

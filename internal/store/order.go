@@ -24,23 +24,20 @@ func isOrdered(run Run, e Event) bool {
 	return (e.Type == event.CodeRequested || e.Type == WorkspaceRequested) && run.WorkspaceID != ""
 }
 
-// addStep notes that e's role has work to do. It returns e if it can be published, and nothing if it must
-// wait: because waits says so, or behind earlier code in the same workspace.
-func addStep(t *tx, run Run, e Event, waits bool) ([]Event, error) {
+// lastTurn gives the turn of the last step of the workspace whose id follows, or 0 if it has none.
+const lastTurn = `SELECT coalesce(max(turn), 0) FROM steps WHERE workspace_id = `
+
+// addStep notes that e's role has work to do. It returns e if it can be published, and nothing if it must wait: because waits
+// says so, or behind earlier code in the same workspace. ahead is the workspace's lastTurn if e is ordered, and otherwise 0.
+func addStep(t *tx, run Run, e Event, waits bool, ahead int64) ([]Event, error) {
 	var (
 		workspace string
-		ahead     int64
+		due       any
+		ready     []Event
 	)
 	if isOrdered(run, e) {
 		workspace = run.WorkspaceID
-		if err := t.scan(`SELECT coalesce(max(turn), 0) FROM steps WHERE workspace_id = $1`, args{workspace}, &ahead); err != nil {
-			return nil, err
-		}
 	}
-	var (
-		due   any
-		ready []Event
-	)
 	if !waits && ahead == 0 {
 		due, ready = t.after(redeliverAfter), []Event{e}
 	}
@@ -48,14 +45,12 @@ func addStep(t *tx, run Run, e Event, waits bool) ([]Event, error) {
 		e.ID, run.Tenant, run.ID, orNull(workspace), ahead+1, due)
 }
 
-// readyNextExecution lets the workspace's earliest unfinished code run, if it was waiting.
-func readyNextExecution(t *tx, run Run) ([]Event, error) {
-	var id string
-	err := t.scan(`SELECT event_id FROM steps WHERE workspace_id = $1 ORDER BY turn LIMIT 1`, args{run.WorkspaceID}, &id)
-	if err != nil {
-		return nil, ignoreNotFound(err)
-	}
-	return makeReady(t, id)
+// readyNextExecution lets the workspace's earliest unfinished code run, if it was waiting, and queues a read of its event.
+func readyNextExecution(t *tx, run Run, next *[]Event) error {
+	const waiting = `event_id = (SELECT event_id FROM steps WHERE workspace_id = $1 ORDER BY turn LIMIT 1) AND due_at IS NULL`
+	return t.queue(
+		all(next, eventFields, selectEvent+`WHERE id = (SELECT event_id FROM steps WHERE `+waiting+`)`, run.WorkspaceID),
+		change(`UPDATE steps SET due_at = $2 WHERE `+waiting, run.WorkspaceID, t.after(redeliverAfter)))
 }
 
 // readyNextQuestion does the same for the conversation's earliest unanswered question.

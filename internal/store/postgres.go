@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	postgresNow = `SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint`
+	// DefaultConnections is the size of a process's pool. It opens a connection only when all that it has are in use.
+	DefaultConnections = 16
 	// postgresWriteTimeout bounds a write on both sides, so that a frozen process cannot keep a lock.
 	postgresWriteTimeout = 30 * time.Second
 	// listenStatement must stay as released: a later release finds this one's processes by it.
@@ -23,6 +24,7 @@ const (
 // postgres makes every write durable, and passes announcements between processes with NOTIFY.
 type postgres struct {
 	pool          *sql.DB
+	clock         postgresClock
 	watches       *watchers
 	stopListening context.CancelFunc
 	listening     chan struct{}
@@ -39,10 +41,6 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	}
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(postgresWriteTimeout.Milliseconds())
 	pool := stdlib.OpenDB(*config)
-	// Few, because every copy of every role has a pool.
-	const connections = 4
-	pool.SetMaxOpenConns(connections)
-	pool.SetMaxIdleConns(connections)
 	pool.SetConnMaxIdleTime(time.Minute)
 	if err := migratePostgres(ctx, pool); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), pool.Close())
@@ -50,11 +48,38 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	listenCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p := &postgres{pool: pool, watches: newWatchers(), stopListening: stop, listening: make(chan struct{})}
 	go p.listen(listenCtx, config)
-	return newStore(p, p.watches), nil
+	s := newStore(p, p.watches)
+	s.SetConnections(DefaultConnections)
+	return s, nil
 }
 
-func (p *postgres) query(ctx context.Context, statement string, args ...any) (*sql.Rows, error) {
+// SetConnections bounds the pool of connections to PostgreSQL. One more listens for announcements. SQLite ignores it.
+func (s *Store) SetConnections(n int) {
+	if p, ok := s.db.(*postgres); ok {
+		p.pool.SetMaxOpenConns(n)
+		p.pool.SetMaxIdleConns(n)
+	}
+}
+
+func (p *postgres) query(ctx context.Context, statement string, args ...any) (rows, error) {
 	return p.pool.QueryContext(ctx, statement, args...)
+}
+
+// withConn lends fn a connection as pgx has it, since database/sql cannot send statements together.
+func (p *postgres) withConn(ctx context.Context, fn func(*pgx.Conn) error) error {
+	conn, err := p.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	return conn.Raw(func(raw any) error { return fn(raw.(*stdlib.Conn).Conn()) })
+}
+
+func (p *postgres) read(ctx context.Context, queries ...statement) error {
+	if len(queries) == 0 {
+		return nil
+	}
+	return p.withConn(ctx, func(conn *pgx.Conn) error { return sendBatch(ctx, conn, queries) })
 }
 
 func (p *postgres) write(ctx context.Context, _ durability, fn func(*tx) error) error {
@@ -64,24 +89,16 @@ func (p *postgres) write(ctx context.Context, _ durability, fn func(*tx) error) 
 	// Once begun, a write is seen through: a caller that gave up half way could not know its outcome.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresWriteTimeout)
 	defer cancel()
-	begun, err := p.pool.BeginTx(ctx, nil)
-	if err != nil {
+	if _, err := p.now(ctx); err != nil {
 		return err
 	}
-	defer func() { _ = begun.Rollback() }()
-	t := &tx{ctx: ctx, conn: postgresTx{sqlTx{begun}}}
-	if err := t.scan(postgresNow, nil, &t.now); err != nil {
-		return err
-	}
-	if err := fn(t); err != nil {
-		return err
-	}
-	for _, topic := range t.topics {
-		if err := t.exec(`SELECT pg_notify('sandchain', $1)`, topic); err != nil {
-			return err
+	return p.withConn(ctx, func(conn *pgx.Conn) error {
+		err := (&postgresTx{conn: conn, clock: &p.clock, hopeful: true}).run(ctx, fn)
+		if errors.Is(err, errWrongAssumption) {
+			err = (&postgresTx{conn: conn, clock: &p.clock}).run(ctx, fn)
 		}
-	}
-	return begun.Commit()
+		return err
+	})
 }
 
 func (p *postgres) snapshot(ctx context.Context, fn func(querier) error) error {
@@ -95,9 +112,13 @@ func (p *postgres) snapshot(ctx context.Context, fn func(querier) error) error {
 	})
 }
 
-func (p *postgres) now(ctx context.Context) (now int64, err error) {
-	err = scanOne(ctx, p, postgresNow, nil, &now)
-	return now, err
+func (p *postgres) now(ctx context.Context) (int64, error) {
+	if p.clock.isStale() {
+		if err := p.read(ctx, p.clock.reading()); err != nil {
+			return 0, err
+		}
+	}
+	return p.clock.now(), nil
 }
 
 // listen relays announcements until ctx ends. Those missed while it reconnects are caught by watchers' polls.
@@ -125,16 +146,3 @@ func (p *postgres) close() error {
 	<-p.listening
 	return p.pool.Close()
 }
-
-type postgresTx struct{ sqlTx }
-
-func (t postgresTx) exec(ctx context.Context, statement string, args ...any) (sql.Result, error) {
-	return t.ExecContext(ctx, statement, args...)
-}
-
-func (t postgresTx) lock(ctx context.Context, name string) error {
-	_, err := t.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, name)
-	return err
-}
-
-func (postgresTx) jsonElements() string { return `json_array_elements(CAST($1 AS json))` }

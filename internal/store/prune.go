@@ -73,6 +73,9 @@ func pruneRun(t *tx, row pruneRow) error {
 }
 
 func pruneExecution(t *tx, signer *recordSigner, row pruneRow) error {
+	if err := t.lockBlobs(row.tenant); err != nil {
+		return err
+	}
 	if err := t.exec(`UPDATE blobs SET check_at = $1 WHERE tenant = $2 AND sha256 IN (SELECT sha256 FROM artifacts WHERE execution_id = $3)`,
 		t.after(blobGrace), row.tenant, row.id); err != nil {
 		return err
@@ -86,5 +89,5 @@ func pruneExecution(t *tx, signer *recordSigner, row pruneRow) error {
 	if err := t.exec(`UPDATE executions SET pruned = 1 WHERE id = $1`, row.id); err != nil {
 		return err
 	}
-	return appendEntry(t, signer, &audit.Entry{Kind: audit.Prune, Execution: row.id, Tenant: row.tenant})
+	return appendEntry(t, signer, audit.Entry{Kind: audit.Prune, Execution: row.id, Tenant: row.tenant}, nil)
 }

@@ -60,7 +60,7 @@ func hasRecord(ctx context.Context, q querier) (bool, error) {
 	return err == nil, ignoreNotFound(err)
 }
 
-func (t *tx) lockRecord() error { return t.conn.lock(t.ctx, "record") }
+func (t *tx) lockRecord() error { return t.lock("record") }
 
 var errNoHead = errors.New("the record has no signed head")
 
@@ -98,36 +98,68 @@ func writeHead(t *tx, signer *recordSigner, head audit.Head) error {
 	return t.exec(`INSERT INTO record_head (id, signed) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET signed = $1`, signed)
 }
 
-// appendEntry completes entry and makes it the record's last. It takes the record's lock, which all tenants share,
-// so a write calls it as late as it can.
-func appendEntry(t *tx, signer *recordSigner, entry *audit.Entry) error {
+// newEntry is an entry that is to go on record as its write ends.
+type newEntry struct {
+	audit.Entry
+	signer *recordSigner
+	// index, if set, returns a statement that needs the entry's place in the record.
+	index func(n int64) statement
+}
+
+// appendEntry has an entry follow the record's last when the transaction commits. index is as in newEntry.
+func appendEntry(t *tx, signer *recordSigner, entry audit.Entry, index func(n int64) statement) error {
 	if signer == nil {
 		return errors.New("this process has no key to sign the record with: set SANDCHAIN_SIGNING_KEY")
+	}
+	t.entries = append(t.entries, newEntry{entry, signer, index})
+	return nil
+}
+
+// writeEntries is the last thing that a write does, because all tenants share the record's lock. It reads the heads in the
+// round trip that takes the lock, and only queues what it writes, which so goes with the COMMIT.
+func writeEntries(t *tx) error {
+	if len(t.entries) == 0 {
+		return nil
 	}
 	if err := t.lockRecord(); err != nil {
 		return err
 	}
+	tenants := map[string]*tenantHead{}
+	for _, e := range t.entries {
+		if tenants[e.Tenant] == nil {
+			tenants[e.Tenant] = &tenantHead{}
+			if err := t.queue(tenants[e.Tenant].read(e.Tenant)); err != nil {
+				return err
+			}
+		}
+	}
+	signer := t.entries[0].signer
 	head, err := readHead(t, signer)
+	for _, e := range t.entries {
+		if err == nil {
+			head, err = writeEntry(t, e, head, tenants[e.Tenant])
+		}
+	}
 	if err != nil {
 		return err
 	}
-	own, err := readTenantHead(t, entry.Tenant)
-	if err != nil {
-		return err
-	}
+	return writeHead(t, signer, head)
+}
+
+// writeEntry completes an entry and stores it after head. It extends own, its tenant's head, and returns the record's.
+func writeEntry(t *tx, e newEntry, head audit.Head, own *tenantHead) (audit.Head, error) {
 	// A tenant's times never go back, so its entries between two dates are always consecutive.
 	own.lastAt = max(own.lastAt, t.now)
-	entry.Index, entry.Previous, entry.Time = head.Entries+1, head.Last, time.UnixMilli(own.lastAt).UTC()
-	entry.Format, entry.TenantIndex, entry.TenantPrevious = recordFormat, own.entries+1, own.digest
-	line, err := json.Marshal(entry)
+	e.Index, e.Previous, e.Time = head.Entries+1, head.Last, time.UnixMilli(own.lastAt).UTC()
+	e.Format, e.TenantIndex, e.TenantPrevious = recordFormat, own.entries+1, own.digest
+	line, err := json.Marshal(e.Entry)
 	if err != nil {
-		return err
+		return head, err
 	}
-	if err := t.exec(`INSERT INTO record_entries (n, tenant, line) VALUES ($1, $2, $3)`, entry.Index, entry.Tenant, line); err != nil {
-		return err
+	*own = own.extend(line)
+	writes := []statement{change(`INSERT INTO record_entries (n, tenant, line) VALUES ($1, $2, $3)`, e.Index, e.Tenant, line), own.write(e.Tenant)}
+	if e.index != nil {
+		writes = append(writes, e.index(e.Index))
 	}
-	if err := writeTenantHead(t, entry.Tenant, own.extend(line)); err != nil {
-		return err
-	}
-	return writeHead(t, signer, audit.Head{Entries: entry.Index, Last: audit.Digest(line)})
+	return audit.Head{Entries: e.Index, Last: audit.Digest(line)}, t.queue(writes...)
 }

@@ -22,13 +22,13 @@ func (h tenantHead) extend(line []byte) tenantHead {
 	return tenantHead{entries: h.entries + 1, lastAt: h.lastAt, digest: audit.TenantDigest(h.digest, line)}
 }
 
-func readTenantHead(t *tx, tenant string) (h tenantHead, err error) {
-	err = t.scan(`SELECT entries, digest, last_at FROM tenant_heads WHERE tenant = $1`, args{tenant}, &h.entries, &h.digest, &h.lastAt)
-	return h, ignoreNotFound(err)
+// read leaves h as it is if the tenant has no entries.
+func (h *tenantHead) read(tenant string) statement {
+	return one(`SELECT entries, digest, last_at FROM tenant_heads WHERE tenant = $1`, args{tenant}, &h.entries, &h.digest, &h.lastAt)
 }
 
-func writeTenantHead(t *tx, tenant string, h tenantHead) error {
-	return t.exec(`INSERT INTO tenant_heads (tenant, entries, digest, last_at) VALUES ($1, $2, $3, $4)
+func (h tenantHead) write(tenant string) statement {
+	return change(`INSERT INTO tenant_heads (tenant, entries, digest, last_at) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (tenant) DO UPDATE SET entries = $2, digest = $3, last_at = $4`, tenant, h.entries, h.digest, h.lastAt)
 }
 
@@ -46,10 +46,10 @@ func upgradeRecord(t *tx, signer *recordSigner) error {
 		heads[row.tenant] = heads[row.tenant].extend(row.line)
 	}
 	for _, tenant := range slices.Sorted(maps.Keys(heads)) {
-		if err := writeTenantHead(t, tenant, heads[tenant]); err != nil {
+		if err := t.queue(heads[tenant].write(tenant)); err != nil {
 			return err
 		}
-		if err := appendEntry(t, signer, &audit.Entry{Kind: audit.Upgrade, Tenant: tenant}); err != nil {
+		if err := appendEntry(t, signer, audit.Entry{Kind: audit.Upgrade, Tenant: tenant}, nil); err != nil {
 			return err
 		}
 	}

@@ -78,14 +78,6 @@ func (s *Runs) List(ctx context.Context, tenant, after string, limit int) ([]Run
 		tenant, cmp.Or(after, "g"), ReadRequested, WorkspaceRequested, limit)
 }
 
-// lockAndReadRun locks a run and reads it afresh.
-func lockAndReadRun(t *tx, run Run) (Run, error) {
-	if err := t.lockRun(run); err != nil {
-		return Run{}, err
-	}
-	return readRun(t.ctx, t.conn, run.ID)
-}
-
 // Cancel sets a run's cancel flag, unless it has ended.
 func (s *Runs) Cancel(ctx context.Context, run Run) error {
 	return s.db.write(ctx, durable, func(t *tx) error {

@@ -31,7 +31,7 @@ func (s *Secrets) Put(ctx context.Context, tenant string, secret *Secret) error 
 		return err
 	}
 	return s.db.write(ctx, durable, func(t *tx) error {
-		if err := t.conn.lock(t.ctx, "admit/"+tenant); err != nil {
+		if err := t.lock("admit/" + tenant); err != nil {
 			return err
 		}
 		var others int
@@ -49,7 +49,13 @@ func (s *Secrets) Put(ctx context.Context, tenant string, secret *Secret) error 
 
 // List returns a tenant's secrets, in order of name.
 func (s *Secrets) List(ctx context.Context, tenant string) ([]Secret, error) {
-	return scanAll(ctx, s.db, func(s *Secret) []any { return []any{&s.Name, jsonColumn{&s.Hosts}, &s.Encrypted, millis{&s.UpdatedAt}} },
+	secrets := []Secret{}
+	err := s.db.read(ctx, readSecrets(&secrets, tenant))
+	return secrets, err
+}
+
+func readSecrets(into *[]Secret, tenant string) statement {
+	return all(into, func(s *Secret) []any { return []any{&s.Name, jsonColumn{&s.Hosts}, &s.Encrypted, millis{&s.UpdatedAt}} },
 		`SELECT name, hosts, encrypted, updated_at FROM secrets WHERE tenant = $1 ORDER BY name`, tenant)
 }
 

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"sandchain/internal/scheduler"
+	"sandchain/pkg/event"
 )
 
 // Slots keeps who has the right to a sandbox, and who is queued for one, so that any number of interpreters share one pool
@@ -14,9 +16,6 @@ import (
 // In the schema a slot is called a seat. steps.seat is 1 while a step is queued and 2 once it has a slot, and
 // workspaces.seated is 1 while a workspace holds one.
 type Slots Store
-
-// stepHasSlot is that value of steps.seat.
-const stepHasSlot = 2
 
 // ErrStepQueued means that the step's code must wait for a sandbox. Dispatch returns it when it has one.
 var ErrStepQueued = errors.New("the step is queued for a sandbox")
@@ -29,48 +28,60 @@ const (
 	allSlots  = `(SELECT tenant FROM workspaces WHERE seated = 1 UNION ALL SELECT tenant FROM steps WHERE seat = 2 AND workspace_id IS NULL) slots`
 )
 
-// lockSlots keeps the lock's name as released, so that old and new processes exclude each other during an upgrade.
-func (t *tx) lockSlots() error { return t.conn.lock(t.ctx, "seats") }
+// slotsLock keeps its name as released, so that old and new processes exclude each other during an upgrade.
+const slotsLock = "seats"
 
-// takeSlot gives a ready step a free slot if no other step is queued, and otherwise queues it. A workspace that
-// holds a slot never queues: if another tenant is due that slot, Dispatch takes it between two executions.
-func takeSlot(t *tx, eventID string, limits scheduler.Limits) (queued bool, err error) {
-	var (
-		tenant, workspace string
-		stepState         int
-		workspaceHasSlot  bool
-	)
-	err = t.scan(`SELECT s.tenant, coalesce(w.id, ''), s.seat, coalesce(w.seated, 0)
-		FROM steps s LEFT JOIN workspaces w ON w.id = s.workspace_id WHERE event_id = $1 AND due_at IS NOT NULL`,
-		args{eventID}, &tenant, &workspace, &stepState, &workspaceHasSlot)
-	if err != nil || stepState == stepHasSlot || workspaceHasSlot {
-		return false, ignoreNotFound(err)
-	}
-	if err := t.lockSlots(); err != nil {
-		return false, err
-	}
-	var (
-		total, own, ownLimit int
-		othersQueued         bool
-	)
-	err = t.scan(`SELECT count(*), count(*) FILTER (WHERE tenant = $1), `+anyQueued+`,
-		coalesce((SELECT sandboxes FROM tenants WHERE name = $1), 0) FROM `+allSlots, args{tenant}, &total, &own, &othersQueued, &ownLimit)
-	limits.OfTenant = map[string]int{tenant: ownLimit}
-	switch {
-	case err != nil:
-		return false, err
-	case !othersQueued && limits.HasFreeSlot(tenant, total, own):
-		return false, setHasSlot(t, workspace, true)
-	}
-	// Nothing changes if another delivery of the event has given it a slot meanwhile.
-	return t.changes(`UPDATE steps SET seat = 1, due_at = NULL WHERE event_id = $1 AND seat <> 2`, eventID)
+// needsSlot reports whether an event's step must have a slot before it is leased.
+func needsSlot(e Event) bool {
+	return e.Type == event.CodeRequested || e.Type == ReadRequested || e.Type == WorkspaceRequested && e.Subject == Resume
 }
 
-func setHasSlot(t *tx, workspaceID string, hasSlot bool) error {
-	if workspaceID == "" {
+// lacksSlot gives a row if the step of the event $1 is ready, needs a slot as needsSlot says, and has none. A workspace that holds
+// a slot never queues: if another tenant is due that slot, Dispatch takes it between two executions.
+const lacksSlot = `FROM steps s JOIN events e ON e.id = s.event_id LEFT JOIN workspaces w ON w.id = s.workspace_id
+	WHERE s.event_id = $1 AND s.due_at IS NOT NULL AND s.seat <> 2 AND coalesce(w.seated, 0) = 0
+	AND (e.type IN ('` + event.CodeRequested + `', '` + ReadRequested + `') OR e.type = '` + WorkspaceRequested + `' AND e.subject = '` + Resume + `')`
+
+// slotRequest is what decides whether a step that is being leased gets a slot.
+type slotRequest struct {
+	eventID string
+	// The other fields are read only if the step lacks a slot.
+	lacks, locked        bool
+	tenant, workspaceID  string
+	total, own, ownLimit int
+	othersQueued         bool
+}
+
+// read queues the reading of r. The lock on slots, which all tenants share, is taken only for a step that lacks one.
+func (r *slotRequest) read(t *tx, eventID string) error {
+	r.eventID = eventID
+	return cmp.Or(t.conn.lock(t.ctx, slotsLock, &r.locked, `SELECT 1 `+lacksSlot, eventID), t.queue(r.count()))
+}
+
+func (r *slotRequest) count() statement {
+	return one(`SELECT s.tenant, coalesce(w.id, ''), (SELECT count(*) FROM `+allSlots+`), (SELECT count(*) FROM `+allSlots+` WHERE slots.tenant = s.tenant),
+		coalesce((SELECT sandboxes FROM tenants WHERE name = s.tenant), 0), `+anyQueued+` `+lacksSlot,
+		args{r.eventID}, &r.tenant, &r.workspaceID, &r.total, &r.own, &r.ownLimit, &r.othersQueued).noting(&r.lacks)
+}
+
+// queueIfNoneFree queues a step that lacks a slot, unless one is free and no other step is queued.
+func (r *slotRequest) queueIfNoneFree(t *tx, limits scheduler.Limits) (queued bool, err error) {
+	if r.lacks && !r.locked { // Its workspace lost its slot between the two statements of read.
+		err = cmp.Or(t.lock(slotsLock), t.send(r.count()))
+	}
+	limits.OfTenant = map[string]int{r.tenant: r.ownLimit}
+	if err != nil || !r.lacks || !r.othersQueued && limits.HasFreeSlot(r.tenant, r.total, r.own) {
+		return false, err
+	}
+	return true, t.exec(`UPDATE steps SET seat = 1, due_at = NULL WHERE event_id = $1 AND seat <> 2`, r.eventID)
+}
+
+// take gives the free slot to the step's workspace, if the step now has the lease with this token.
+func (r *slotRequest) take(t *tx, token string) error {
+	if !r.lacks || r.workspaceID == "" {
 		return nil
 	}
-	return t.exec(`UPDATE workspaces SET seated = $1 WHERE id = $2`, boolToInt(hasSlot), workspaceID)
+	return t.exec(`UPDATE workspaces SET seated = 1 WHERE id = (SELECT workspace_id FROM steps WHERE event_id = $1 AND lease = $2)`, r.eventID, token)
 }
 
 // Dispatch gives slots to the queued steps that the scheduler chooses, and returns their events' ids, to be published.
@@ -81,19 +92,18 @@ func (s *Slots) Dispatch(ctx context.Context) (ids []string, err error) {
 		return nil, err
 	}
 	err = s.db.write(ctx, lazy, func(t *tx) error {
-		if err := t.lockSlots(); err != nil {
-			return err
-		}
 		state, err := readSchedulerState(t, s.slotLimits)
 		if err != nil {
 			return err
 		}
 		for _, grant := range scheduler.Schedule(state) {
-			granted, err := t.changes(`UPDATE steps SET seat = 2, due_at = $1 WHERE event_id = $2 AND seat = 1`, t.after(redeliverAfter), grant.EventID)
-			if granted {
-				ids, err = append(ids, grant.EventID), errors.Join(setHasSlot(t, grant.Evicted, false), setHasSlot(t, grant.Workspace, true))
-			}
-			if err != nil {
+			// The step is gone if its run was cancelled meanwhile. The workspaces then stay as they are.
+			const granted = ` AND EXISTS (SELECT 1 FROM steps WHERE event_id = $2 AND seat = 2)`
+			if err := t.queue(
+				all(&ids, column[string], `UPDATE steps SET seat = 2, due_at = $1 WHERE event_id = $2 AND seat = 1 RETURNING event_id`, t.after(redeliverAfter), grant.EventID),
+				change(`UPDATE workspaces SET seated = 0 WHERE id = $1`+granted, grant.Evicted, grant.EventID),
+				change(`UPDATE workspaces SET seated = 1 WHERE id = $1`+granted, grant.Workspace, grant.EventID),
+			); err != nil {
 				return err
 			}
 		}
@@ -105,32 +115,36 @@ func (s *Slots) Dispatch(ctx context.Context) (ids []string, err error) {
 	return ids, nil
 }
 
+// readSchedulerState takes the lock on slots, and reads all in the same round trip.
 func readSchedulerState(t *tx, limits scheduler.Limits) (state scheduler.State, err error) {
 	limits.OfTenant = map[string]int{}
 	state = scheduler.State{Limits: limits, Now: time.UnixMilli(t.now), LastServed: map[string]int64{}}
-	state.Slots, err = scanAll(t.ctx, t.conn,
+	slots := all(&state.Slots,
 		func(s *scheduler.Slot) []any {
 			return []any{&s.Tenant, &s.Workspace, millis{&s.UsedAt}, &s.Unfinished, &s.Running}
 		},
 		`SELECT tenant, id, used_at, (SELECT count(*) FROM steps WHERE workspace_id = w.id) + CASE WHEN `+held(holdUse, "w.id")+` THEN 1 ELSE 0 END,
 			(SELECT count(*) FROM steps WHERE workspace_id = w.id AND seat = 2) FROM workspaces w WHERE seated = 1
 		UNION ALL SELECT tenant, '', 0, 1, 1 FROM steps WHERE seat = 2 AND workspace_id IS NULL`, t.now)
-	if err != nil {
-		return state, err
-	}
 	// An event's id begins with the time of its run's admission, so this is the order of arrival.
-	state.Queue, err = scanAll(t.ctx, t.conn, func(r *scheduler.Request) []any { return []any{&r.EventID, &r.Tenant, &r.Workspace} },
+	queue := all(&state.Queue, func(r *scheduler.Request) []any { return []any{&r.EventID, &r.Tenant, &r.Workspace} },
 		`SELECT event_id, tenant, coalesce(workspace_id, '') FROM steps WHERE seat = 1 ORDER BY event_id`)
-	for _, r := range state.Queue {
-		if _, known := state.LastServed[r.Tenant]; !known && err == nil {
-			var last int64
-			var ownLimit int
-			// A read has no entry in the record, and counts as half way to the next.
-			err = t.scan(`SELECT coalesce(max(n), 0), coalesce((SELECT sandboxes FROM tenants WHERE name = $1), 0)
-				FROM (SELECT 2 * max(entry) AS n FROM executions WHERE tenant = $1
-				UNION ALL SELECT 2 * max(after_entry) + 1 FROM readings WHERE tenant = $1) served`, args{r.Tenant}, &last, &ownLimit)
-			state.LastServed[r.Tenant], state.OfTenant[r.Tenant] = last, ownLimit
-		}
+	// A read has no entry in the record, and counts as half way to the next.
+	tenants := statement{
+		text: `SELECT tenant, coalesce((SELECT 2 * max(entry) FROM executions WHERE tenant = q.tenant), 0),
+			coalesce((SELECT 2 * max(after_entry) + 1 FROM readings WHERE tenant = q.tenant), 0),
+			coalesce((SELECT sandboxes FROM tenants WHERE name = q.tenant), 0) FROM (SELECT DISTINCT tenant FROM steps WHERE seat = 1) q`,
+		scan: func(r rows) error {
+			var (
+				tenant        string
+				ran, lastRead int64
+				ownLimit      int
+			)
+			err := r.Scan(&tenant, &ran, &lastRead, &ownLimit)
+			state.LastServed[tenant], state.OfTenant[tenant] = max(ran, lastRead), ownLimit
+			return err
+		},
 	}
+	err = cmp.Or(t.lock(slotsLock), t.send(slots, queue, tenants))
 	return state, err
 }

@@ -64,7 +64,7 @@ func prepareSQLite(ctx context.Context, pool *sql.DB, path string) error {
 	return migrate(ctx, pool, goose.DialectSQLite3, "sqlite")
 }
 
-func (s *sqlite) query(ctx context.Context, statement string, args ...any) (*sql.Rows, error) {
+func (s *sqlite) query(ctx context.Context, statement string, args ...any) (rows, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -83,6 +83,15 @@ func (s *sqlite) query(ctx context.Context, statement string, args ...any) (*sql
 	return prepared.(*sql.Stmt).QueryContext(ctx, args...)
 }
 
+func (s *sqlite) read(ctx context.Context, queries ...statement) error {
+	for _, q := range queries {
+		if err := q.read(s.query(ctx, q.text, q.args...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *sqlite) snapshot(ctx context.Context, fn func(querier) error) error {
 	return readOnly(ctx, s.pool, sql.LevelDefault, fn)
 }
@@ -94,7 +103,7 @@ func (s *sqlite) close() error { return errors.Join(s.stop(), s.pool.Close()) }
 // sqlTx is a database/sql transaction as a querier.
 type sqlTx struct{ *sql.Tx }
 
-func (t sqlTx) query(ctx context.Context, statement string, args ...any) (*sql.Rows, error) {
+func (t sqlTx) query(ctx context.Context, statement string, args ...any) (rows, error) {
 	return t.QueryContext(ctx, statement, args...)
 }
 

@@ -29,7 +29,7 @@ type sqliteWriter struct {
 type job struct {
 	durability durability
 	fn         func(*tx) error
-	topics     []string
+	tx         *tx
 	err        error
 	done       chan struct{}
 }
@@ -77,7 +77,7 @@ func (w *sqliteWriter) loop() {
 					j.err = err
 				}
 				if j.err == nil {
-					w.watches.announce(j.topics...)
+					w.watches.announce(j.tx.topics...)
 				}
 				close(j.done)
 			}
@@ -129,9 +129,11 @@ func (w *sqliteWriter) commit(batch []*job) (err error) {
 }
 
 func (w *sqliteWriter) apply(ctx context.Context, j *job) error {
-	t := &tx{ctx: ctx, conn: w, now: time.Now().UnixMilli()}
-	j.err = j.fn(t)
-	j.topics = t.topics
+	j.tx = &tx{ctx: ctx, conn: &sqliteTx{writer: w}, now: time.Now().UnixMilli()}
+	if j.err = j.tx.run(j.fn); j.err == nil {
+		// No other write can come between these reads and the commit, and only this connection has their pages cached.
+		j.err = j.tx.send(j.tx.afterCommit...)
+	}
 	return j.err
 }
 
@@ -157,7 +159,7 @@ func (w *sqliteWriter) applyEach(ctx context.Context, batch []*job) error {
 	return nil
 }
 
-func (w *sqliteWriter) statement(ctx context.Context, text string) (*sql.Stmt, error) {
+func (w *sqliteWriter) prepare(ctx context.Context, text string) (*sql.Stmt, error) {
 	if prepared, ok := w.prepared[text]; ok {
 		return prepared, nil
 	}
@@ -169,25 +171,20 @@ func (w *sqliteWriter) statement(ctx context.Context, text string) (*sql.Stmt, e
 }
 
 func (w *sqliteWriter) exec(ctx context.Context, statement string, args ...any) (sql.Result, error) {
-	prepared, err := w.statement(ctx, statement)
+	prepared, err := w.prepare(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
 	return prepared.ExecContext(ctx, args...)
 }
 
-func (w *sqliteWriter) query(ctx context.Context, statement string, args ...any) (*sql.Rows, error) {
-	prepared, err := w.statement(ctx, statement)
+func (w *sqliteWriter) query(ctx context.Context, statement string, args ...any) (rows, error) {
+	prepared, err := w.prepare(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
 	return prepared.QueryContext(ctx, args...)
 }
-
-// lock has nothing to do: a write holds the whole database.
-func (*sqliteWriter) lock(context.Context, string) error { return nil }
-
-func (*sqliteWriter) jsonElements() string { return `json_each($1)` }
 
 func (w *sqliteWriter) stop() error {
 	close(w.quit)
@@ -197,3 +194,55 @@ func (w *sqliteWriter) stop() error {
 	}
 	return w.conn.Close()
 }
+
+// sqliteTx is the conn of one job. A statement costs no round trip, so each runs at once.
+type sqliteTx struct {
+	writer *sqliteWriter
+	err    error
+}
+
+func (c *sqliteTx) query(ctx context.Context, statement string, args ...any) (rows, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return c.writer.query(ctx, statement, args...)
+}
+
+func (c *sqliteTx) queue(ctx context.Context, statements ...statement) error {
+	for _, s := range statements {
+		if c.err == nil {
+			c.err = c.run(ctx, s)
+		}
+	}
+	return c.err
+}
+
+func (c *sqliteTx) run(ctx context.Context, s statement) error {
+	if s.scan != nil {
+		return s.read(c.writer.query(ctx, s.text, s.args...))
+	}
+	result, err := c.writer.exec(ctx, s.text, s.args...)
+	if err != nil {
+		return err
+	}
+	changed, _ := result.RowsAffected() // The driver always knows.
+	return s.finish(changed > 0)
+}
+
+func (c *sqliteTx) flush(context.Context) error { return c.err }
+
+func (c *sqliteTx) assume(ctx context.Context, s statement) (matched bool, err error) {
+	err = c.queue(ctx, s.noting(&matched))
+	return matched, err
+}
+
+// lock has nothing to take: a write holds the whole database.
+func (c *sqliteTx) lock(_ context.Context, _ string, taken *bool, _ string, _ ...any) error {
+	*taken = true
+	return c.err
+}
+
+// notify has nobody to tell: the writer announces to this process, and any other polls.
+func (c *sqliteTx) notify(context.Context, string) error { return c.err }
+
+func (*sqliteTx) jsonElements() string { return `json_each($1)` }

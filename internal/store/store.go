@@ -5,15 +5,14 @@
 // is part of a transaction that its caller began.
 //
 // On PostgreSQL, writes take named locks in this order, which prevents deadlocks: the tenant's admission lock, then the run's
-// lock (which is its workspace's, if it has one), then its row of daily usage, then the record's.
-// No write takes two locks of one kind, and the
-// lock on sandbox slots is taken alone.
+// lock (which is its workspace's, if it has one), then the lock on the tenant's blobs, then the record's. No write takes two
+// locks of one kind, and the lock on sandbox slots is taken alone. All tenants share those last two, so each is held for one
+// round trip: from the reads that follow it until the COMMIT.
 package store
 
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -38,16 +37,14 @@ const (
 // engine is what differs between the databases.
 type engine interface {
 	querier
-	// write runs fn in a transaction. fn must not wait for anything but the database.
+	// read runs queries in one round trip. Each sees the database as it then is.
+	read(ctx context.Context, queries ...statement) error
+	// write runs fn in a transaction. fn must not wait for anything but the database, and may be called twice (see tx.assume).
 	write(ctx context.Context, d durability, fn func(*tx) error) error
 	// snapshot runs fn on one unchanging view of the database.
 	snapshot(ctx context.Context, fn func(querier) error) error
 	now(ctx context.Context) (int64, error)
 	close() error
-}
-
-type querier interface {
-	query(ctx context.Context, statement string, args ...any) (*sql.Rows, error)
 }
 
 // Store is safe for use by many goroutines, and by many processes on one database. Its methods are grouped by what they

@@ -25,6 +25,7 @@ func TestContract(t *testing.T) {
 		"pending once": testPendingOnce, "blobs": testBlobs, "claims": testClaims, "deletion": testDeletion, "later format": testLaterFormat,
 		"slots": testSlots, "pruning": testPruning, "changed files": testChangedFiles,
 		"file attributes": testFileAttributes, "large events": testLargeEvents,
+		"an unheard commit": testUnheardCommit, "shared bodies": testSharedBodies, "changed settings": testChangedSettings,
 	})
 }
 

@@ -24,24 +24,25 @@ func tenantFields(t *Tenant) []any {
 	return []any{&t.AllowedDomains, &t.OpenRuns, &t.Sandboxes, &t.RunsPerMinute, &t.StorageBytes, &t.TimeoutMS, &t.MemoryBytes, &t.DailySeconds, &t.DailyTokens}
 }
 
-func readTenant(ctx context.Context, q querier, name string) (Tenant, error) {
-	t := Tenant{Name: name}
-	err := scanOne(ctx, q, `SELECT `+tenantColumns+` FROM tenants WHERE name = $1`, args{name}, tenantFields(&t)...)
-	return t, ignoreNotFound(err)
+// read returns a query that fills t in.
+func (t *Tenant) read(name string) statement {
+	*t = Tenant{Name: name}
+	return one(`SELECT `+tenantColumns+` FROM tenants WHERE name = $1`, args{name}, tenantFields(t)...)
 }
 
 // Get returns a tenant's settings. One that has none has only a Name.
-func (s *Tenants) Get(ctx context.Context, name string) (Tenant, error) {
-	return readTenant(ctx, s.db, name)
+func (s *Tenants) Get(ctx context.Context, name string) (t Tenant, err error) {
+	err = s.db.read(ctx, t.read(name))
+	return t, err
 }
 
 // Update stores a tenant's settings as change leaves them, and returns them.
 func (s *Tenants) Update(ctx context.Context, name string, change func(*Tenant) error) (set Tenant, err error) {
 	err = s.db.write(ctx, durable, func(t *tx) error {
-		if err := t.conn.lock(t.ctx, "admit/"+name); err != nil {
+		if err := t.lock("admit/" + name); err != nil {
 			return err
 		}
-		if set, err = readTenant(t.ctx, t.conn, name); err != nil {
+		if err := t.send(set.read(name)); err != nil {
 			return err
 		}
 		if err := change(&set); err != nil {

@@ -1,26 +1,33 @@
 package store
 
+// This file holds the transaction type.
+//
+// On PostgreSQL, each wait for a result costs a round trip. So a transaction queues its statements, and sends them together
+// when it needs a result, or with its COMMIT: exec, queue, lock and assume never wait, and scan, changes and send do. On
+// SQLite every statement runs at once.
+
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
-	"errors"
+	"slices"
 	"time"
 
 	"sandchain/internal/sandbox"
 )
 
-// This file holds the transaction type, and the helpers that run SQL and scan its rows.
-
-// args is a statement's arguments, where a function needs its variadic place for something else.
-type args = []any
-
-// conn is the connection that a transaction runs on.
+// conn is the connection that a transaction runs on. Once a statement has failed, every later call returns its error.
 type conn interface {
 	querier
-	exec(ctx context.Context, statement string, args ...any) (sql.Result, error)
-	// lock holds the named lock until the transaction ends.
-	lock(ctx context.Context, name string) error
+	// queue runs statements, now or before anything that is sent later.
+	queue(ctx context.Context, statements ...statement) error
+	// flush returns once all that is queued has run.
+	flush(ctx context.Context) error
+	// assume is as in tx.
+	assume(ctx context.Context, s statement) (bool, error)
+	// lock queues the taking of the named lock, until the transaction ends, if a query with these args gives a row. It sets taken.
+	lock(ctx context.Context, name string, taken *bool, query string, args ...any) error
+	// notify queues the announcement of a topic to other processes.
+	notify(ctx context.Context, topic string) error
 	// jsonElements is a table of the elements of the JSON array in parameter $1, in a column named value.
 	jsonElements() string
 }
@@ -33,22 +40,49 @@ type tx struct {
 	now int64
 	// topics are announced to watchers once the transaction has committed.
 	topics []string
+	// afterCommit holds small reads that must see all that was committed before this transaction is. They cost no round trip.
+	afterCommit []statement
+
+	locks   []string
+	entries []newEntry
 }
 
-func (t *tx) exec(statement string, args ...any) error {
-	_, err := t.conn.exec(t.ctx, statement, args...)
-	return err
-}
-
-// changes is exec that reports whether any row was touched.
-func (t *tx) changes(statement string, args ...any) (bool, error) {
-	result, err := t.conn.exec(t.ctx, statement, args...)
-	if err != nil {
-		return false, err
+// run calls fn, and then does all that is left to do before the COMMIT.
+func (t *tx) run(fn func(*tx) error) error {
+	if err := fn(t); err != nil {
+		return err
 	}
-	n, err := result.RowsAffected()
-	return n > 0, err
+	for _, topic := range t.topics {
+		if err := t.conn.notify(t.ctx, topic); err != nil {
+			return err
+		}
+	}
+	return writeEntries(t)
 }
+
+// exec queues a change. If that fails, so does the write, but the error may come from a later call.
+func (t *tx) exec(statement string, args ...any) error { return t.queue(change(statement, args...)) }
+
+// queue is exec for any statements. Their results are in place after the next call that waits, or once the write has returned.
+func (t *tx) queue(statements ...statement) error { return t.conn.queue(t.ctx, statements...) }
+
+// send runs statements, and waits for their results and for those of all that were queued.
+func (t *tx) send(statements ...statement) error {
+	if err := t.queue(statements...); err != nil {
+		return err
+	}
+	return t.conn.flush(t.ctx)
+}
+
+// changes runs a change, and reports whether any row was touched.
+func (t *tx) changes(statement string, args ...any) (changed bool, err error) {
+	err = t.send(change(statement, args...).noting(&changed))
+	return changed, err
+}
+
+// assume reports whether a statement gives or changes any row, which it nearly always does. To save a round trip, it may say
+// so before it knows. If that proves wrong, the transaction is rolled back, and its function is called again and told the truth.
+func (t *tx) assume(s statement) (bool, error) { return t.conn.assume(t.ctx, s) }
 
 // execFiles runs one statement for any number of files. In it, they are the table given, with the columns of
 // workspace_files that describe a file, and its own arguments begin at $2.
@@ -79,86 +113,26 @@ func (t *tx) scan(statement string, args args, into ...any) error {
 
 func (t *tx) after(d time.Duration) int64 { return t.now + d.Milliseconds() }
 
+// lock holds the named lock from here until the transaction ends.
+func (t *tx) lock(name string) error {
+	if slices.Contains(t.locks, name) {
+		return nil
+	}
+	t.locks = append(t.locks, name)
+	return t.conn.lock(t.ctx, name, new(bool), "")
+}
+
 // lockWorkspace orders all writes to a workspace, to the conversation of that name, and to their runs.
 func (t *tx) lockWorkspace(tenant, name string) error {
-	return t.conn.lock(t.ctx, "workspace/"+tenant+"/"+name)
+	return t.lock("workspace/" + tenant + "/" + name)
 }
 
 func (t *tx) lockRun(run Run) error {
 	if run.Workspace != "" {
 		return t.lockWorkspace(run.Tenant, run.Workspace)
 	}
-	return t.conn.lock(t.ctx, "run/"+run.ID)
+	return t.lock("run/" + run.ID)
 }
 
-// scanOne reads the first row, or returns ErrNotFound.
-func scanOne(ctx context.Context, q querier, statement string, args args, into ...any) error {
-	rows, err := q.query(ctx, statement, args...)
-	if err != nil {
-		return err
-	}
-	if rows.Next() {
-		err = rows.Scan(into...)
-	} else if err = rows.Err(); err == nil {
-		err = ErrNotFound
-	}
-	if closeErr := rows.Close(); err == nil {
-		err = closeErr
-	}
-	return err
-}
-
-// scanAll reads every row. fields lists the places in a T that the columns go to.
-func scanAll[T any](ctx context.Context, q querier, fields func(*T) []any, statement string, args ...any) ([]T, error) {
-	rows, err := q.query(ctx, statement, args...)
-	if err != nil {
-		return nil, err
-	}
-	all := []T{}
-	for err == nil && rows.Next() {
-		var row T
-		err = rows.Scan(fields(&row)...)
-		all = append(all, row)
-	}
-	return all, errors.Join(err, rows.Err(), rows.Close())
-}
-
-func column[T any](v *T) []any { return []any{v} }
-
-// millis scans a column of milliseconds into a time. NULL gives the zero time.
-type millis struct{ into *time.Time }
-
-func (m millis) Scan(value any) error {
-	var n sql.NullInt64
-	if err := n.Scan(value); err != nil {
-		return err
-	}
-	*m.into = time.Time{}
-	if n.Valid {
-		*m.into = time.UnixMilli(n.Int64).UTC()
-	}
-	return nil
-}
-
-// jsonColumn scans a column of JSON text into the value that it points at.
-type jsonColumn struct{ into any }
-
-func (j jsonColumn) Scan(value any) error {
-	text, _ := value.(string)
-	return json.Unmarshal([]byte(text), j.into)
-}
-
-func boolToInt(b bool) int64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-func orNull(s string) sql.NullString { return sql.NullString{String: s, Valid: s != ""} }
-
-// jsonText encodes plain data for a column that jsonColumn reads.
-func jsonText(v any) string {
-	text, _ := json.Marshal(v)
-	return string(text)
-}
+// lockBlobs comes before a write changes the rows of several of a tenant's blobs. Two writes may meet those rows in any order.
+func (t *tx) lockBlobs(tenant string) error { return t.lock("blobs/" + tenant) }

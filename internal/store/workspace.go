@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"sandchain/internal/sandbox"
@@ -90,15 +89,33 @@ func (s *Workspaces) StateOf(ctx context.Context, id string) (Workspace, error) 
 }
 
 // Get returns a tenant's workspace with its contexts and files.
-func (s *Workspaces) Get(ctx context.Context, tenant, name string) (Workspace, error) {
-	w, err := s.State(ctx, tenant, name)
-	if err == nil {
-		w.Contexts, err = readContexts(ctx, s.db, w.ID)
+func (s *Workspaces) Get(ctx context.Context, tenant, name string) (w Workspace, err error) {
+	now, err := s.db.now(ctx)
+	if err != nil {
+		return w, err
 	}
-	if err == nil {
-		w.Tree, err = s.files.read(ctx, s.db, w.ID, w.fileLog)
+	if err := s.db.read(ctx, w.read(now, tenant, name)...); err != nil || w.ID == "" {
+		return w, cmp.Or(err, ErrNotFound)
 	}
+	return s.WithFiles(ctx, w)
+}
+
+// WithFiles gives a workspace that was just read its Tree. That costs no query if this process has seen the files as they are.
+func (s *Workspaces) WithFiles(ctx context.Context, w Workspace) (_ Workspace, err error) {
+	w.Tree, err = s.files.read(ctx, s.db, w.ID, w.fileLog)
 	return w, err
+}
+
+// workspaceNamed gives the id of the workspace $2 of the tenant $1.
+const workspaceNamed = `(SELECT id FROM workspaces WHERE tenant = $1 AND name = $2)`
+
+// read returns the queries that fill in all of w but its Tree. Its ID stays empty if there is no such workspace.
+func (w *Workspace) read(now int64, tenant, name string) []statement {
+	w.Contexts = map[Context]string{}
+	return []statement{
+		one(`SELECT `+workspaceColumns+`FROM workspaces w WHERE tenant = $2 AND name = $3`, args{now, tenant, name}, workspaceFields(w)...),
+		readContexts(w.Contexts, workspaceNamed, tenant, name),
+	}
 }
 
 // WorkspaceSummary is a workspace's row in a list.
@@ -142,15 +159,20 @@ func (s *Workspaces) SetSandbox(ctx context.Context, w Workspace) error {
 	})
 }
 
-// openWorkspace locks a workspace, makes it if it is new, and returns its id.
+// openWorkspace locks a workspace and its tenant's blobs, makes it if it is new, and returns its id.
 func openWorkspace(t *tx, tenant, name string) (id string, err error) {
-	if err := t.lockWorkspace(tenant, name); err != nil {
-		return "", err
-	}
-	err = t.scan(`SELECT id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, &id)
-	if !errors.Is(err, ErrNotFound) {
+	if err = cmp.Or(findWorkspace(t, tenant, name, &id), t.lockBlobs(tenant), t.send()); err != nil || id != "" {
 		return id, err
 	}
+	return createWorkspace(t, tenant, name)
+}
+
+// findWorkspace locks a workspace, and queues a read of its id.
+func findWorkspace(t *tx, tenant, name string, id *string) error {
+	return cmp.Or(t.lockWorkspace(tenant, name), t.queue(one(`SELECT id FROM workspaces WHERE tenant = $1 AND name = $2`, args{tenant, name}, id)))
+}
+
+func createWorkspace(t *tx, tenant, name string) (id string, err error) {
 	id = newID()
 	return id, t.exec(`INSERT INTO workspaces (id, tenant, name, claim, used_at) VALUES ($1, $2, $3, $4, $5)`, id, tenant, name, newClaim(id), t.now)
 }
@@ -161,7 +183,7 @@ func (s *Workspaces) Delete(ctx context.Context, tenant, name string) error {
 }
 
 func deleteWorkspace(t *tx, tenant, name string) error {
-	if err := t.lockWorkspace(tenant, name); err != nil {
+	if err := cmp.Or(t.lockWorkspace(tenant, name), t.lockBlobs(tenant)); err != nil {
 		return err
 	}
 	var id string

@@ -112,8 +112,8 @@ func clashes(tree sandbox.FileSet, name string) []sandbox.File {
 
 // applyFiles brings a workspace up to date with what an execution did, unless it was deleted meanwhile.
 func applyFiles(t *tx, cache *fileCache, run Run, f Finish) error {
-	exists, err := t.changes(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id),
-		state_lost = CASE WHEN $4 = 1 THEN '' ELSE state_lost END WHERE id = $3`, t.now, orNull(f.SandboxID), run.WorkspaceID, boolToInt(f.Context != nil))
+	exists, err := t.assume(change(`UPDATE workspaces SET used_at = $1, sandbox_id = coalesce($2, sandbox_id),
+		state_lost = CASE WHEN $4 = 1 THEN '' ELSE state_lost END WHERE id = $3`, t.now, orNull(f.SandboxID), run.WorkspaceID, boolToInt(f.Context != nil)))
 	if !exists {
 		return err
 	}

@@ -17,13 +17,22 @@ type Network struct {
 }
 
 // NetworkOf reads a tenant's allowlist and secrets.
-func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant) (n Network, err error) {
+func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant) (Network, error) {
+	stored, err := m.Store.Secrets.List(ctx, tenant.Name)
+	if err != nil {
+		return Network{}, err
+	}
+	return m.NetworkWith(tenant, stored)
+}
+
+// NetworkWith is NetworkOf for a caller that has read the secrets.
+func (m *Manager) NetworkWith(tenant store.Tenant, stored []store.Secret) (n Network, err error) {
 	if n.allowlist = m.Egress; tenant.AllowedDomains != nil {
 		n.allowlist, err = egress.Parse(*tenant.AllowedDomains)
 	}
 	if err == nil && m.Secrets != nil {
 		n.authority = m.Secrets.Authority
-		n.secrets, err = m.Secrets.Open(ctx, tenant.Name)
+		n.secrets, err = m.Secrets.Open(tenant.Name, stored)
 	}
 	return n, err
 }

@@ -54,7 +54,7 @@ func (h conversations) list(c *gin.Context) error {
 	return api.WriteJSON(c, http.StatusOK, gin.H{"conversations": views, "next_cursor": next})
 }
 
-// get reads one exchange (a question and its result) at a time, as the client takes them: together they can be gigabytes.
+// get streams a conversation's exchanges, each a question and its result.
 func (h conversations) get(c *gin.Context) error {
 	page, err := readPage(c, 1000)
 	if err != nil {
@@ -78,23 +78,21 @@ func (h conversations) get(c *gin.Context) error {
 	}), conversationRemedy)
 }
 
-func (h conversations) writeExchanges(ctx context.Context, w io.Writer, runs []service.Run) (err error) {
+func (h conversations) writeExchanges(ctx context.Context, w io.Writer, runs []service.Run) error {
 	separator := "["
-	for _, run := range runs {
+	err := h.Conversations.EachExchange(ctx, runs, func(x service.Exchange) error {
 		view := &struct {
 			Run     string    `json:"run"`
 			Message string    `json:"message"`
 			AskedAt time.Time `json:"asked_at"`
 			progress
-		}{Run: run.ID}
-		if view.Message, view.AskedAt, err = h.Conversations.Question(ctx, run); err != nil {
-			return err
-		}
+		}{Run: x.RunID, Message: x.Message, AskedAt: x.AskedAt}
 		_, _ = io.WriteString(w, separator)
-		if err := writeWithResult(ctx, w, h.Runs, run, view, &view.progress); err != nil {
-			return err
-		}
 		separator = ","
+		return writeWithResult(ctx, w, h.Runs, x.Result, view, &view.progress)
+	})
+	if err != nil {
+		return err
 	}
 	_, err = io.WriteString(w, "]")
 	return err

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 	"strings"
@@ -32,23 +31,18 @@ func (h runs) postEvent(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, caller := c.Request.Context(), auth.Caller(c)
-	run, replayed, err := h.Runs.Submit(ctx, caller, e.Submission)
+	ctx := c.Request.Context()
+	submitted, err := h.Runs.SubmitAndWait(ctx, auth.Caller(c), e.Submission, wait)
 	if err != nil {
 		return err
 	}
+	run := submitted.Run
 	c.Header("Location", "/v1/runs/"+run.ID)
-	if replayed {
+	if submitted.Replayed {
 		c.Header("Idempotent-Replayed", "true")
 	}
-	if wait > 0 {
-		waiting, stop := context.WithTimeout(ctx, wait)
-		defer stop()
-		if result, done, err := h.Runs.Wait(waiting, caller, run); err != nil {
-			return err
-		} else if done {
-			return h.writeEvent(c, run, result)
-		}
+	if submitted.Result != nil {
+		return h.writeEvent(c, run, *submitted.Result)
 	}
 	if err := h.Runs.Flush(ctx, run); err != nil {
 		return err

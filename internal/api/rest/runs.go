@@ -48,16 +48,12 @@ type progress struct {
 }
 
 // writeWithResult fills in p, which is part of view, and writes view with the data of the event that ended the run.
-func writeWithResult(ctx context.Context, w io.Writer, runs *service.Runs, run service.Run, view any, p *progress) error {
-	result, done, err := runs.Result(ctx, run)
-	if err != nil {
-		return err
-	}
-	if *p = (progress{Status: "running"}); !done {
+func writeWithResult(ctx context.Context, w io.Writer, runs *service.Runs, result *service.Event, view any, p *progress) error {
+	if *p = (progress{Status: "running"}); result == nil {
 		return api.WriteObject(w, view)
 	}
 	*p = progress{Status: "done", Type: result.Type}
-	return api.WriteWithMember(w, view, "result", func() error { return runs.WriteData(ctx, w, result) })
+	return api.WriteWithMember(w, view, "result", func() error { return runs.WriteData(ctx, w, *result) })
 }
 
 func (h runs) writeRun(c *gin.Context, status int, run service.Run) error {
@@ -73,7 +69,15 @@ func (h runs) writeRun(c *gin.Context, status int, run service.Run) error {
 		view.Conversation = run.Workspace
 	}
 	return api.StreamJSON(c, status, func(w io.Writer) error {
-		return writeWithResult(c.Request.Context(), w, h.Runs, run, view, &view.progress)
+		result, done, err := h.Runs.Result(c.Request.Context(), run)
+		if err != nil {
+			return err
+		}
+		ending := &result
+		if !done {
+			ending = nil
+		}
+		return writeWithResult(c.Request.Context(), w, h.Runs, ending, view, &view.progress)
 	})
 }
 
