@@ -13,18 +13,21 @@ import (
 
 // Proxy stands between a test's PostgreSQL and its clients, as a network does.
 type Proxy struct {
-	// URL reaches the database through the proxy.
-	URL string
+	// URL reaches the database through the proxy, and DirectURL without it.
+	URL, DirectURL string
 	// RoundTrips counts what clients have sent, each of which they then wait to have answered.
 	RoundTrips atomic.Int64
 	// DropAt, if set, breaks the next connection that sends this text, and is then cleared.
 	DropAt atomic.Pointer[string]
+	// OnRequest, if set, is called before each request is passed on.
+	OnRequest atomic.Pointer[func()]
 }
 
 // NewProxy makes an empty database whose every request is held up for delay.
 func (p *Postgres) NewProxy(t testing.TB, delay time.Duration) *Proxy {
 	t.Helper()
-	direct, err := url.Parse(p.NewDatabase(t))
+	proxy := &Proxy{DirectURL: p.NewDatabase(t)}
+	direct, err := url.Parse(proxy.DirectURL)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +37,7 @@ func (p *Postgres) NewProxy(t testing.TB, delay time.Duration) *Proxy {
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	direct.Host, direct.RawQuery = listener.Addr().String(), "sslmode=disable"
-	proxy := &Proxy{URL: direct.String()}
+	proxy.URL = direct.String()
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go proxy.relay(client, filepath.Join(p.dir, ".s.PGSQL.5432"), delay)
@@ -60,6 +63,9 @@ func (p *Proxy) relay(client net.Conn, socket string, delay time.Duration) {
 			return
 		}
 		p.RoundTrips.Add(1)
+		if observe := p.OnRequest.Load(); observe != nil {
+			(*observe)()
+		}
 		time.Sleep(delay)
 		if _, err := server.Write(buffer[:n]); err != nil {
 			return
