@@ -14,6 +14,7 @@ import (
 	"sandchain/internal/function/functiontest"
 	"sandchain/internal/record"
 	"sandchain/internal/sandbox"
+	"sandchain/internal/sandbox/egress"
 	"sandchain/internal/secrets"
 	"sandchain/internal/store"
 	"sandchain/internal/store/storetest"
@@ -140,12 +141,17 @@ func TestInputsAndTenants(t *testing.T) {
 			keyring, err := secrets.New(st.Store, st.Key.Private)
 			check(t, err)
 			_, err = keyring.Put(ctx, "a", "TOKEN", "value", []string{"a.test"})
-			opened, openErr := keyring.Open(ctx, "a")
+			openSecrets := func() ([]egress.Secret, error) {
+				stored, err := st.Secrets.List(ctx, "a")
+				check(t, err)
+				return keyring.Open("a", stored)
+			}
+			opened, openErr := openSecrets()
 			if check(t, errors.Join(err, openErr)); opened[0].Value != "value" {
 				t.Errorf("%+v", opened)
 			}
 			run(`UPDATE secrets SET hosts = '["b.test"]'`)(t, open(t, st))
-			_, err = keyring.Open(ctx, "a")
+			_, err = openSecrets()
 			wantError(t, err, "was changed in the database")
 		},
 	})
