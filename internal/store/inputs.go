@@ -6,6 +6,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"sandchain/internal/sandbox"
 )
@@ -17,6 +18,9 @@ type InputNode struct {
 	Nodes  []*InputNode
 	// The blobs of Files are already saved.
 	Files []sandbox.File
+
+	// stored is set once this process has stored it as a root, with references to its children.
+	stored atomic.Bool
 }
 
 // putInputs stores the nodes that are new, and returns the digest of the root, which this transaction must go on to refer to.
@@ -25,6 +29,13 @@ func putInputs(t *tx, tenant string, root *InputNode) (string, error) {
 	if err := t.lockBlobs(tenant); err != nil {
 		return "", err
 	}
+	if root.stored.Load() { // The update locks it against the collector, as in putInputNodes.
+		if kept, err := t.assume(change(`UPDATE blobs SET check_at = NULL WHERE tenant = $1 AND sha256 = $2
+			AND EXISTS (SELECT 1 FROM input_references WHERE tenant = $1 AND parent = $2)`, tenant, root.SHA256)); kept || err != nil {
+			return root.SHA256, err
+		}
+	}
+	root.stored.Store(len(root.Nodes) > 0 || len(sandbox.RegularFiles(root.Files)) > 0)
 	for level := []*InputNode{root}; len(level) > 0; {
 		added, err := putInputNodes(t, tenant, level)
 		if err != nil {
