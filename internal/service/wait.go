@@ -27,6 +27,26 @@ func (r *Runs) poll(ctx context.Context, watch *store.Watch, check func(context.
 	}
 }
 
+// Wait returns the event that ends a run. If ctx ends or the server stops first, done is false and the run goes on.
+func (r *Runs) Wait(ctx context.Context, caller Caller, run Run) (result Event, done bool, err error) {
+	return r.wait(ctx, caller, run, r.cfg.Store.Events.WatchStop(run.ID), true)
+}
+
+// wait closes watch. Unless the run may have ended before that began, it is not read until the watch wakes.
+func (r *Runs) wait(ctx context.Context, caller Caller, run Run, watch *store.Watch, mayHaveEnded bool) (result Event, done bool, err error) {
+	_ = r.poll(ctx, watch, func(ctx context.Context) (bool, error) {
+		if mayHaveEnded {
+			result, done, _ = r.Result(ctx, run) // The store may be back before the wait is over.
+		}
+		mayHaveEnded = true
+		return done, nil
+	})
+	if done {
+		err = caller.Recheck()
+	}
+	return result, done, err
+}
+
 // Submitted is the answer to a submission that was waited for.
 type Submitted struct {
 	Run      Run
@@ -35,7 +55,7 @@ type Submitted struct {
 	Result *Event
 }
 
-// SubmitAndWait is Submit, and then waits for the run to end: for at most wait, or until ctx ends or the server stops.
+// SubmitAndWait is Submit and then, for at most wait, Wait. It watches the run before it starts, which saves a read.
 func (r *Runs) SubmitAndWait(ctx context.Context, caller Caller, s Submission, wait time.Duration) (Submitted, error) {
 	request, err := r.cfg.Limits.request(caller, s)
 	if err != nil {
@@ -49,19 +69,9 @@ func (r *Runs) SubmitAndWait(ctx context.Context, caller Caller, s Submission, w
 	r.publish(ctx, admitted)
 	ctx, stop := context.WithTimeout(ctx, wait)
 	defer stop()
-	// A run that was published after its watch began need not be read before that wakes.
-	mayHaveEnded := len(admitted.Ready) == 0
-	_ = r.poll(ctx, watch, func(ctx context.Context) (bool, error) {
-		if mayHaveEnded {
-			if result, done, _ := r.Result(ctx, admitted.Run); done { // The store may be back before the wait is over.
-				submitted.Result = &result
-			}
-		}
-		mayHaveEnded = true
-		return submitted.Result != nil, nil
-	})
-	if submitted.Result != nil {
-		err = caller.Recheck()
+	result, done, err := r.wait(ctx, caller, admitted.Run, watch, len(admitted.Ready) == 0)
+	if done {
+		submitted.Result = &result
 	}
 	return submitted, err
 }
