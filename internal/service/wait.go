@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"strings"
+	"time"
 
 	"sandchain/internal/chain"
 	"sandchain/internal/store"
@@ -28,14 +29,51 @@ func (r *Runs) poll(ctx context.Context, watch *store.Watch, check func(context.
 
 // Wait returns the event that ends a run. If ctx ends or the server stops first, done is false and the run goes on.
 func (r *Runs) Wait(ctx context.Context, caller Caller, run Run) (result Event, done bool, err error) {
-	_ = r.poll(ctx, r.cfg.Store.Events.WatchStop(run.ID), func(ctx context.Context) (bool, error) {
-		result, done, _ = r.Result(ctx, run) // The store may be back before the wait is over.
+	return r.wait(ctx, caller, run, r.cfg.Store.Events.WatchStop(run.ID), true)
+}
+
+// wait closes watch. Unless the run may have ended before that began, it is not read until the watch wakes.
+func (r *Runs) wait(ctx context.Context, caller Caller, run Run, watch *store.Watch, mayHaveEnded bool) (result Event, done bool, err error) {
+	_ = r.poll(ctx, watch, func(ctx context.Context) (bool, error) {
+		if mayHaveEnded {
+			result, done, _ = r.Result(ctx, run) // The store may be back before the wait is over.
+		}
+		mayHaveEnded = true
 		return done, nil
 	})
 	if done {
 		err = caller.Recheck()
 	}
 	return result, done, err
+}
+
+// Submitted is the answer to a submission that was waited for.
+type Submitted struct {
+	Run      Run
+	Replayed bool
+	// Result is the event that ended the run. It is nil if the run goes on, and Flush must then come before the reply.
+	Result *Event
+}
+
+// SubmitAndWait is Submit and then, for at most wait, Wait. It watches the run before it starts, which saves a read.
+func (r *Runs) SubmitAndWait(ctx context.Context, caller Caller, s Submission, wait time.Duration) (Submitted, error) {
+	request, err := r.cfg.Limits.request(caller, s)
+	if err != nil {
+		return Submitted{}, err
+	}
+	admitted, err := r.accept(ctx, request)
+	if err != nil {
+		return Submitted{}, err
+	}
+	submitted, watch := Submitted{Run: admitted.Run, Replayed: admitted.Replayed}, r.cfg.Store.Events.WatchStop(admitted.Run.ID)
+	r.publish(ctx, admitted)
+	ctx, stop := context.WithTimeout(ctx, wait)
+	defer stop()
+	result, done, err := r.wait(ctx, caller, admitted.Run, watch, len(admitted.Ready) == 0)
+	if done {
+		submitted.Result = &result
+	}
+	return submitted, err
 }
 
 // Follow gives observe a run's events after the one numbered seq, up to the one that ends it. It calls observe at least once

@@ -17,7 +17,16 @@ type Network struct {
 }
 
 // NetworkOf reads a tenant's allowlist and secrets, for code in w.
-func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant, w store.Workspace) (n Network, err error) {
+func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant, w store.Workspace) (Network, error) {
+	stored, err := m.Store.Secrets.List(ctx, tenant.Name)
+	if err != nil {
+		return Network{}, err
+	}
+	return m.NetworkWith(tenant, w, stored)
+}
+
+// NetworkWith is NetworkOf for a caller that has read the secrets.
+func (m *Manager) NetworkWith(tenant store.Tenant, w store.Workspace, stored []store.Secret) (n Network, err error) {
 	if n.allowlist = m.Egress; w.Offline {
 		n.allowlist = nil
 	} else if tenant.AllowedDomains != nil {
@@ -25,7 +34,7 @@ func (m *Manager) NetworkOf(ctx context.Context, tenant store.Tenant, w store.Wo
 	}
 	if err == nil && m.Secrets != nil {
 		n.authority = m.Secrets.Authority
-		n.secrets, err = m.Secrets.Open(ctx, tenant.Name)
+		n.secrets, err = m.Secrets.Open(tenant.Name, stored)
 	}
 	return n, err
 }
