@@ -21,6 +21,7 @@ var rootFiles = map[string]string{
 	"etc/os-release":    "ID=sandchain\nNAME=Sandchain\nPRETTY_NAME=\"Sandchain sandbox\"\n",
 
 	runtimedir.RunnerPath[1:]: "",
+	runtimedir.HeapPath[1:]:   "",
 }
 
 var rootLinks = map[string]string{

@@ -19,7 +19,7 @@ import (
 )
 
 // rootBuildVersion must change whenever this package would build a different root from the same folder.
-const rootBuildVersion = "2"
+const rootBuildVersion = "3"
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

@@ -48,12 +48,14 @@ func extract(ctx context.Context, img v1.Image, dir string) error {
 			return err
 		}
 	}
-	runner, err := t.locate(runtimedir.RunnerPath)
-	if err != nil {
-		return err
-	}
-	if err := t.add(runner, &tar.Header{Typeflag: tar.TypeReg}, strings.NewReader("")); err != nil {
-		return err
+	for _, path := range []string{runtimedir.RunnerPath, runtimedir.HeapPath} {
+		name, err := t.locate(path)
+		if err != nil {
+			return err
+		}
+		if err := t.add(name, &tar.Header{Typeflag: tar.TypeReg}, strings.NewReader("")); err != nil {
+			return err
+		}
 	}
 	return runtimedir.NormalizeModes(dir)
 }

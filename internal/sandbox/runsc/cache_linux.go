@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"hash/crc32"
 	"io"
 	"maps"
@@ -46,7 +47,7 @@ func restoreConditions(cfg Config, root rootFS, runner string) (map[string]strin
 	cpuinfo, err := os.ReadFile("/proc/cpuinfo")
 	return map[string]string{
 		"gVisor build":  digest(fingerprint(filepath.Join(cfg.RuntimeDir, runtimedir.GVisorHelpers)), flags),
-		"image":         digest(fingerprint(root.ipython), root.digest, rootInfo.ModTime().UnixNano(), newSpec(root, "", sandbox.Limits{})),
+		"image":         digest(fingerprint(root.ipython), root.digest, rootInfo.ModTime().UnixNano(), newSpec(root, "", "", sandbox.Limits{})),
 		"runner":        runnerSum,
 		"limits":        digest(cfg.Limits),
 		"processor":     digest(cpuModel(string(cpuinfo)), runtime.NumCPU()),
@@ -57,7 +58,7 @@ func restoreConditions(cfg Config, root rootFS, runner string) (map[string]strin
 // checkpointKey names the checkpoint of a booted sandbox. That has not been given its limits yet, but for those of its spec.
 func checkpointKey(conditions map[string]string, l sandbox.Limits) string {
 	conditions = maps.Clone(conditions)
-	conditions["limits"] = digest(newSpec(rootFS{}, "", l), l.CPUs)
+	conditions["limits"] = digest(newSpec(rootFS{}, "", "", l), l.CPUs)
 	return digest(conditions)
 }
 
@@ -110,6 +111,9 @@ func verify(dir string) error {
 	if err == nil && (got == "" || got != string(want)) {
 		return errors.New("the checkpoint is damaged")
 	}
+	if heap := findHeap(dir); err == nil && heap != "" {
+		return verifyHeap(heap)
+	}
 	return err
 }
 
@@ -120,21 +124,31 @@ func checksums(dir string) (string, error) {
 	}
 	var sums string
 	for _, e := range entries {
-		if e.Name() == sumsFile {
-			continue
+		switch {
+		case e.Name() == sumsFile:
+		case strings.HasPrefix(e.Name(), heapPrefix): // Its name has its checksum.
+			sums += e.Name() + "\n"
+		default:
+			sum, size, err := checksum(filepath.Join(dir, e.Name()))
+			if err != nil {
+				return "", err
+			}
+			sums += fmt.Sprintf("%08x %d %s\n", sum, size, e.Name())
 		}
-		f, err := os.Open(filepath.Join(dir, e.Name()))
-		if err != nil {
-			return "", err
-		}
-		h := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-		n, err := io.Copy(h, f)
-		if err := errors.Join(err, f.Close()); err != nil {
-			return "", err
-		}
-		sums += fmt.Sprintf("%08x %d %s\n", h.Sum32(), n, e.Name())
 	}
 	return sums, nil
+}
+
+func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+
+func checksum(path string) (sum uint32, size int64, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	h := newChecksum()
+	size, err = io.Copy(h, f)
+	return h.Sum32(), size, errors.Join(err, f.Close())
 }
 
 // holdEntry marks a folder of the cache as just used, and keeps it from eviction until the file is closed.

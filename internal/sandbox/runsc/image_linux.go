@@ -2,7 +2,6 @@ package runsc
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -25,10 +24,9 @@ type imageSource struct {
 	name string
 	cfg  Config
 
-	// preparing guards the rest, and the launcher's spec, until prepare has succeeded. They do not change after that.
+	// preparing guards the rest, and the launcher's root, until prepare has succeeded. They do not change after that.
 	preparing  sync.Mutex
 	prepared   bool
-	root       rootFS
 	conditions map[string]string
 	checkpoint *checkpoint
 }
@@ -47,11 +45,7 @@ func (s *imageSource) prepare(ctx context.Context) (err error) {
 	if s.name != sandbox.StandardImage {
 		s.root.ipython = filepath.Join(s.cfg.RuntimeDir, runtimedir.IPython)
 	}
-	runner := filepath.Join(s.dir, runtimedir.Runner)
-	if s.spec, err = json.Marshal(newSpec(s.root, runner, s.limits)); err != nil {
-		return err
-	}
-	if s.conditions, err = restoreConditions(s.cfg, s.root, runner); err != nil {
+	if s.conditions, err = restoreConditions(s.cfg, s.root, filepath.Join(s.dir, runtimedir.Runner)); err != nil {
 		return err
 	}
 	if !s.cfg.Boot {
@@ -86,16 +80,16 @@ func openRoot(ctx context.Context, cfg Config, name string) (rootFS, error) {
 func (s *imageSource) start(ctx context.Context, urgent <-chan struct{}) (instance, error) {
 	dir, version := s.checkpoint.usable()
 	if dir == "" {
-		return s.connect(ctx, urgent, "run")
+		return s.connect(ctx, urgent, "", "run")
 	}
-	in, restoreErr := s.connect(ctx, urgent, "restore", "--image-path="+dir)
+	in, restoreErr := s.connect(ctx, urgent, findHeap(dir), "restore", "--image-path="+dir)
 	if restoreErr == nil {
 		s.checkpoint.worked(version)
 	}
 	if restoreErr == nil || ctx.Err() != nil {
 		return in, restoreErr
 	}
-	in, err := s.connect(ctx, urgent, "run")
+	in, err := s.connect(ctx, urgent, "", "run")
 	if err == nil { // booting works, so the fault is in the checkpoint
 		s.checkpoint.failed(version, restoreErr)
 	}
@@ -103,11 +97,11 @@ func (s *imageSource) start(ctx context.Context, urgent <-chan struct{}) (instan
 }
 
 // connect starts a sandbox and makes the handshake, so that a claim has nothing left to wait for.
-func (s *imageSource) connect(ctx context.Context, urgent <-chan struct{}, args ...string) (instance, error) {
+func (s *imageSource) connect(ctx context.Context, urgent <-chan struct{}, heap string, args ...string) (instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	low := urgent != nil && !closed(urgent)
-	p, err := s.launch(low, args...)
+	p, err := s.launch(low, heap, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -147,18 +141,35 @@ func (s *imageSource) handshake(ctx context.Context, p *process, cfg client.Conf
 	return &connected{Client: conn, process: p, source: s, limits: s.limits}, nil
 }
 
-// save boots a runner and, before anything has spoken to it, writes its checkpoint to dir.
+// save boots a runner and, before anything has spoken to it, writes its checkpoint to dir. If the image lists modules to
+// preload, that has a shared heap.
 func (s *imageSource) save(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	p, err := s.launch(false, "run")
+	var heap, heapName string
+	if _, err := os.Lstat(filepath.Join(s.root.dir, runtimedir.PreloadPath)); err == nil {
+		heap = filepath.Join(dir, heapPrefix)
+		if err := errors.Join(os.WriteFile(heap, nil, 0o644), os.Chmod(heap, 0o644)); err != nil {
+			return err
+		}
+	}
+	p, err := s.launch(false, heap, "run")
 	if err != nil {
 		return err
 	}
-	if err := p.awaitReady(ctx); err != nil {
+	if heap != "" {
+		heapName, err = receiveHeap(ctx, p.stream, heap)
+	}
+	if err == nil {
+		err = p.awaitReady(ctx)
+	}
+	if err != nil {
 		return p.fail(ctx, err)
 	}
-	return errors.Join(s.writeCheckpoint(ctx, p, dir), p.destroy())
+	if err := errors.Join(s.writeCheckpoint(ctx, p, dir), p.destroy()); err != nil || heap == "" {
+		return err
+	}
+	return os.Rename(heap, filepath.Join(dir, heapName))
 }
 
 func (s *imageSource) writeCheckpoint(ctx context.Context, p *process, dir string, options ...string) error {

@@ -5,6 +5,7 @@ package runsc
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -23,6 +24,7 @@ import (
 	"sandchain/internal/sandbox"
 	"sandchain/internal/sandbox/activity"
 	"sandchain/internal/sandbox/client"
+	"sandchain/internal/sandbox/runtimedir"
 )
 
 const (
@@ -37,8 +39,9 @@ var traceConfig = activity.Config(activity.SocketName)
 type launcher struct {
 	runsc   string
 	dir     string
-	spec    []byte
-	limits  sandbox.Limits
+	root    rootFS
+	// specLimits are the same for all sandboxes. limits, for the cgroup, may have more memory.
+	specLimits, limits sandbox.Limits
 	cgroups *cgroups
 }
 
@@ -56,6 +59,7 @@ type process struct {
 	cmd        *exec.Cmd
 	stream     pipes
 	tracer     *activity.Tracer
+	heap       *os.File // its shared heap, if it has one. That may since have been removed from its folder
 	exited     <-chan struct{}
 	ready      chan struct{} // closed when a booted runner is warm
 	stderrDone chan struct{} // closed when standard error has ended, and stderrHead is complete
@@ -69,15 +73,15 @@ func (p pipes) Read(b []byte) (int, error)  { return p.out.Read(b) }
 func (p pipes) Write(b []byte) (int, error) { return p.in.Write(b) }
 func (p pipes) Close() error                { return errors.Join(p.out.Close(), p.in.Close()) }
 
-// launch starts runsc with the given command, at a low priority if asked.
-func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
+// launch starts runsc with the given command, at a low priority if asked, and with the shared heap at a path, if any.
+func (l *launcher) launch(low bool, heap string, args ...string) (_ *process, err error) {
 	id := "sandbox-" + strings.ToLower(rand.Text()[:12])
 	p := &process{id: id, dir: filepath.Join(l.dir, id), ready: make(chan struct{}), stderrDone: make(chan struct{})}
 	var ours, theirs [3]*os.File
 	defer func() {
 		closeAll(theirs[:])
 		if err != nil {
-			closeAll(ours[:])
+			closeAll(append(ours[:], p.heap))
 			if p.tracer != nil {
 				p.tracer.Close()
 			}
@@ -87,7 +91,13 @@ func (l *launcher) launch(low bool, args ...string) (_ *process, err error) {
 	if err := os.MkdirAll(filepath.Join(p.dir, "state"), 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(p.dir, "config.json"), l.spec, 0o600); err != nil {
+	if heap != "" {
+		if p.heap, err = os.Open(heap); err != nil {
+			return nil, err
+		}
+	}
+	spec, err := json.Marshal(newSpec(l.root, filepath.Join(l.dir, runtimedir.Runner), heap, l.specLimits))
+	if err := cmp.Or(err, os.WriteFile(filepath.Join(p.dir, "config.json"), spec, 0o600)); err != nil {
 		return nil, err
 	}
 	if err := os.WriteFile(filepath.Join(p.dir, "trace.json"), traceConfig, 0o600); err != nil {
@@ -181,7 +191,7 @@ func (p *process) destroy() error {
 	for _, fd := range children {
 		errs = append(errs, awaitExit(fd))
 	}
-	_ = p.stream.Close()
+	_, _ = p.stream.Close(), p.heap.Close()
 	p.tracer.Close()
 	errs = append(errs, p.cgroup.remove())
 	select {

@@ -31,7 +31,8 @@ type manifest struct {
 
 func (m *machine) snapshot(ctx context.Context, in instance, dir, tenant string, space int64) (_ func(), err error) {
 	c := in.(*connected)
-	if status, err := c.Status(ctx); err != nil {
+	status, err := c.Status(ctx)
+	if err != nil {
 		return nil, err
 	} else if status.MemoryBytes >= space {
 		return nil, sandbox.ErrNoSpace
@@ -41,6 +42,11 @@ func (m *machine) snapshot(ctx context.Context, in instance, dir, tenant string,
 	c.mu.Unlock()
 	if err := cmp.Or(err, os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, manifestFile), data, 0o600)); err != nil {
 		return nil, err
+	}
+	if heap := c.process.heap; heap != nil {
+		if err := m.linkHeap(heap, dir, space-status.MemoryBytes); err != nil {
+			return nil, err
+		}
 	}
 	proceed, err := c.Suspend(ctx)
 	if err != nil {
@@ -76,7 +82,7 @@ func (m *machine) restore(ctx context.Context, image, dir, tenant string, fork b
 		defer cancel()
 		l := s.launcher
 		l.limits.MemoryBytes = saved.MemoryBytes
-		p, err := l.launch(false, "restore", "--image-path="+dir)
+		p, err := l.launch(false, findHeap(dir), "restore", "--image-path="+dir)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +23,8 @@ const (
 	maxSpareBytes = 2 << 30
 	// snapshotGrace is how long a new snapshot may wait for its owner to refer to it.
 	snapshotGrace = 10 * time.Minute
+	// heapPrefix begins the name of a shared heap: a file of Python's memory, to which many snapshots have a link.
+	heapPrefix = "heap-"
 )
 
 // TakeSnapshot implements sandbox.Snapshotter.
@@ -38,7 +42,7 @@ func (b *Backend) TakeSnapshot(ctx context.Context, name string, s sandbox.Snaps
 	}
 	files, _ := os.ReadDir(b.path(s.ID))
 	for _, file := range files {
-		if info, err := file.Info(); err == nil {
+		if info, err := file.Info(); err == nil && !strings.HasPrefix(file.Name(), heapPrefix) {
 			bytes += info.Size()
 		}
 	}
@@ -85,7 +89,11 @@ func (d snapshotDir) KeepSnapshots(ids []string) error {
 		if _, kept := slices.BinarySearch(ids, folder.Name()); kept {
 			continue
 		}
-		if info, statErr := folder.Info(); statErr == nil && time.Since(info.ModTime()) > snapshotGrace {
+		info, statErr := folder.Info()
+		if statErr != nil || info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+			continue // It is a heap that some snapshot needs.
+		}
+		if time.Since(info.ModTime()) > snapshotGrace {
 			err = errors.Join(err, os.RemoveAll(d.path(folder.Name())))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,6 +22,8 @@ type machine struct {
 	noCgroups error
 	images    map[string]*imageSource
 	usual     *imageSource // the default image
+
+	copyingHeap sync.Mutex
 }
 
 func openSource(ctx context.Context, cfg Config) (_ source, err error) {
@@ -38,7 +41,7 @@ func openSource(ctx context.Context, cfg Config) (_ source, err error) {
 		}
 	}
 	m := &machine{cfg: cfg, images: map[string]*imageSource{}, launcher: launcher{
-		runsc: filepath.Join(cfg.RuntimeDir, runtimedir.Runsc), dir: filepath.Join(cfg.StateDir, "runsc"), limits: cfg.Limits,
+		runsc: filepath.Join(cfg.RuntimeDir, runtimedir.Runsc), dir: filepath.Join(cfg.StateDir, "runsc"), specLimits: cfg.Limits, limits: cfg.Limits,
 	}}
 	if m.lock, err = lockFile(m.dir+".lock", syscall.LOCK_EX); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, fmt.Errorf("another server is using %s: stop it, or choose another folder", cfg.StateDir)

@@ -39,8 +39,9 @@ type rootFS struct {
 // taskLimit is a backstop, far enough above the limit on processes that the runner reports that one first.
 func taskLimit(l sandbox.Limits) int { return 4*l.Processes + 256 }
 
-// newSpec describes a sandbox. It is the same for all of them: identity comes with the handshake.
-func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
+// newSpec describes a sandbox. It is the same for all of them: identity comes with the handshake. heap is the path of a shared
+// heap, or empty.
+func newSpec(root rootFS, runner, heap string, l sandbox.Limits) *specs.Spec {
 	tmpfs := func(path string, size int64, options ...string) specs.Mount {
 		options = append(options, "nosuid", "nodev", fmt.Sprintf("size=%d", size))
 		return specs.Mount{Destination: path, Type: "tmpfs", Source: "tmpfs", Options: options}
@@ -79,6 +80,12 @@ func newSpec(root rootFS, runner string, l sandbox.Limits) *specs.Spec {
 	if root.ipython != "" {
 		spec.Mounts = append(spec.Mounts,
 			specs.Mount{Destination: runtimedir.IPythonPath, Type: "bind", Source: root.ipython, Options: []string{"bind", "ro", "nosuid", "nodev"}})
+	}
+	if heap != "" {
+		spec.Process.Args = append(spec.Process.Args, "-share-heap")
+		// Python locks the heap for a moment, which maps its pages in. The host locks nothing for that.
+		spec.Process.Rlimits = append(spec.Process.Rlimits, specs.POSIXRlimit{Type: "RLIMIT_MEMLOCK", Soft: maxHeapBytes, Hard: maxHeapBytes})
+		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: runtimedir.HeapPath, Type: "bind", Source: heap, Options: []string{"bind", "ro", "nosuid", "nodev"}})
 	}
 	return spec
 }

@@ -28,6 +28,13 @@ const (
 // IPythonPath is where a sandbox of any image but the standard one finds IPython, mounted read-only.
 const IPythonPath = "/usr/share/sandchain/ipython"
 
+// PreloadPath is where an image may list modules to import before its checkpoint is taken. Such an image's sandboxes share
+// Python's heap, a file that is mounted read-only at HeapPath.
+const (
+	PreloadPath = "/usr/share/sandchain/preload"
+	HeapPath    = "/usr/share/sandchain/heap"
+)
+
 // RunnerPath is where a sandbox finds the runner.
 const RunnerPath = "/usr/bin/sandchain-runner"
 

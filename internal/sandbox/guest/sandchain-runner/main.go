@@ -19,16 +19,17 @@ func main() {
 	listen := flag.String("listen", "", "serve on this TCP `address` instead of standard input and output")
 	pod := flag.String("pod", "", "with -listen, the `name` of this pod")
 	claimKey := flag.String("claim-key", "", "with -listen, the public `key` that claims are signed with")
+	shareHeap := flag.Bool("share-heap", false, "import all that the image lists, and have the host keep Python's heap in a file")
 	flag.Parse()
-	if err := run(*listen, *pod, *claimKey); err != nil {
+	if err := run(*listen, *pod, *claimKey, *shareHeap); err != nil {
 		fmt.Fprintln(os.Stderr, "sandchain-runner:", err)
 		os.Exit(1)
 	}
 }
 
-func run(address, pod, claimKey string) error {
+func run(address, pod, claimKey string, shareHeap bool) error {
 	runtime.GOMAXPROCS(2) // Each thread counts against the sandbox's limit on processes.
-	s, err := supervisor.Start(supervisor.Config{Workspace: "/workspace", Home: "/home/sandbox", Path: os.Getenv("PATH")})
+	s, err := supervisor.Start(supervisor.Config{Workspace: "/workspace", Home: "/home/sandbox", Path: os.Getenv("PATH"), ShareHeap: shareHeap})
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func startKernelManager(cfg Config) (*kernelManager, error) {
 	if err != nil {
 		return nil, err
 	}
-	warm, err := startPython(l, "preload")
+	warm, err := startPython(l, true)
 	if err == nil {
 		err = warm.kernel.awaitReady(bootTimeout, nil)
 	}
@@ -143,7 +143,7 @@ func (m *kernelManager) kernelFor(e *execution) (k *kernel, err error) {
 func (m *kernelManager) spawn(name string, e *execution) (*kernel, error) {
 	l := m.launcher
 	if name == language.Python {
-		p, err := startPython(l)
+		p, err := startPython(l, false)
 		return p.kernel, err
 	}
 	if program := l.find(name); name == language.Bash && program != "" {

@@ -4,6 +4,8 @@ package supervisor
 
 import (
 	"encoding/json"
+	"io"
+	"os"
 	"time"
 )
 
@@ -28,9 +30,27 @@ type pythonRequest struct {
 // python drives the program in the folder kernel, which runs code in IPython's shell.
 type python struct{ control }
 
-func startPython(l *launcher, arguments ...string) (python, error) {
+// startPython starts one with nothing imported, unless it is the first of its sandbox.
+func startPython(l *launcher, first bool) (python, error) {
 	l.prepareHome()
-	c, err := spawnControlled(l, "Python", append([]string{l.python, "/proc/self/fd/4"}, arguments...), l.environment(), l.archive)
+	argv, files := []string{l.python, "/proc/self/fd/4"}, []*os.File{l.archive}
+	if first {
+		argv = append(argv, "preload")
+	}
+	if first && l.cfg.ShareHeap {
+		// Python needs a pipe that takes all of each write, which standard output does not.
+		heap, pipe, err := os.Pipe()
+		if err != nil {
+			return python{}, err
+		}
+		defer func() { _ = pipe.Close() }()
+		go func() {
+			_, _ = io.Copy(os.Stdout, heap) // The host finds out if any is missing.
+			_ = heap.Close()
+		}()
+		argv, files = append(argv, "share"), append(files, os.Stdin, pipe)
+	}
+	c, err := spawnControlled(l, "Python", argv, l.environment(), files...)
 	if err == nil {
 		c.kernel.driver = python{c}
 	}

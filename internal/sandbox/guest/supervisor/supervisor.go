@@ -33,6 +33,8 @@ type Config struct {
 	Home      string
 	// Path is the image's own search path for programs, if it sets one.
 	Path string
+	// ShareHeap has the first Python send its heap on standard output, and map the file that the host then writes.
+	ShareHeap bool
 }
 
 // Supervisor serves one owner, over any number of connections.

@@ -2,7 +2,8 @@
 
 A request is "bind" (set the threads and random seeds), "run" (execute a file), "forget" (drop all that has run),
 "reseed" (after a fork of the sandbox) or "cleanup" (end what stopped code left running). Each gets one reply. With the
-argument "preload", the kernel imports pandas and Matplotlib before its first.
+argument "preload", the kernel imports pandas and Matplotlib before its first. With "share" as well, it imports what the
+image lists, and moves its heap into a file.
 """
 
 import sys
@@ -24,7 +25,7 @@ def main() -> NoReturn:
     close(_ARCHIVE_FD)
     session = Session(environ["PWD"])
     session.warm_up()
-    preloader = Preloader(libraries="preload" in sys.argv)
+    preloader = Preloader(libraries="preload" in sys.argv, share="share" in sys.argv)
     reply: Message = {}
     while True:
         try:

@@ -8,12 +8,15 @@ import gc
 import random
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
 from os import environ
 
+from .heap import SharedHeap, keep_in_heap
 from .pictures import render
+from .preloads import Preloads
 
 
 def _group() -> None:
@@ -44,13 +47,52 @@ def _table() -> None:
     pandas.DataFrame({"a": [0.5]})._repr_html_()
 
 
+def _statistics() -> None:
+    import numpy
+    from scipy import stats
+    from sklearn.linear_model import LinearRegression, LogisticRegression
+
+    values = numpy.random.default_rng(0).normal(size=(20, 2))
+    repr(stats.ttest_ind(values[:, 0], values[:, 1]))
+    LinearRegression().fit(values, values[:, 0]).score(values, values[:, 1])
+    LogisticRegression().fit(values, values[:, 0] > 0).score(values, values[:, 1] > 0)
+
+
+def _seaborn() -> None:
+    import pandas
+    import seaborn
+    from matplotlib import pyplot
+
+    frame = pandas.DataFrame({"x": [0.5, 1, 2, 3], "kind": list("abab")})
+    figure = pyplot.figure(figsize=(2, 2))
+    try:
+        seaborn.scatterplot(frame, x="x", y="x", hue="kind")
+        seaborn.histplot(frame, x="x")
+        render(figure)
+    finally:
+        pyplot.close(figure)
+
+
+def _attempt(*steps: Callable[[], None]) -> None:
+    for step in steps:
+        with suppress(Exception):  # An image may lack any of these libraries.
+            step()
+
+
 class Preloader:
     """Knows every random generator that existed when the checkpoint was taken."""
 
-    def __init__(self, *, libraries: bool) -> None:
-        for work in (_group, _plot, _table) if libraries else ():
-            with suppress(Exception):  # An image may lack any of these libraries.
-                work()
+    def __init__(self, *, libraries: bool, share: bool) -> None:
+        self._heap: SharedHeap | None = None
+        if share:
+            keep_in_heap()
+        if libraries:
+            _attempt(_group, _plot, _table)
+        if share:
+            preloads = Preloads()
+            for _ in range(3):  # Python adapts its byte code as that runs, which is best done before the heap is shared.
+                _attempt(_group, _plot, _statistics, _seaborn)
+            preloads.hide()
         # The threads that this warns of are those of the libraries imported above, which are safe to fork.
         warnings.filterwarnings("ignore", r"This process \(pid=\d+\) is multi-threaded", DeprecationWarning)
         gc.collect()
@@ -59,12 +101,15 @@ class Preloader:
             for found in gc.get_objects()
             if issubclass(type(found), random.Random) and not isinstance(found, random.SystemRandom)
         ]
+        if share:
+            self._heap = SharedHeap()
         gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
 
     def touch_pages(self) -> None:
         """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
-        with suppress(Exception):
-            _group()
+        if self._heap:
+            self._heap.map_in()
+        _attempt(_group)
 
     def bind(self, entropy: bytes, threads: int) -> None:
         environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), str(threads)))

@@ -1,0 +1,123 @@
+"""Moves Python's heap into a file, so that all sandboxes that are restored from one checkpoint share its pages.
+
+The host (the Sandchain server) writes the file, which a sandbox can only read. It is mapped privately over the heap,
+so a sandbox that writes to a page gets a copy of its own. The rest of this module keeps those writes few.
+"""
+
+import gc
+import mmap
+import os
+import sys
+from collections.abc import Iterable
+from ctypes import addressof, c_char, c_size_t, c_uint32, c_void_p, pythonapi
+from types import CodeType
+from typing import Any
+
+from .native import call_in_a_row, libc
+
+_FILE = "/usr/share/sandchain/heap"
+_FROM_HOST, _TO_HOST = 5, 6
+_MAP_FIXED = 0x10
+# Python keeps small objects in pools, within arenas that it maps apart from malloc's heap.
+_POOL, _ARENA = 16 << 10, 1 << 20
+
+Range = tuple[int, int]
+
+libc.malloc.restype = libc.sbrk.restype = pythonapi.PyObject_Malloc.restype = c_size_t
+
+
+def keep_in_heap() -> None:
+    """Have malloc use its heap for large blocks too, as it does once it has seen one freed."""
+    libc.free(c_void_p(libc.malloc(30 << 20)))
+
+
+class SharedHeap:
+    """Holds the ranges of memory that are in the file."""
+
+    def __init__(self) -> None:
+        """Call this once all is imported, and before `gc.freeze`."""
+        pools = _settle_objects()
+        libc.malloc_trim(0)
+        self._ranges = _find_ranges(pools)
+        self._fill_holes()
+        self._replace()
+
+    def map_in(self) -> None:
+        """Map all its pages at once. A restored sandbox would otherwise take a fault for each run of them."""
+        for start, end in self._ranges:
+            for call in (libc.mlock, libc.munlock):
+                call(c_void_p(start), c_size_t(end - start))
+
+    def _fill_holes(self) -> None:
+        """Use up the free blocks, so that new objects go to new pages, and cause no shared one to be copied."""
+        for allocate, sizes in (
+            (libc.malloc, (1 << 20, 1 << 16, 1 << 12, 1024, *range(1016, 8, -16))),
+            (pythonapi.PyObject_Malloc, range(512, 0, -16)),
+        ):
+            for size in sizes:
+                while self._holds(allocate(size)):
+                    pass
+
+    def _holds(self, address: int) -> bool:
+        return any(start <= address < end for start, end in self._ranges)
+
+    def _replace(self) -> None:
+        """Send the heap to the host, wait for it to write the file, and map that. No byte may change meanwhile."""
+        file, answer = os.open(_FILE, os.O_RDONLY), c_char()
+        # gVisor copies 2 MiB at a write to a private mapping, but only one page if the mapping is executable.
+        access = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+        sending, mapping, offset = [], [], 0
+        for start, end in self._ranges:
+            sending.append((libc.write, _TO_HOST, start, end - start))
+            mapping.append((libc.mmap, start, end - start, access, mmap.MAP_PRIVATE | _MAP_FIXED, file, offset))
+            offset += end - start
+        os.write(_TO_HOST, offset.to_bytes(8, "big"))
+        # The seek has gVisor look at the file's size again.
+        waiting = [(libc.read, _FROM_HOST, addressof(answer), 1), (libc.lseek, file, 0, os.SEEK_END)]
+        call_in_a_row([*sending, *waiting, *mapping])
+        for descriptor in (file, _FROM_HOST, _TO_HOST):
+            os.close(descriptor)
+
+
+def _settle_objects() -> set[int]:
+    """Make every object immortal, as None is, so that using it writes no count of references. Return their pools."""
+    gc.collect()
+    found: list[Any] = gc.get_objects()
+    seen = set(map(id, found))
+    for known in found:
+        for part in _parts(known):
+            if id(part) not in seen and part is not found:
+                seen.add(id(part))
+                found.append(part)
+    if (3, 12) <= sys.version_info < (3, 15) and "t" not in sys.abiflags and not os.environ.get("MORTAL"):
+        immortal = c_uint32.from_address(id(None)).value
+        for address in seen:
+            c_uint32.from_address(address).value = immortal
+    return {address // _POOL * _POOL for address in seen}
+
+
+def _parts(whole: object) -> Iterable[object]:
+    """The collector passes over what can be in no cycle, such as code and the text keys of a dictionary."""
+    if isinstance(whole, CodeType):
+        return whole.co_consts, whole.co_names, whole.co_name, whole.co_qualname, whole.co_filename
+    return [*gc.get_referents(whole), *(whole if type(whole) is dict else ())]
+
+
+def _find_ranges(pools: set[int]) -> list[Range]:
+    """Return malloc's heap and Python's arenas.
+
+    Other anonymous memory is left out, as its allocator may count on MADV_DONTNEED to make it zero.
+    """
+    arenas: list[Range] = []
+    for pool in sorted(pools):
+        arenas.append((arenas.pop()[0] if arenas and pool - arenas[-1][1] < _ARENA else pool, pool + _POOL))
+    ranges = []
+    with open("/proc/self/maps") as maps:
+        for line in maps:
+            addresses, access, _offset, _device, _inode, *name = line.split()
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            if name == ["[heap]"]:
+                ranges.append((start, end))
+            elif not name and access == "rw-p":
+                ranges += [(max(start, low), min(end, high)) for low, high in arenas if low < end and high > start]
+    return ranges
