@@ -27,6 +27,15 @@ print(frame.groupby('key').value.mean().max())`
 plt.plot([n * n for n in range(100)])
 plt.savefig('plot.png')
 plt.close()`
+	statisticsWork = `import numpy as np
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+x = np.random.default_rng(0).normal(size=(1000, 3))
+print(stats.ttest_ind(x[:, 0], x[:, 1]).pvalue, LinearRegression().fit(x[:, :2], x[:, 2]).coef_)`
+	seabornWork = `import matplotlib.pyplot as plt, numpy as np, seaborn as sns
+sns.histplot(np.random.default_rng(0).normal(size=1000))
+plt.savefig('plot.png')
+plt.close()`
 )
 
 // serve starts a server with the default pool.

@@ -23,12 +23,23 @@ func BenchmarkFreshSandbox(b *testing.B) {
 		name, code  string
 		rounds      int
 		host, usual float64
-	}{{"`print`", printWork, 40, 2, 0}, {"pandas", pandasWork, 20, 10, 30}, {"plot", plotWork, 20, 0, 8}} {
+	}{{"`print`", printWork, 30, 2, 0}, {"pandas", pandasWork, 15, 30, 30}, {"plot", plotWork, 10, 0, 8}} {
 		times := interleave(work.rounds, ours(b, s, "", work.code), host(b, work.code), newPythonInSandbox(b, roomy, work.code), kernel(work.code))
 		name := "Fresh sandbox: " + work.name
 		faster(name, times[0], onHost, times[1], work.host)
 		faster(name, times[0], usualWay, times[2], work.usual)
 		faster(name, times[0], inJupyter, times[3], 0)
+	}
+}
+
+func BenchmarkDataStack(b *testing.B) {
+	s := serve(b)
+	for _, work := range []struct {
+		name, code string
+		target     float64
+	}{{"a t-test and a scikit-learn fit", statisticsWork, 20}, {"a seaborn plot", seabornWork, 8}} {
+		times := interleave(12, ours(b, s, "", work.code), host(b, work.code))
+		faster("Fresh sandbox: "+work.name, times[0], onHost, times[1], work.target)
 	}
 }
 

@@ -46,7 +46,7 @@ func interleave(rounds int, measurements ...measurement) []samples {
 // pays for another's cleaning up.
 func waitUntilIdle() {
 	const window = 100 * time.Millisecond
-	for range 30 {
+	for range 50 {
 		before := busyTicks()
 		if time.Sleep(window); busyTicks()-before <= 2 {
 			return

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"sandchain/test/servertest"
 )
 
 func megabytes(pid int, field string) float64 {
@@ -47,23 +49,32 @@ func shareMemory(b *testing.B, one, other int) bool {
 	return order == 0
 }
 
-func BenchmarkMemory(b *testing.B) {
-	s := serve(b)
+// poolMemory returns the PSS of all the processes of a full pool, each of which has been warmed up, and the idle server's RSS.
+func poolMemory(b *testing.B, size int) (pool, server float64) {
+	s := serve(b, fmt.Sprint("SANDBOX_POOL_SIZE=", size))
+	defer s.Stop(os.Interrupt)
 	for range 10 {
 		run(b, s.User, "", printWork)
 		waitUntilIdle()
 	}
-	time.Sleep(5 * time.Second)
-	var (
-		counted []int
-		total   float64
-	)
+	servertest.Eventually(b, "the pool has its size", func() bool { return s.Metrics()[`sandchain_pool_sandboxes{state="warm"}`] == float64(size) })
+	for range 5 {
+		time.Sleep(time.Second)
+		waitUntilIdle()
+	}
+	var counted []int
 	for _, pid := range descendants(s.Cmd.Process.Pid) {
 		if !slices.ContainsFunc(counted, func(other int) bool { return shareMemory(b, pid, other) }) {
-			counted, total = append(counted, pid), total+megabytes(pid, "Pss")
+			counted, pool = append(counted, pid), pool+megabytes(pid, "Pss")
 		}
 	}
-	idle, each := megabytes(s.Cmd.Process.Pid, "Rss"), total/s.Metrics()[`sandchain_pool_sandboxes{state="warm"}`]
+	return pool, megabytes(s.Cmd.Process.Pid, "Rss")
+}
+
+func BenchmarkMemory(b *testing.B) {
+	few, idle := poolMemory(b, 4)
+	many, _ := poolMemory(b, 16)
+	each := (many - few) / 12
 	row("Idle server (RSS)", fmt.Sprintf("%.0f MB", idle), "", "", "", "100 MB", idle > 0 && idle < 100)
-	row("Each warm sandbox (PSS)", fmt.Sprintf("%.0f MB", each), "", "", "", "120 MB", each > 0 && each < 120)
+	row("One more warm sandbox, of 16 (PSS)", fmt.Sprintf("%.0f MB", each), "what all share", fmt.Sprintf("%.0f MB", many-16*each), "", "60 MB", each > 0 && each < 60)
 }

@@ -83,9 +83,12 @@ func kinds(t *testing.T, u *servertest.User, workspace string) string {
 }
 
 func snapshots(t *testing.T, s *servertest.Server) []string {
-	found, err := filepath.Glob(filepath.Join(s.DataDir, "snapshots", "*"))
+	found, err := filepath.Glob(filepath.Join(s.DataDir, "snapshots", "*", "manifest.json"))
 	if err != nil {
 		t.Fatal(err)
+	}
+	for i, manifest := range found {
+		found[i] = filepath.Dir(manifest)
 	}
 	return found
 }

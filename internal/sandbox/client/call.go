@@ -104,6 +104,12 @@ func (c *Client) Status(ctx context.Context) (sandbox.Status, error) {
 	return ask[sandbox.Status](ctx, c, wire.Call{Op: wire.OpStatus})
 }
 
+// WarmUp has a Python that has run no code use its preloaded libraries once, which maps their pages in.
+func (c *Client) WarmUp(ctx context.Context) error {
+	_, err := ask[null](ctx, c, wire.Call{Op: wire.OpWarmUp})
+	return err
+}
+
 // EndContext implements sandbox.Live.
 func (c *Client) EndContext(ctx context.Context, language, name string) error {
 	_, err := ask[null](ctx, c, wire.Call{Op: wire.OpEndContext, Language: language, ID: name})

@@ -19,6 +19,7 @@ type connected struct {
 	source  *imageSource
 
 	mu     sync.Mutex
+	used   bool           // it has been sent code
 	limits sandbox.Limits // those that its cgroup allows for
 	// cellEnv and processEnvs hold the variables of the latest execution and processes, whose values stay out of the trace.
 	cellEnv     map[string]string
@@ -36,6 +37,7 @@ func (c *connected) prepare(memoryBytes int64, change func()) error {
 			return fmt.Errorf("%w: raising the limit on memory: %w", sandbox.ErrNotStarted, err)
 		}
 	}
+	c.used = true
 	change()
 	c.process.tracer.Begin(append(slices.Clip(c.processEnvs), c.cellEnv)...)
 	return nil
@@ -78,6 +80,16 @@ func (c *connected) StartProcess(ctx context.Context, p sandbox.Process) (int, e
 		return 0, err
 	}
 	return c.Client.StartProcess(ctx, p)
+}
+
+// warmUp holds up any code that is sent meanwhile, so that none of this counts as its activity.
+func (c *connected) warmUp(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.process.heap != nil && !c.used {
+		_ = c.WarmUp(ctx) // The pool finds out if the sandbox has died.
+		c.process.tracer.Take(nil)
+	}
 }
 
 func (c *connected) destroy() {

@@ -82,16 +82,27 @@ func verifyHeap(path string) error {
 	return err
 }
 
-// linkHeap puts a sandbox's heap in the folder of its snapshot, as a link to the one copy that is kept beside all snapshots. So a
-// snapshot depends on nothing in the cache. It needs space for that copy only if there is none yet.
+// linkHeap puts a sandbox's heap in the folder of its snapshot, so that the snapshot depends on nothing in the cache. That is a
+// link to the one copy that is kept beside all snapshots. Only if they are on another file system than the cache does it take space.
 func (m *machine) linkHeap(heap *os.File, dir string, space int64) error {
 	m.copyingHeap.Lock()
 	defer m.copyingHeap.Unlock()
 	name := filepath.Base(heap.Name())
-	kept := filepath.Join(filepath.Dir(dir), name)
-	if verifyHeap(kept) == nil && os.Link(kept, filepath.Join(dir, name)) == nil {
+	kept, own := filepath.Join(filepath.Dir(dir), name), filepath.Join(dir, name)
+	if verifyHeap(kept) == nil && os.Link(kept, own) == nil {
 		return nil
 	}
+	if os.Link(heap.Name(), own) != nil {
+		if err := copyHeap(heap, own, space); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(kept)    // It is damaged, if it is there.
+	_ = os.Link(own, kept) // This fails if another server has just made it.
+	return nil
+}
+
+func copyHeap(heap *os.File, to string, space int64) error {
 	info, err := heap.Stat()
 	if err != nil {
 		return err
@@ -99,17 +110,10 @@ func (m *machine) linkHeap(heap *os.File, dir string, space int64) error {
 	if info.Size() >= space {
 		return sandbox.ErrNoSpace
 	}
-	file, err := os.Create(filepath.Join(dir, name))
+	file, err := os.Create(to)
 	if err != nil {
 		return err
 	}
-	if _, err = heap.Seek(0, io.SeekStart); err == nil {
-		_, err = io.Copy(file, heap)
-	}
-	if err := cmp.Or(err, file.Close(), seal(file.Name(), info.ModTime())); err != nil {
-		return err
-	}
-	_ = os.Remove(kept) // It is damaged, if it is there.
-	_ = os.Link(file.Name(), kept) // This fails if another server has just made it.
-	return nil
+	_, err = io.Copy(file, io.NewSectionReader(heap, 0, info.Size()))
+	return cmp.Or(err, file.Close(), seal(to, info.ModTime()))
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"sandchain/internal/sandbox"
 )
@@ -20,6 +21,8 @@ type instance interface {
 	sandbox.Sandbox
 	// Done is closed when it dies or is destroyed.
 	Done() <-chan struct{}
+	// warmUp speeds up its first use of the image's libraries, at the cost of a good part of a second.
+	warmUp(ctx context.Context)
 	// destroy returns when nothing of it is left. It is called once.
 	destroy()
 }
@@ -56,6 +59,8 @@ type pool struct {
 	// restores waits for capacity, in order of arrival, and restoring counts those that have been given it.
 	restores  []chan struct{}
 	restoring int
+	claimedAt time.Time     // when the latest claim came
+	admitted  chan struct{} // has a token if a sandbox has become warm since warmUpWhenIdle last looked
 	paused    bool // while it is set, sandboxes start only for waiters
 }
 
@@ -75,7 +80,7 @@ type waiter struct {
 
 // newPool takes a first sandbox, of the default image.
 func newPool(cfg poolConfig, first instance) *pool {
-	p := &pool{poolConfig: cfg, claimed: map[string]held{}}
+	p := &pool{poolConfig: cfg, claimed: map[string]held{}, claimedAt: time.Now(), admitted: make(chan struct{}, 1)}
 	least := cfg.min
 	for _, name := range cfg.images {
 		p.byImage = append(p.byImage, &imagePool{name: name, min: least, target: least, urgent: make(chan struct{})})
@@ -88,6 +93,7 @@ func newPool(cfg poolConfig, first instance) *pool {
 	p.trim(p.byImage[0])
 	p.balance()
 	p.work.Go(p.shrinkWhenIdle)
+	p.work.Go(p.warmUpWhenIdle)
 	return p
 }
 
@@ -257,7 +263,11 @@ func (p *pool) stats() Stats {
 
 // admit makes a new sandbox warm.
 func (p *pool) admit(image *imagePool, in instance) {
-	image.warm = append(image.warm, in)
+	image.warm, image.notWarmedUp = append(image.warm, in), append(image.notWarmedUp, in)
+	select {
+	case p.admitted <- struct{}{}:
+	default:
+	}
 	p.watch(in)
 }
 

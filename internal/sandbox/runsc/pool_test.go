@@ -21,11 +21,17 @@ type fake struct {
 	done      chan struct{}
 	die       func()
 	live      *atomic.Int32
+	warmUps   atomic.Int32
 }
 
 func (f *fake) ID() string            { return f.id }
 func (f *fake) RootDigest() string    { return f.image }
 func (f *fake) Done() <-chan struct{} { return f.done }
+func (f *fake) warmUp(context.Context) {
+	time.Sleep(200 * time.Millisecond)
+	f.warmUps.Add(1)
+}
+
 func (f *fake) destroy() {
 	time.Sleep(time.Second)
 	f.die()
@@ -228,6 +234,28 @@ func TestDrainEndsWaitersAndStarts(t *testing.T) {
 		r.drain()
 		if <-b != errClosed.Error() || r.claim("c") != errClosed.Error() || r.Ready(t.Context()) == nil {
 			t.Error("a drained pool still serves")
+		}
+	})
+}
+
+func TestSandboxesAreWarmedUpOnceAndOnlyWhileNoClaimsCome(t *testing.T) {
+	withPool(t, 4, 40, func(t *testing.T, r *testPool) {
+		var warmUps []int32
+		claim := func() {
+			box, err := r.Claim(t.Context(), fmt.Sprint(len(warmUps)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			warmUps = append(warmUps, box.(handle).Sandbox.(*fake).warmUps.Load())
+		}
+		for range 6 {
+			claim()
+			time.Sleep(warmUpDelay - time.Millisecond)
+		}
+		time.Sleep(10 * time.Second)
+		claim()
+		if fmt.Sprint(warmUps) != "[1 1 1 1 0 0 1]" {
+			t.Error(warmUps)
 		}
 	})
 }

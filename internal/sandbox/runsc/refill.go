@@ -15,6 +15,8 @@ const (
 	quietPeriod = 20 * time.Millisecond
 	// idlePeriod is how long a warm sandbox above the minimum must go unneeded before the pool shrinks.
 	idlePeriod = 30 * time.Second
+	// warmUpDelay is how long there must have been no claim before processor time is spent on warming up.
+	warmUpDelay = 500 * time.Millisecond
 	// After maxFailures failed starts in a row, waiting claims fail instead of hanging.
 	maxFailures = 3
 	retryDelay  = 500 * time.Millisecond
@@ -25,6 +27,8 @@ const (
 type imagePool struct {
 	name        string
 	warm        []instance
+	notWarmedUp []instance // those that warmUpWhenIdle has yet to look at
+	warmingUp   instance
 	min, target int
 	minWarm     int // the fewest that were warm in this idlePeriod
 	starting    int
@@ -33,16 +37,18 @@ type imagePool struct {
 	broken      error
 }
 
-// take removes the oldest warm sandbox.
+// take removes the oldest warm sandbox, but not one that is busy warming up while there is another.
 func (image *imagePool) take() instance {
-	in := image.warm[0]
-	image.warm = slices.Delete(image.warm, 0, 1)
+	i := max(0, slices.IndexFunc(image.warm, func(in instance) bool { return in != image.warmingUp }))
+	in := image.warm[i]
+	image.warm = slices.Delete(image.warm, i, i+1)
+	image.notWarmedUp = slices.DeleteFunc(image.notWarmedUp, func(other instance) bool { return other == in })
 	image.minWarm = min(image.minWarm, len(image.warm))
 	return in
 }
 
 func (p *pool) noteClaim(image *imagePool, served bool) {
-	switch {
+	switch p.claimedAt = time.Now(); {
 	case served:
 		p.pause(quietPeriod)
 	case image.min > 0:
@@ -186,6 +192,42 @@ func (p *pool) shrinkWhenIdle() {
 		p.balance()
 		p.mu.Unlock()
 	}
+}
+
+// warmUpWhenIdle warms up each sandbox in the pool, one at a time and in the order in which they will be taken. Under steady
+// load it does nothing, since a sandbox would spend more on that than its one user saves.
+func (p *pool) warmUpWhenIdle() {
+	for {
+		select {
+		case <-p.ctx.Done():
+			return
+		case <-p.admitted:
+		}
+		for more := true; more; {
+			var wait time.Duration
+			if wait, more = p.warmUpOne(); !p.sleep(wait) {
+				return
+			}
+		}
+	}
+}
+
+// warmUpOne reports whether there may be more to do, and how long to wait before that.
+func (p *pool) warmUpOne() (wait time.Duration, more bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.IndexFunc(p.byImage, func(image *imagePool) bool { return len(image.notWarmedUp) > 0 })
+	if wait = warmUpDelay - time.Since(p.claimedAt); i < 0 || wait > 0 {
+		return max(wait, 0), i >= 0
+	}
+	image := p.byImage[i]
+	in := image.notWarmedUp[0]
+	image.warmingUp, image.notWarmedUp = in, image.notWarmedUp[1:]
+	p.mu.Unlock()
+	in.warmUp(p.ctx)
+	p.mu.Lock()
+	image.warmingUp = nil
+	return 0, true
 }
 
 // sleep reports false, early, if the pool is drained.

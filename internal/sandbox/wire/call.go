@@ -10,6 +10,7 @@ type Op string
 // The operations, each with what the runner sends back.
 const (
 	OpStatus     Op = "status"      // sandbox.Status
+	OpWarmUp     Op = "warm up"     // null
 	OpEndContext Op = "end context" // null
 	OpStart      Op = "start"       // the pid
 	OpServe      Op = "serve"       // null at once, and null again when the process has ended

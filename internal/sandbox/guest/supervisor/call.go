@@ -25,6 +25,13 @@ func (s *Supervisor) answer(session *wire.Session, stream *wire.Stream, frame wi
 	switch call.Op {
 	case wire.OpStatus:
 		return stream.Reply(s.status(), nil)
+	case wire.OpWarmUp:
+		s.enforcer.Lock()
+		defer s.enforcer.Unlock()
+		if warm := s.kernels.warm; warm != nil {
+			warm.call(pythonRequest{Op: "warm up"}, maxStartTimeout)
+		}
+		return stream.Reply(nil, nil)
 	case wire.OpEndContext:
 		s.kernels.end(contextID{call.Language, call.ID})
 		return stream.Reply(nil, nil)

@@ -1,7 +1,7 @@
 """The main loop of the kernel, the Python process that runs code for the supervisor (the sandbox's process 1).
 
 A request is "bind" (set the threads and random seeds), "run" (execute a file), "forget" (drop all that has run),
-"reseed" (after a fork of the sandbox) or "cleanup" (end what stopped code left running). Each gets one reply. With the
+"warm up" (before any code), "reseed" (after a fork of the sandbox) or "cleanup" (end what stopped code left running). Each gets one reply. With the
 argument "preload", the kernel imports pandas and Matplotlib before its first. With "share" as well, it imports what the
 image lists, and moves its heap into a file.
 """
@@ -46,6 +46,8 @@ def main() -> NoReturn:
                 entropy = b64decode(request["entropy"])
                 preloader.reseed(entropy)
                 session.seeds.set(entropy.hex())
+        elif request["op"] == "warm up":
+            preloader.warm_up_preloads()
         elif request["op"] == "forget":
             session.forget()
         else:

@@ -25,11 +25,11 @@ class Preloads:
                 import_module(name)
         packages = {name.partition(".")[0] for name in names} & sys.modules.keys() - visible
         self._specs = {name: sys.modules[name].__spec__ for name in packages}
-        self._modules = {name: module for name, module in sys.modules.items() if name.partition(".")[0] in packages}
+        self._modules: dict[str, ModuleType] = {}
 
     def hide(self) -> None:
-        for name in self._modules:
-            sys.modules.pop(name, None)
+        for name in [name for name in sys.modules if name.partition(".")[0] in self._specs]:
+            self._modules[name] = sys.modules.pop(name)
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
 

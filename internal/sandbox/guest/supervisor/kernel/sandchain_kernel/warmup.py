@@ -83,16 +83,13 @@ class Preloader:
     """Knows every random generator that existed when the checkpoint was taken."""
 
     def __init__(self, *, libraries: bool, share: bool) -> None:
-        self._heap: SharedHeap | None = None
         if share:
             keep_in_heap()
         if libraries:
             _attempt(_group, _plot, _table)
-        if share:
-            preloads = Preloads()
-            for _ in range(3):  # Python adapts its byte code as that runs, which is best done before the heap is shared.
-                _attempt(_group, _plot, _statistics, _seaborn)
-            preloads.hide()
+        self._preloads = Preloads() if share else None
+        for _ in range(3):  # Python adapts its byte code as that runs, which is best done before the heap is shared.
+            self.warm_up_preloads()
         # The threads that this warns of are those of the libraries imported above, which are safe to fork.
         warnings.filterwarnings("ignore", r"This process \(pid=\d+\) is multi-threaded", DeprecationWarning)
         gc.collect()
@@ -101,15 +98,22 @@ class Preloader:
             for found in gc.get_objects()
             if issubclass(type(found), random.Random) and not isinstance(found, random.SystemRandom)
         ]
-        if share:
-            self._heap = SharedHeap()
+        self._heap = SharedHeap() if share else None
         gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
 
     def touch_pages(self) -> None:
         """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
-        if self._heap:
-            self._heap.map_in()
         _attempt(_group)
+
+    def warm_up_preloads(self) -> None:
+        """The same for plots and for the image's own list. That takes much longer, so only an idle copy is asked to."""
+        if self._preloads:
+            if environ.get("HOME") and getattr(self, "_heap", None) and __import__("os").path.exists("/usr/share/sandchain/mapin"):
+                self._heap.map_in()
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                _attempt(_statistics, _seaborn, _plot, _group)
+            self._preloads.hide()
 
     def bind(self, entropy: bytes, threads: int) -> None:
         environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), str(threads)))
