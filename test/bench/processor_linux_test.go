@@ -15,9 +15,9 @@ import (
 	"sandchain/internal/sandbox/runsc/runsctest"
 )
 
-// processorTime measures what work costs the whole machine, up to when that is idle again. It repeats the work, since the
+// machineTime measures what work costs the whole machine, up to when that is idle again. It repeats the work, since the
 // machine counts in hundredths of a second.
-func processorTime(repeats int, work func()) measurement {
+func machineTime(repeats int, work func()) measurement {
 	return func() time.Duration {
 		before := busyTicks()
 		for range repeats {
@@ -76,9 +76,9 @@ func BenchmarkProcessorTime(b *testing.B) {
 	}
 	busy, idle := serve(b, "SANDBOX_POOL_SIZE=0"), serve(b, "SANDBOX_POOL_SIZE=1")
 	times := interleave(5,
-		processorTime(8, func() { run(b, busy.User, "", printWork) }),
-		processorTime(1, func() { run(b, idle.User, "", printWork); time.Sleep(time.Second) }),
-		processorTime(8, idleProcess(b)))
+		machineTime(8, func() { run(b, busy.User, "", printWork) }),
+		machineTime(1, func() { run(b, idle.User, "", printWork); time.Sleep(time.Second) }),
+		machineTime(8, idleProcess(b)))
 	const floor = "restoring and destroying an idle process"
 	within("Processor time for a fresh sandbox, under load", times[0], floor, times[2], 1.5)
 	fmt.Printf("| The same, warmed up in an idle pool | %v | %s | %v | %.2f× as long | | |\n", times[1], floor, times[2], times[1].at(50)/times[2].at(50))

@@ -12,7 +12,7 @@ import (
 	"sandchain/test/servertest"
 )
 
-func wantOutput(t *testing.T, r event.Result, want string) {
+func printsOnly(t *testing.T, r event.Result, want string) {
 	t.Helper()
 	if r.Stdout != want || r.Stderr != "" {
 		t.Errorf("want %q, got %+v", want, r)
@@ -35,8 +35,8 @@ def show():
 
 func TestOneSandboxCannotChangeTheHeapThatAnotherSees(t *testing.T) {
 	s := servertest.Start(t)
-	wantOutput(t, s.Exec("other", findText+"show()"), "Plot Plot\n")
-	wantOutput(t, s.Exec("w", findText+`
+	printsOnly(t, s.Exec("other", findText+"show()"), "Plot Plot\n")
+	printsOnly(t, s.Exec("w", findText+`
 def write_shared():
     mmap.mmap(os.open(HEAP, os.O_RDONLY), 0, mmap.MAP_SHARED, mmap.PROT_READ | mmap.PROT_WRITE)[offset:offset + 4] = b'AAAA'
 def protect_shared():
@@ -59,15 +59,15 @@ os.pwrite(os.open('/proc/self/mem', os.O_RDWR), b'BBBB', address)
 show()
 ctypes.memmove(address, b'CCCC', 4)
 show()`), "BBBB Plot\nCCCC Plot\n")
-	wantOutput(t, s.Exec("other", "show()"), "Plot Plot\n")
-	wantOutput(t, s.Exec("", findText+"show()"), "Plot Plot\n")
+	printsOnly(t, s.Exec("other", "show()"), "Plot Plot\n")
+	printsOnly(t, s.Exec("", findText+"show()"), "Plot Plot\n")
 }
 
 func TestAPreloadedPackageGivesWayToOneThatIsInstalled(t *testing.T) {
 	s := servertest.Start(t)
-	wantOutput(t, s.Exec("", "import sys; print('sklearn' in sys.modules); import sympy; print('sklearn' in sys.modules, sympy.__spec__.origin == sympy.__file__)"),
+	printsOnly(t, s.Exec("", "import sys; print('sklearn' in sys.modules); import sympy; print('sklearn' in sys.modules, sympy.__spec__.origin == sympy.__file__)"),
 		"False\nTrue True\n")
-	wantOutput(t, s.Exec("", `import importlib, pathlib, site
+	printsOnly(t, s.Exec("", `import importlib, pathlib, site
 pathlib.Path(site.getusersitepackages(), 'seaborn.py').write_text('__version__ = "99"')
 importlib.invalidate_caches()
 import seaborn, sympy
@@ -76,7 +76,7 @@ print(seaborn.__version__, sympy.sqrt(8))`), "99 2*sqrt(2)\n")
 
 func TestWithCheckpointsOffOnlyPandasAndMatplotlibArePreloaded(t *testing.T) {
 	s := servertest.Start(t, "SANDCHAIN_CHECKPOINTS=off", "SANDBOX_POOL_SIZE=0")
-	wantOutput(t, s.Exec("", "import sys; maps = open('/proc/self/maps').read(); print([name in maps for name in ('pandas', 'scipy', 'sandchain/heap')])"),
+	printsOnly(t, s.Exec("", "import sys; maps = open('/proc/self/maps').read(); print([name in maps for name in ('pandas', 'scipy', 'sandchain/heap')])"),
 		"[True, False, False]\n")
 }
 
@@ -99,7 +99,7 @@ func TestAPausedWorkspaceKeepsItsHeapWhenTheCacheIsEmptied(t *testing.T) {
 	env := []string{"SANDBOX_POOL_SIZE=0", "SANDCHAIN_CHECKPOINTS=off", "SANDCHAIN_CACHE_DIR=" + t.TempDir()}
 	s = servertest.StartIn(t, s.DataDir, env...)
 	for range 2 {
-		wantOutput(t, s.Exec("a", "print(line.slope, stats.norm.cdf(0))"), "2.0 0.5\n")
+		printsOnly(t, s.Exec("a", "print(line.slope, stats.norm.cdf(0))"), "2.0 0.5\n")
 		s.Pause("a")
 	}
 	s.Stop(syscall.SIGTERM)

@@ -195,7 +195,8 @@ func (p *pool) shrinkWhenIdle() {
 }
 
 // warmUpWhenIdle warms up each sandbox in the pool, one at a time and in the order in which they will be taken. Under steady
-// load it does nothing, since a sandbox would spend more on that than its one user saves.
+// load it does nothing, since a sandbox would spend more on that than its one user saves. It leaves an image's only
+// sandbox alone, which a claim would have to wait for.
 func (p *pool) warmUpWhenIdle() {
 	for {
 		select {
@@ -216,7 +217,7 @@ func (p *pool) warmUpWhenIdle() {
 func (p *pool) warmUpOne() (wait time.Duration, more bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.byImage, func(image *imagePool) bool { return len(image.notWarmedUp) > 0 })
+	i := slices.IndexFunc(p.byImage, func(image *imagePool) bool { return len(image.notWarmedUp) > 0 && len(image.warm) > 1 })
 	if wait = warmUpDelay - time.Since(p.claimedAt); i < 0 || wait > 0 {
 		return max(wait, 0), i >= 0
 	}

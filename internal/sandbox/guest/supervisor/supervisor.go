@@ -123,7 +123,7 @@ func (s *Supervisor) bind(hello wire.Hello, restored bool) error {
 // the first real execution would otherwise wait for.
 func (s *Supervisor) warmUp() error {
 	warm := s.kernels.warm
-	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte("print(1)"), Timeout: bootTimeout})
+	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte("print(1)"), Seed: "1", Timeout: bootTimeout})
 	e.run(wire.NewConn(&bytes.Buffer{}, 0))
 	s.history.clear()
 	if e.result.Status != event.StatusOK || !s.kernels.rewarm(warm) {

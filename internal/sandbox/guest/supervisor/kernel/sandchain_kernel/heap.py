@@ -8,6 +8,8 @@ import gc
 import mmap
 import os
 import sys
+from array import array
+from bisect import bisect
 from collections.abc import Iterable
 from ctypes import addressof, c_char, c_size_t, c_uint32, c_void_p, pythonapi
 from types import CodeType
@@ -50,16 +52,23 @@ class SharedHeap:
 
     def _fill_holes(self) -> None:
         """Use up the free blocks, so that new objects go to new pages, and cause no shared one to be copied."""
-        for allocate, sizes in (
-            (libc.malloc, (1 << 20, 1 << 16, 1 << 12, 1024, *range(1016, 8, -16))),
-            (pythonapi.PyObject_Malloc, range(512, 0, -16)),
+        edges = [edge for span in self._ranges for edge in span]
+        for allocate, free, sizes in (
+            (libc.malloc, libc.free, (1 << 20, 1 << 16, 1 << 12, *range(1032, 8, -16))),
+            (pythonapi.PyObject_Malloc, pythonapi.PyObject_Free, range(512, 0, -16)),
         ):
             for size in sizes:
-                while self._holds(allocate(size)):
-                    pass
-
-    def _holds(self, address: int) -> bool:
-        return any(start <= address < end for start, end in self._ranges)
+                # Free blocks elsewhere may be handed out first, so it takes a long run of those to show that none is left.
+                elsewhere, run = array("Q"), 0
+                while run < _ARENA:
+                    block = allocate(size)
+                    if bisect(edges, block) % 2:
+                        run = 0
+                    else:
+                        run += max(size, 128)
+                        elsewhere.append(block)
+                for block in elsewhere:
+                    free(c_void_p(block))
 
     def _replace(self) -> None:
         """Send the heap to the host, wait for it to write the file, and map that. No byte may change meanwhile."""
@@ -89,7 +98,7 @@ def _settle_objects() -> set[int]:
             if id(part) not in seen and part is not found:
                 seen.add(id(part))
                 found.append(part)
-    if (3, 12) <= sys.version_info < (3, 15) and "t" not in sys.abiflags and not os.environ.get("MORTAL"):
+    if (3, 12) <= sys.version_info < (3, 15) and "t" not in sys.abiflags:
         immortal = c_uint32.from_address(id(None)).value
         for address in seen:
             c_uint32.from_address(address).value = immortal

@@ -26,6 +26,8 @@ def main() -> NoReturn:
     session = Session(environ["PWD"], channel)
     session.warm_up()
     preloader = Preloader(libraries="preload" in sys.argv, share="share" in sys.argv)
+    if "share" in sys.argv:  # The pages that every cell writes are best copied once, before the checkpoint.
+        session.warm_up()
     reply: Message = {}
     while True:
         try:

@@ -85,7 +85,7 @@ class Session:
 
     def warm_up(self) -> None:
         """Run trivial cells, so that the first real one is fast, and then forget them."""
-        for source in ("x = [1]\nlen(x)", "x[1]"):
+        for source in ("x = [1]\nlen(x)", "import os", "x[1]"):
             self._shell.run_source(source, "<warm-up>")
         self.forget()
 

@@ -100,16 +100,19 @@ class Preloader:
         ]
         self._heap = SharedHeap() if share else None
         gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
+        if self._heap:
+            self.reseed(b"")
+            _attempt(_group)
 
     def touch_pages(self) -> None:
         """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
+        if self._heap and __import__("os").path.exists("/usr/share/sandchain/mapin"):
+            self._heap.map_in()
         _attempt(_group)
 
     def warm_up_preloads(self) -> None:
         """The same for plots and for the image's own list. That takes much longer, so only an idle copy is asked to."""
         if self._preloads:
-            if environ.get("HOME") and getattr(self, "_heap", None) and __import__("os").path.exists("/usr/share/sandchain/mapin"):
-                self._heap.map_in()
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 _attempt(_statistics, _seaborn, _plot, _group)
