@@ -1,4 +1,4 @@
-"""Runs each line of input, a JSON string of code, in a new sandbox of E2B's SDK, and prints the seconds that it took."""
+"""Runs each line of input, a JSON string of code, in a new sandbox of E2B's SDK, and prints the seconds taken."""
 
 import json
 import sys

@@ -35,7 +35,7 @@ func TestTheSDKs(t *testing.T) {
 	}{
 		{"new Python", "new/bin/python", "python_sdk.py", []string{"-"}},
 		{"old Python", "old/bin/python", "python_sdk.py", []string{"-"}},
-		{"JavaScript", "node/bin/node", "javascript_sdk.mjs", []string{"--input-type=module", "-"}},
+		{"JavaScript", "node/bin/node", "javascript_sdk.mjs", []string{"--test-force-exit", "--input-type=module", "-"}},
 	} {
 		t.Run(sdk.name, func(t *testing.T) {
 			script, err := os.Open(filepath.Join("testdata", sdk.script))

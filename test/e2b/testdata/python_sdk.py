@@ -1,4 +1,4 @@
-"""Uses a server through E2B's Python SDK, new or old. Each cell, command and write is noted in the file that LEDGER names."""
+"""Uses a server through E2B's Python SDK. Each cell, command and write is noted in the file that LEDGER names."""
 
 import asyncio
 import base64
@@ -112,7 +112,9 @@ class InOneSandbox(unittest.TestCase):
     def test_commands(self):
         with self.assertRaises(CommandExitException) as failed:
             command(self.box, "echo out; echo err >&2; exit 3")
-        self.assertEqual((failed.exception.exit_code, failed.exception.stdout, failed.exception.stderr), (3, "out\n", "err\n"))
+        self.assertEqual(
+            (failed.exception.exit_code, failed.exception.stdout, failed.exception.stderr), (3, "out\n", "err\n")
+        )
         reader = command(self.box, "cat", background=True, stdin=True, timeout=0)
         reader.send_stdin("one ")
         reader.disconnect()
@@ -146,8 +148,13 @@ class InOneSandbox(unittest.TestCase):
         write(self.box, "d/e/zipped", content, gzip=True)
         files.write_files([{"path": "d/e/x 1", "data": "1"}, {"path": 'd/e/"y"', "data": "2"}])
         moved = files.rename('d/"é" 1.bin', "d/a.bin")
-        self.assertEqual((moved.path, moved.size, moved.owner, moved.metadata), ("/home/user/d/a.bin", len(content), "user", {"by": "ada"}))
-        self.assertEqual([files.read(name, format="bytes") == content for name in ("~/d/a.bin", "d/e/zipped")], [True, True])
+        self.assertEqual(
+            (moved.path, moved.size, moved.owner, moved.metadata),
+            ("/home/user/d/a.bin", len(content), "user", {"by": "ada"}),
+        )
+        self.assertEqual(
+            [files.read(name, format="bytes") == content for name in ("~/d/a.bin", "d/e/zipped")], [True, True]
+        )
         self.assertIsNone(write(self.box, "d/a.bin", "").metadata)
         self.assertEqual([e.name for e in files.list("d", depth=2)], ["a.bin", "e", '"y"', "x 1", "zipped"])
         command(self.box, "ln -s e d/link")
@@ -164,11 +171,15 @@ class InOneSandbox(unittest.TestCase):
         cell(self.box, "open('watched', 'w').write('abc')")
         eventually(lambda: seen.extend(watcher.get_new_events()) or len(seen) >= 2)
         watcher.stop()
-        self.assertEqual([(e.type.value, e.name, e.entry.size) for e in seen], [("create", "watched", 3), ("write", "watched", 3)])
+        self.assertEqual(
+            [(e.type.value, e.name, e.entry.size) for e in seen], [("create", "watched", 3), ("write", "watched", 3)]
+        )
 
     def test_signed_urls(self):
         note(self.box, "write", "/home/user/signed+1.txt")
-        upload = urllib.request.Request(self.box.upload_url("signed+1.txt"), b"hello", {"Content-Type": "application/octet-stream"})
+        upload = urllib.request.Request(
+            self.box.upload_url("signed+1.txt"), b"hello", {"Content-Type": "application/octet-stream"}
+        )
         urllib.request.urlopen(upload).close()
         url = self.box.download_url("signed+1.txt", use_signature_expiration=3600)
         with urllib.request.urlopen(url) as reply:
@@ -262,7 +273,9 @@ class Lifetimes(unittest.TestCase):
         self.assertFalse(box.kill())
 
     def test_the_network_is_the_allowlist_or_none(self):
-        fetch = f"import urllib.request as r; print(r.build_opener().open('{os.environ['ALLOWED_URL']}').read().decode())"
+        fetch = (
+            f"import urllib.request as r; print(r.build_opener().open('{os.environ['ALLOWED_URL']}').read().decode())"
+        )
         box = self.create(allow_internet_access=False)
         self.assertEqual(cell(box, fetch).error.name, "URLError")
         with self.assertRaisesRegex(CommandExitException, "URLError"):
