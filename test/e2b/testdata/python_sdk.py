@@ -85,7 +85,8 @@ class InOneSandbox(unittest.TestCase):
             self.box.run_code("1", language="java")
 
     def test_output_comes_while_the_cell_runs(self):
-        code = "import os, time\nprint('a\\x85b\\u2028c')\nwhile not os.path.exists('seen'): time.sleep(0.01)\nprint('d', end='')"
+        code = "import os, time\nprint('a\\x85b\\u2028c')\n"
+        code += "while not os.path.exists('seen'): time.sleep(0.01)\nprint('d', end='')"
         done = cell(self.box, code, on_stdout=lambda _: write(self.box, "seen", ""))
         self.assertEqual(done.logs.stdout, ["a\x85b\u2028c\n", "d"])
 
