@@ -137,7 +137,7 @@ func (s server) checkCreate(r createRequest) error {
 		return service.Invalid.Errorf("%s", noVolumes)
 	case r.CPUCount < 0 || r.CPUCount > s.Timed.CPUs():
 		return service.Invalid.Errorf(`the field "cpuCount" may be at most %d, which each sandbox gets: the operator sets that with SANDCHAIN_MAX_CPUS`, s.Timed.CPUs())
-	case r.AutoResume.Enabled && !(r.AutoPause && r.AutoPauseMemory):
+	case r.AutoResume.Enabled && (!r.AutoPause || !r.AutoPauseMemory):
 		return service.Invalid.Errorf(`"autoResume" needs a sandbox that pauses with its memory at its timeout: set "autoPause" too`)
 	}
 	return nil
