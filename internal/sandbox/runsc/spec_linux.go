@@ -83,8 +83,6 @@ func newSpec(root rootFS, runner, heap string, l sandbox.Limits) *specs.Spec {
 	}
 	if heap != "" {
 		spec.Process.Args = append(spec.Process.Args, "-share-heap")
-		// Python locks the heap for a moment, which maps its pages in. The host locks nothing for that.
-		spec.Process.Rlimits = append(spec.Process.Rlimits, specs.POSIXRlimit{Type: "RLIMIT_MEMLOCK", Soft: maxHeapBytes, Hard: maxHeapBytes})
 		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: runtimedir.HeapPath, Type: "bind", Source: heap, Options: []string{"bind", "ro", "nosuid", "nodev"}})
 	}
 	return spec

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"sandchain/internal/sandbox"
 )
 
 const (
@@ -186,7 +188,7 @@ func (n *notifier) handle(events []byte) bool {
 			delete(n.folders, watch)
 		case mask&unix.IN_OPEN != 0:
 			n.notices.opened = n.notices.opened || mask&unix.IN_ISDIR == 0
-		default:
+		case folder != "" || child != sandbox.HistoryDir: // That is never saved.
 			n.add(path.Join(folder, child))
 		}
 	}

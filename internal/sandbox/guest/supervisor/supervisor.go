@@ -119,11 +119,14 @@ func (s *Supervisor) bind(hello wire.Hello, restored bool) error {
 	return s.warmUp()
 }
 
+// warmUpCode has the kinds of statement that most code has.
+const warmUpCode = "import os.path as path\nfrom os import sep\nx = {'a': [n * 1.5 for n in range(2)]}\nprint(6 * 7, f'{x}', sep=sep)\nx"
+
 // warmUp runs one trivial execution and discards its traces. That tests the sandbox, and loads the memory pages that
 // the first real execution would otherwise wait for.
 func (s *Supervisor) warmUp() error {
 	warm := s.kernels.warm
-	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte("print(1)"), Seed: "1", Timeout: bootTimeout})
+	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte(warmUpCode), Seed: "1", Timeout: bootTimeout})
 	e.run(wire.NewConn(&bytes.Buffer{}, 0))
 	s.history.clear()
 	if e.result.Status != event.StatusOK || !s.kernels.rewarm(warm) {

@@ -25,7 +25,7 @@ _POOL, _ARENA = 16 << 10, 1 << 20
 
 Range = tuple[int, int]
 
-libc.malloc.restype = libc.sbrk.restype = pythonapi.PyObject_Malloc.restype = c_size_t
+libc.malloc.restype = pythonapi.PyObject_Malloc.restype = c_size_t
 
 
 def keep_in_heap() -> None:
@@ -33,59 +33,52 @@ def keep_in_heap() -> None:
     libc.free(c_void_p(libc.malloc(30 << 20)))
 
 
-class SharedHeap:
-    """Holds the ranges of memory that are in the file."""
+def share_heap() -> None:
+    """Call this once all is imported, and before `gc.freeze`."""
+    pools = _settle_objects()
+    libc.malloc_trim(0)
+    ranges = _find_ranges(pools)
+    _fill_holes(ranges)
+    _replace(ranges)
 
-    def __init__(self) -> None:
-        """Call this once all is imported, and before `gc.freeze`."""
-        pools = _settle_objects()
-        libc.malloc_trim(0)
-        self._ranges = _find_ranges(pools)
-        self._fill_holes()
-        self._replace()
 
-    def map_in(self) -> None:
-        """Map all its pages at once. A restored sandbox would otherwise take a fault for each run of them."""
-        for start, end in self._ranges:
-            for call in (libc.mlock, libc.munlock):
-                call(c_void_p(start), c_size_t(end - start))
+def _fill_holes(ranges: list[Range]) -> None:
+    """Use up the free blocks, so that new objects go to new pages, and cause no shared one to be copied."""
+    edges = [edge for span in ranges for edge in span]
+    for allocate, free, sizes in (
+        (libc.malloc, libc.free, (1 << 20, 1 << 16, 1 << 12, *range(1032, 8, -16))),
+        (pythonapi.PyObject_Malloc, pythonapi.PyObject_Free, range(512, 0, -16)),
+    ):
+        for size in sizes:
+            # Free blocks elsewhere may be handed out first, so it takes a long run of those to show that none is left.
+            elsewhere, run = array("Q"), 0
+            while run < _ARENA:
+                block = allocate(size)
+                if bisect(edges, block) % 2:
+                    run = 0
+                else:
+                    run += max(size, 128)
+                    elsewhere.append(block)
+            for block in elsewhere:
+                free(c_void_p(block))
 
-    def _fill_holes(self) -> None:
-        """Use up the free blocks, so that new objects go to new pages, and cause no shared one to be copied."""
-        edges = [edge for span in self._ranges for edge in span]
-        for allocate, free, sizes in (
-            (libc.malloc, libc.free, (1 << 20, 1 << 16, 1 << 12, *range(1032, 8, -16))),
-            (pythonapi.PyObject_Malloc, pythonapi.PyObject_Free, range(512, 0, -16)),
-        ):
-            for size in sizes:
-                # Free blocks elsewhere may be handed out first, so it takes a long run of those to show that none is left.
-                elsewhere, run = array("Q"), 0
-                while run < _ARENA:
-                    block = allocate(size)
-                    if bisect(edges, block) % 2:
-                        run = 0
-                    else:
-                        run += max(size, 128)
-                        elsewhere.append(block)
-                for block in elsewhere:
-                    free(c_void_p(block))
 
-    def _replace(self) -> None:
-        """Send the heap to the host, wait for it to write the file, and map that. No byte may change meanwhile."""
-        file, answer = os.open(_FILE, os.O_RDONLY), c_char()
-        # gVisor copies 2 MiB at a write to a private mapping, but only one page if the mapping is executable.
-        access = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
-        sending, mapping, offset = [], [], 0
-        for start, end in self._ranges:
-            sending.append((libc.write, _TO_HOST, start, end - start))
-            mapping.append((libc.mmap, start, end - start, access, mmap.MAP_PRIVATE | _MAP_FIXED, file, offset))
-            offset += end - start
-        os.write(_TO_HOST, offset.to_bytes(8, "big"))
-        # The seek has gVisor look at the file's size again.
-        waiting = [(libc.read, _FROM_HOST, addressof(answer), 1), (libc.lseek, file, 0, os.SEEK_END)]
-        call_in_a_row([*sending, *waiting, *mapping])
-        for descriptor in (file, _FROM_HOST, _TO_HOST):
-            os.close(descriptor)
+def _replace(ranges: list[Range]) -> None:
+    """Send the heap to the host, wait for it to write the file, and map that. No byte may change meanwhile."""
+    file, answer = os.open(_FILE, os.O_RDONLY), c_char()
+    # gVisor copies 2 MiB at a write to a private mapping, but only one page if the mapping is executable.
+    access = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+    sending, mapping, offset = [], [], 0
+    for start, end in ranges:
+        sending.append((libc.write, _TO_HOST, start, end - start))
+        mapping.append((libc.mmap, start, end - start, access, mmap.MAP_PRIVATE | _MAP_FIXED, file, offset))
+        offset += end - start
+    os.write(_TO_HOST, offset.to_bytes(8, "big"))
+    # The seek has gVisor look at the file's size again.
+    waiting = [(libc.read, _FROM_HOST, addressof(answer), 1), (libc.lseek, file, 0, os.SEEK_END)]
+    call_in_a_row([*sending, *waiting, *mapping])
+    for descriptor in (file, _FROM_HOST, _TO_HOST):
+        os.close(descriptor)
 
 
 def _settle_objects() -> set[int]:

@@ -14,7 +14,7 @@ from hashlib import sha256
 from importlib import import_module
 from os import environ
 
-from .heap import SharedHeap, keep_in_heap
+from .heap import keep_in_heap, share_heap
 from .pictures import render
 from .preloads import Preloads
 
@@ -27,6 +27,15 @@ def _group() -> None:
     frame = pandas.DataFrame({"key": keys, "name": keys.astype(str), "value": keys / 2})
     repr(frame.groupby("key")["value"].mean())
     repr(frame.groupby("name").sum())
+    repr(frame.groupby("key").value.mean().max())
+
+
+def _grow() -> None:
+    """Leave malloc a few megabytes whose pages are mapped in, for the first arrays."""
+    import numpy
+    import pandas
+
+    pandas.Series(numpy.random.default_rng(0).random(200_000)).groupby(numpy.arange(200_000) % 50).mean()
 
 
 def _plot() -> None:
@@ -98,16 +107,15 @@ class Preloader:
             for found in gc.get_objects()
             if issubclass(type(found), random.Random) and not isinstance(found, random.SystemRandom)
         ]
-        self._heap = SharedHeap() if share else None
+        if share:
+            share_heap()
         gc.freeze()  # Collections skip the libraries from now on, and so leave their pages alone.
-        if self._heap:
+        if share:  # The pages that most code writes are best copied once, before the checkpoint.
             self.reseed(b"")
             _attempt(_group)
 
     def touch_pages(self) -> None:
         """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
-        if self._heap and __import__("os").path.exists("/usr/share/sandchain/mapin"):
-            self._heap.map_in()
         _attempt(_group)
 
     def warm_up_preloads(self) -> None:
@@ -115,7 +123,7 @@ class Preloader:
         if self._preloads:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                _attempt(_statistics, _seaborn, _plot, _group)
+                _attempt(_statistics, _seaborn, _plot, _group, _grow)
             self._preloads.hide()
 
     def bind(self, entropy: bytes, threads: int) -> None:
