@@ -98,3 +98,10 @@ func (s *Workspaces) HoldFolder(ctx context.Context, w Workspace) (*Hold, error)
 		return take(holdFolder, w.ID, w.Claim)
 	})
 }
+
+// HasSteps reports whether a workspace, which may have been deleted, has any step that has not ended.
+func (w *Workspaces) HasSteps(ctx context.Context, id string) (bool, error) {
+	var steps int
+	err := scanOne(ctx, w.db, `SELECT count(*) FROM steps WHERE workspace_id = $1`, args{id}, &steps)
+	return steps > 0, err
+}

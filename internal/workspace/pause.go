@@ -134,7 +134,9 @@ func (m *Manager) Forget(ctx context.Context, w store.Workspace) (deleted func()
 		}
 	}
 	return func() {
-		if m.removeSnapshot(w); w.Steps == 0 { // A cell that is running must first be stopped, and put on record.
+		m.removeSnapshot(w)
+		// A cell that is running must first be stopped, and put on record. It may have begun since w was read.
+		if busy, err := m.Store.Workspaces.HasSteps(context.WithoutCancel(ctx), w.ID); err == nil && !busy {
 			m.Release(ctx, w.Claim)
 		}
 	}

@@ -1333,7 +1333,10 @@ components:
         size: {type: integer}
         mode: {type: integer, description: "The permission bits: 420 is 0o644"}
         modified: *time
+        uid: {type: integer, description: Its owner. The sandbox's user has 1000}
         target: {type: string, description: Where a link leads}
+        target_type: {type: string, enum: [file, folder, link, other], description: "What is there, if anything is"}
+        attributes: {type: object, additionalProperties: {type: string}, description: Its extended attributes whose names begin with "user."}
     Change:
       type: object
       required: [name, type]
