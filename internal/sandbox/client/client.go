@@ -162,7 +162,9 @@ func (c *Client) roundTrip(send, read func() error) error {
 		return context.Cause(c.connCtx)
 	}
 	err := send()
-	if err == nil {
+	if err != nil {
+		err = cmp.Or(c.session.Err(), err)
+	} else {
 		select {
 		case err = <-x.done:
 		case <-c.Done():

@@ -117,8 +117,8 @@ func checkNothingIsLeft(t *testing.T, cfg runsc.Config, id string) {
 			t.Errorf("left behind: %v", sockets)
 		}
 	}
-	if entries, err := os.ReadDir(cfg.StateDir); len(entries) != 1 {
-		t.Errorf("the state folder holds more than its lock: %v %v", entries, err)
+	if entries, err := os.ReadDir(cfg.StateDir); len(entries) != 2 {
+		t.Errorf("the state folder holds more than its lock and the folder of snapshots: %v %v", entries, err)
 	}
 }
 

@@ -13,6 +13,7 @@ package supervisor
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -116,7 +117,7 @@ func (s *Supervisor) bind(hello wire.Hello, restored bool) error {
 	if hello.SkipWarmUp {
 		return nil
 	}
-	return s.warmUp()
+	return s.warmUp(hello.Entropy)
 }
 
 // warmUpCode has the kinds of statement that most code has.
@@ -124,9 +125,9 @@ const warmUpCode = "import os.path as path\nfrom os import sep\nx = {'a': [n * 1
 
 // warmUp runs one trivial execution and discards its traces. That tests the sandbox, and loads the memory pages that
 // the first real execution would otherwise wait for.
-func (s *Supervisor) warmUp() error {
+func (s *Supervisor) warmUp(entropy []byte) error {
 	warm := s.kernels.warm
-	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte(warmUpCode), Seed: "1", Timeout: bootTimeout})
+	e := newExecution(s, wire.Run{ID: "warm-up", Code: []byte(warmUpCode), Seed: hex.EncodeToString(entropy), Timeout: bootTimeout})
 	e.run(wire.NewConn(&bytes.Buffer{}, 0))
 	s.history.clear()
 	if e.result.Status != event.StatusOK || !s.kernels.rewarm(warm) {
