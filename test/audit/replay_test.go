@@ -66,7 +66,7 @@ func TestAReplaySaysWhyItCannotBeDone(t *testing.T) {
 
 	other := run(t, s.User, event.CodeRequest{Workspace: "v", Language: "bash", Code: "echo shared > /tmp/note"})
 	exits(t, s.Run("replay", other.ExecutionID), 0)
-	exits(t, s.Run("replay", s.Exec("v", "open('/tmp/note').read()").ExecutionID), 1, "another context took part", other.ExecutionID)
+	exits(t, s.Run("replay", s.Exec("v", "open('/tmp/note').read()").ExecutionID), 1, "another context or a process took part", other.ExecutionID)
 	exits(t, s.Run("replay", "nothing"), 1, "there is no execution")
 }
 

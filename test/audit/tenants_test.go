@@ -78,7 +78,7 @@ func TestRunsAndWorkspacesAreListedInPages(t *testing.T) {
 	runs := []string{s.Begin(event.CodeRequested, event.CodeRequest{Code: "1", Workspace: "a"})}
 	s.Follow(runs[0], nil)
 	runs = append(runs, s.Begin(event.CodeRequested, event.CodeRequest{Code: "2", Workspace: "a"}))
-	has(t, s.Get("/v1/workspaces?limit=2"), `{"name":"a","state":"running"`, `{"name":"b","state":"stopped"`, `"files":1,"bytes":3}],"next_cursor":"b"`)
+	has(t, s.Get("/v1/workspaces?limit=2"), `{"name":"a","state":"running"`, `{"name":"b","state":"stopped"`, `"files":1,"bytes":3,`, `}],"next_cursor":"b"`)
 	has(t, s.Get("/v1/workspaces?cursor=b"), `[{"name":"c"`, `"next_cursor":""`)
 	has(t, s.Get("/v1/runs?limit=1&cursor="+runs[1]), `[{"id":"`+runs[0]+`","status":"done"`)
 	var listed []string

@@ -19,9 +19,9 @@ var tightLimits = sandbox.Limits{
 const outOfMemory = "The code needed more than the memory limit of 320 MiB."
 
 var memoryLimit = []step{
-	// Python and its libraries take about 85 MiB of the 320.
+	// Python and its libraries take about 85 MiB of the 320, or 35 with a shared heap.
 	{name: "just under it", code: "import time\nnear = b'n' * (200 << 20)\ntime.sleep(.1)\ndel near"},
-	{name: "just past it", code: "near = b'n' * (270 << 20)\ntime.sleep(900)", status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory + "…", err: "…"},
+	{name: "just past it", code: "near = b'n' * (305 << 20)\ntime.sleep(900)", status: event.StatusOutOfMemory, limit: "memory", reason: outOfMemory + "…", err: "…"},
 	{name: "within it", restarted: true, code: "import os, subprocess, time\nkept = b'k' * 80_000_000\nlen(kept)", out: "80000000\n"},
 	{
 		// gVisor copies 2 MiB at a write, so each fork costs tens of MiB of its own. Three whole copies would not fit.

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Coroutine
 from functools import wraps
 from os import getpid
-from threading import current_thread, main_thread
+from threading import active_count, current_thread, main_thread
 from typing import Any
 
 from .interrupts import postponed
@@ -20,8 +20,17 @@ def _report_unless_stopped(loop: Any, context: dict[str, Any]) -> None:
         loop.default_exception_handler(context)
 
 
+def _may_have_work(loop: Any) -> bool:
+    """A loop always watches one socket of its own, by which a thread or a signal can give it work at any time."""
+    try:
+        waiting = loop._ready or loop._scheduled or loop._signal_handlers or len(loop._selector.get_map()) > 1
+        return bool(waiting or active_count() > 1)
+    except AttributeError:  # It is closed, or of another kind.
+        return True
+
+
 class EventLoop:
-    """Makes its loop only once the code has imported asyncio."""
+    """Makes its loop only once asyncio has been imported."""
 
     def __init__(self) -> None:
         self._asyncio: Any = None
@@ -78,7 +87,7 @@ class EventLoop:
             raise
 
     def run_until_readable(self, fd: int) -> None:
-        if self._loop is None:
+        if self._loop is None or not _may_have_work(self._loop):
             return
         loop = self._usable()
         loop.add_reader(fd, loop.stop)
