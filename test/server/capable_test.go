@@ -29,6 +29,11 @@ func TestAFollowUpIsToldWhetherItsVariablesExist(t *testing.T) {
 	}
 	s.Stop(os.Interrupt)
 	s = servertest.StartIn(t, s.DataDir, setting)
+	if prompt := told(); !strings.Contains(prompt, "variables are still there") {
+		t.Errorf("after a pause: %s", prompt)
+	}
+	s.Stop(os.Kill)
+	s = servertest.StartIn(t, s.DataDir, setting)
 	if prompt := told(); !strings.Contains(prompt, "variables and imports were lost") || strings.Contains(prompt, "still there") || !strings.Contains(prompt, "statsmodels") {
 		t.Errorf("after a restart: %s", prompt)
 	}

@@ -76,7 +76,7 @@ print(seaborn.__version__, sympy.sqrt(8))`), "99 2*sqrt(2)\n")
 
 func TestWithCheckpointsOffOnlyPandasAndMatplotlibArePreloaded(t *testing.T) {
 	s := servertest.Start(t, "SANDCHAIN_CHECKPOINTS=off", "SANDBOX_POOL_SIZE=0")
-	printsOnly(t, s.Exec("", "import sys; maps = open('/proc/self/maps').read(); print([name in maps for name in ('pandas', 'scipy', 'sandchain/heap')])"),
+	printsOnly(t, s.Exec("", "import sys; maps = open('/proc/self/maps').read(); print([name in maps for name in ('pandas', 'sklearn', 'sandchain/heap')])"),
 		"[True, False, False]\n")
 }
 
