@@ -96,8 +96,9 @@ func (a attachment) sendKeys(ctx context.Context, typed <-chan []byte, fail func
 		sent     event.TerminalSize
 		keys     []byte
 		detached bool
+		open     bool
 	)
-	for open := true; ; {
+	for {
 		// The size is read before any keys are sent, as its signal may come after keys that were typed later.
 		if size := sizeOf(a.terminal); size != sent && a.ResizeTerminal(ctx, a.workspace, a.id, size) == nil {
 			sent = size

@@ -61,7 +61,7 @@ type pool struct {
 	restoring int
 	claimedAt time.Time     // when the latest claim came
 	admitted  chan struct{} // has a token if a sandbox has become warm since warmUpWhenIdle last looked
-	paused    bool // while it is set, sandboxes start only for waiters
+	paused    bool          // while it is set, sandboxes start only for waiters
 }
 
 // held is a claimed sandbox.

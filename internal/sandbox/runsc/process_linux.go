@@ -37,12 +37,12 @@ var traceConfig = activity.Config(activity.SocketName)
 
 // launcher runs runsc. Each sandbox gets a folder of its own in dir, for its spec and runsc's state.
 type launcher struct {
-	runsc   string
-	dir     string
-	root    rootFS
+	runsc string
+	dir   string
+	root  rootFS
 	// specLimits are the same for all sandboxes. limits, for the cgroup, may have more memory.
 	specLimits, limits sandbox.Limits
-	cgroups *cgroups
+	cgroups            *cgroups
 }
 
 func (l *launcher) command(ctx context.Context, dir string, args ...string) *exec.Cmd {

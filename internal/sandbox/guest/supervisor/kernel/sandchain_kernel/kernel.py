@@ -1,9 +1,9 @@
 """The main loop of the kernel, the Python process that runs code for the supervisor (the sandbox's process 1).
 
 A request is "bind" (set the threads and random seeds), "run" (execute a file), "forget" (drop all that has run),
-"warm up" (before any code), "reseed" (after a fork of the sandbox) or "cleanup" (end what stopped code left running). Each gets one reply. With the
-argument "preload", the kernel imports pandas and Matplotlib before its first. With "share" as well, it imports what the
-image lists, and moves its heap into a file.
+"warm up" (before any code), "reseed" (after a fork of the sandbox) or "cleanup" (end what stopped code left running).
+Each gets one reply. With the argument "preload", the kernel imports pandas and Matplotlib before its first. With
+"share" as well, it imports what the image lists, and moves its heap into a file.
 """
 
 import sys
