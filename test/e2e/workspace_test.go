@@ -22,7 +22,7 @@ func TestAWorkspaceThroughTwoGateways(t *testing.T) {
 	// Each request has a new connection, which goes to either gateway.
 	const anyGateway = "Connection: close"
 
-	c.Workspace(http.StatusOK, http.MethodPut, w+"/fs?path=index.html", "from inside", anyGateway)
+	c.Workspace(http.StatusCreated, http.MethodPut, w+"/fs?path=index.html", "from inside", anyGateway)
 	server := c.Serve(w, 8000, "python3 -m http.server 8000")
 	link := servertest.As[client.Link](t, c.Workspace(http.StatusCreated, http.MethodPost, w+"/links", `{"port": 8000}`, anyGateway))
 	reader := c.Spawn(w, "cat > typed", anyGateway)
