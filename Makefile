@@ -59,7 +59,7 @@ packages: ## Install the system packages that the tests need and this machine la
 	@.ci/packages
 
 chaos: runtime runner postgres ## Send 1,000 runs through crashes and a faulty broker; SEED chooses them
-	go test ./test/chaos -count 1 -timeout 2h -v -parallel 3 -run TestChaos -runs 1000 -seed $(SEED)
+	go test ./test/chaos -count 1 -timeout 2h -v -parallel 1 -run TestChaos -runs 1000 -seed $(SEED)
 
 overload: runtime runner ## Offer twice the capacity for ten minutes, and see that nothing grows
 	go test ./test/chaos -count 1 -timeout 20m -v -run TestTwiceTheCapacity -overload 10m
