@@ -5,6 +5,7 @@ package supervisor
 import (
 	"encoding/binary"
 	"errors"
+	"os"
 	"path"
 	"slices"
 	"sync"
@@ -82,6 +83,18 @@ func (n *notifier) open() {
 	if fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err == nil {
 		n.fd, n.folders, n.files, n.buffer = fd, map[int]string{}, map[int][]string{}, make([]byte, 16<<10)
 	}
+}
+
+// openUnnoticed opens a regular file without setting opened, which would cost the next scan a look at Python's maps.
+func (n *notifier) openUnnoticed(name string) (*os.File, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.read()
+	opened := n.notices.opened
+	file, err := openRegular(path.Join(n.root, name))
+	n.read()
+	n.notices.opened = opened
+	return file, err
 }
 
 // notice has the next scan look at a name.

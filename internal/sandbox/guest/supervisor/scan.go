@@ -105,7 +105,7 @@ func (w *workspace) sameBytes(before savedFile, now stamp) bool {
 	if before.stamp.size != now.size || before.stamp.modified != now.modified {
 		return false
 	}
-	file, err := openRegular(w.path(before.Name))
+	file, err := w.notifier.openUnnoticed(before.Name)
 	if err != nil {
 		return false
 	}

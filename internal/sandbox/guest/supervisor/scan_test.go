@@ -64,7 +64,11 @@ func TestScansAfterLostEventsAndUnsentChanges(t *testing.T) {
 	want(true, "b", "e")
 	check(os.WriteFile(w.path("a"), []byte("444"), 0o644))
 	want(true, "a")
-	if n := w.notifier.take(); len(n.names) > 0 {
-		t.Errorf("the folder is not watched again: %v", n.names)
+	if n := w.notifier.take(); len(n.names) > 0 || n.opened {
+		t.Errorf("the folder is not watched again, or sending a file counted as the code's use of it: %+v", n)
+	}
+	_, err = os.ReadFile(w.path("a"))
+	if check(err); !w.notifier.take().opened {
+		t.Error("the opening of a file went unnoticed")
 	}
 }

@@ -205,7 +205,7 @@ func (w *workspace) sendFile(conn *wire.Conn, f scannedFile) error {
 		file.Size, file.SHA256 = 0, ""
 		return conn.SendJSON(wire.KindTouched, file)
 	}
-	in, err := openRegular(w.path(f.Name))
+	in, err := w.notifier.openUnnoticed(f.Name)
 	if err != nil {
 		w.notifier.notice(f.Name) // A background process has removed it since the scan; the next scan will say so.
 		return nil

@@ -35,7 +35,7 @@ def _grow() -> None:
     import numpy
     import pandas
 
-    pandas.Series(numpy.random.default_rng(0).random(200_000)).groupby(numpy.arange(200_000) % 50).mean()
+    pandas.Series(numpy.random.default_rng(0).random(120_000)).groupby(numpy.arange(120_000) % 50).mean()
 
 
 def _plot() -> None:
