@@ -28,7 +28,7 @@ export class Sidebar {
     byId("menu").addEventListener("click", () => this.setDrawerOpen(true));
     for (const id of ["scrim", "close-menu"]) byId(id).addEventListener("click", () => this.setDrawerOpen(false));
     byId("sidebar").addEventListener("keydown", (event) => event.key === "Escape" && this.setDrawerOpen(false));
-    matchMedia("(max-width: 760px)").addEventListener("change", () => this.setDrawerOpen(false));
+    matchMedia("(max-width: 760px)").addEventListener("change", (narrow) => narrow.matches || this.setDrawerOpen(false));
   }
 
   /** @param {{count?: number, top?: number}} change */
