@@ -41,7 +41,8 @@ func (c *chaos) check() {
 	if good := endings["ok"] + endings["error"] + endings["chat.answered"]; good < len(c.jobs)/2 {
 		t.Errorf("only %d runs got their result", good)
 	}
-	if n := c.count(`SELECT count(*) FROM runs WHERE request_source <> '/sandchain/workspace'`); n != len(c.jobs) {
+	// The server makes runs of its own: for pauses and forks, to preview files, and as copies in a forked conversation.
+	if n := c.count(`SELECT count(*) FROM runs WHERE request_source = '/test'`); n != len(c.jobs) {
 		t.Errorf("%d runs were accepted, and there are %d", len(c.jobs), n)
 	}
 	if n := c.count(`SELECT count(*) FROM executions WHERE action = ''`); n != executed {
