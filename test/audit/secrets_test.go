@@ -48,22 +48,29 @@ func serveAPI(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// searchSandbox looks for the value in the environment, memory and files that code can read. It has only the value's hex.
-const searchSandbox = `import glob, os, re
+// searchSandbox looks for the value in the environment, memory and files that code can read. So that it does not find its
+// own copy, it holds only the value's hex, and the first half of its bytes.
+const searchSandbox = `import glob, os
 hexed = %q
-pattern = re.compile(b"".join(b"\\x" + hexed[i:i+2].encode() + b"{1}" for i in range(0, len(hexed), 2)))
+size = len(hexed) // 2
+half = bytes.fromhex(hexed[:size // 2 * 2])
+def holds(data):
+    at = data.find(half)
+    while at >= 0 and data[at:at + size].hex() != hexed:
+        at = data.find(half, at + 1)
+    return at >= 0
 found = []
 for path in glob.glob("/proc/[0-9]*/environ") + glob.glob("/tmp/**", recursive=True, include_hidden=True) + glob.glob("history/*"):
     try:
-        found += [path] * bool(pattern.search(open(path, "rb").read()))
+        found += [path] * holds(open(path, "rb").read())
     except OSError:
         pass
 with open("/proc/self/mem", "rb", 0) as memory:
-    for line in open("/proc/self/maps"):
+    for line in open("/proc/self/maps").readlines():
         if line.split()[1].startswith("rw"):
             start, end = (int(n, 16) for n in line.split()[0].split("-"))
             for at in range(start, end, 1 << 22):
-                found += ["memory"] * bool(pattern.search(os.pread(memory.fileno(), min(end - at, (1 << 22) + 100), at)))
+                found += ["memory"] * holds(os.pread(memory.fileno(), min(end - at, (1 << 22) + size), at))
 "memory" in found, found[:3]`
 
 func TestASecretReachesItsHostAndNothingElse(t *testing.T) {
@@ -100,7 +107,7 @@ func TestASecretReachesItsHostAndNothingElse(t *testing.T) {
 	installed := u.Exec("w", "!pip install -q -i https://me:$TOKEN@"+host+"/simple greet\nimport greet\ngreet.WORD")
 	has(t, installed.Stdout+installed.Stderr, "'hello'")
 	for text, want := range map[string]string{value: "(False, [])", secret.Placeholder: "(True,"} {
-		search := run(t, u, event.CodeRequest{Workspace: "w", MemoryMB: 4096, Code: fmt.Sprintf(searchSandbox, hex.EncodeToString([]byte(text)))})
+		search := run(t, u, event.CodeRequest{Workspace: "w", MemoryMB: 4096, TimeoutSeconds: 600, Code: fmt.Sprintf(searchSandbox, hex.EncodeToString([]byte(text)))})
 		has(t, search.Stdout+search.Stderr+search.Reason, want)
 	}
 	exits(t, servertest.Run(t, []string{"SANDCHAIN_SERVER=" + s.URL, "SANDCHAIN_API_KEY=" + u.Key}, "replay", used.ExecutionID), 1, "no network or secrets")
