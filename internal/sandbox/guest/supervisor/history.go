@@ -96,9 +96,15 @@ func writeArtifact(root, name string, data []byte) (string, error) {
 	return file.Name(), err
 }
 
-// writeQuickly is the usual case in the fewest system calls: the folder is sound, and the name is free or a file's.
+// writeQuickly is the usual case in the fewest system calls: the folder is sound or absent, and the name is free or a file's.
 func writeQuickly(path string, data []byte) bool {
-	if folder, err := rawLstat(filepath.Dir(path)); err != nil || folder.Mode&(unix.S_IFMT|0o700) != unix.S_IFDIR|0o700 {
+	folder, err := rawLstat(filepath.Dir(path))
+	if errors.Is(err, unix.ENOENT) {
+		err = rawMkdir(filepath.Dir(path))
+	} else if folder.Mode&(unix.S_IFMT|0o700) != unix.S_IFDIR|0o700 {
+		return false
+	}
+	if err != nil {
 		return false
 	}
 	fd, err := rawOpen(path, createFlags)

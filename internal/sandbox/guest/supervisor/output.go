@@ -16,7 +16,7 @@ import (
 
 const (
 	// Code that ends within pumpAfter has its output read all at once. In gVisor, each wake-up costs more than a print.
-	pumpAfter = 4 * time.Millisecond
+	pumpAfter = 10 * time.Millisecond
 	// A pause between reads turns a flood of small writes into a few large frames.
 	readPause = time.Millisecond
 	// What background work prints between executions is read slowly and discarded, so that the work does not block. Until

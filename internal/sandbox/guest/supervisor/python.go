@@ -21,6 +21,7 @@ type pythonRequest struct {
 	WarmUp  bool   `json:"warm_up,omitempty"`
 
 	Path    string            `json:"path,omitempty"`
+	Size    int               `json:"size,omitempty"`
 	Timeout float64           `json:"timeout,omitempty"`
 	Proxy   string            `json:"proxy,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
@@ -60,7 +61,7 @@ func startPython(l *launcher, first bool) (python, error) {
 }
 
 func (p python) run(e *execution, path string) error {
-	request := pythonRequest{Op: "run", Path: path, Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL, Env: e.request.Env}
+	request := pythonRequest{Op: "run", Path: path, Size: len(e.request.Code), Timeout: e.request.Timeout.Seconds(), Proxy: e.proxyURL, Env: e.request.Env}
 	request.Notebook = e.request.Notebook
 	if !p.kernel.used || e.result.Reseeded { // At any other time, a seed would undo one that the code has set.
 		request.Seed = e.request.Seed

@@ -44,6 +44,11 @@ func rawUnlink(path string) {
 	_, _, _ = unix.RawSyscall(unix.SYS_UNLINKAT, 0, uintptr(unsafe.Pointer(cString(path))), 0)
 }
 
+func rawMkdir(path string) error {
+	_, err := callResult(unix.RawSyscall(unix.SYS_MKDIRAT, 0, uintptr(unsafe.Pointer(cString(path))), 0o755))
+	return err
+}
+
 func rawLstat(path string) (st unix.Statx_t, err error) {
 	_, err = callResult(unix.RawSyscall6(unix.SYS_STATX, 0, uintptr(unsafe.Pointer(cString(path))), unix.AT_SYMLINK_NOFOLLOW,
 		unix.STATX_BASIC_STATS, uintptr(unsafe.Pointer(&st)), 0))

@@ -20,14 +20,13 @@ _ARCHIVE_FD = 4
 
 
 def main() -> NoReturn:
+    libraries, share = "preload" in sys.argv, "share" in sys.argv  # Running a cell replaces the arguments.
     channel = Channel()
     sys.path_importer_cache.pop(sys.path.pop(0), None)
     close(_ARCHIVE_FD)
     session = Session(environ["PWD"], channel)
     session.warm_up()
-    preloader = Preloader(libraries="preload" in sys.argv, share="share" in sys.argv)
-    if "share" in sys.argv:  # The pages that every cell writes are best copied once, before the checkpoint.
-        session.warm_up()
+    preloader = Preloader(libraries=libraries, share=share, run_cells=session.warm_up)
     reply: Message = {}
     while True:
         try:

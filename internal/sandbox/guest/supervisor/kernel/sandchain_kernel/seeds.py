@@ -14,7 +14,7 @@ class Seeds:
     def __init__(self) -> None:
         self._seed: int | None = None
         self._entropy: random.Random = random.SystemRandom()
-        register_at_fork(after_in_child=self._use_system_entropy)
+        register_at_fork(after_in_child=self.use_system_entropy)
 
     def set(self, seed: str) -> None:
         self._seed = int(seed, 16)
@@ -32,6 +32,6 @@ class Seeds:
     def _draw(self, bits: int) -> int:
         return self._entropy.getrandbits(bits)
 
-    def _use_system_entropy(self) -> None:
-        """Forked workers must not all draw the same numbers."""
+    def use_system_entropy(self) -> None:
+        """Neither forked workers nor the copies of a checkpoint may all draw the same numbers."""
         self._entropy = random.SystemRandom()

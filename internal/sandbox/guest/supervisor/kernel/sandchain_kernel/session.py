@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from importlib.util import decode_source
-from io import FileIO
-from os import _exit, chdir, environ, getcwd, getpid
+from os import O_RDONLY, _exit, chdir, close, environ, getcwd, getpid, read, urandom
+from os import open as open_descriptor
 from sys import getrecursionlimit, setprofile, setrecursionlimit, settrace
 from time import monotonic
 from types import ModuleType
@@ -33,6 +33,15 @@ from .variables import temporarily
 
 # The share of the timeout after which leftover threads are no longer waited for.
 _WAITING_SHARE = 0.8
+
+
+def _read(request: Message) -> bytes:
+    """Return the code in a request's file. A file object would make four more system calls."""
+    file = open_descriptor(request["path"], O_RDONLY)
+    try:
+        return read(file, request.get("size", 0))
+    finally:
+        close(file)
 
 
 class Session:
@@ -83,10 +92,11 @@ class Session:
         text.for_type_by_name("pandas.io.formats.style", "Styler", libraries.print_styled_table)
         return shell
 
-    def warm_up(self) -> None:
-        """Run trivial cells, so that the first real one is fast, and then forget them."""
-        for source in ("x = [1]\nlen(x)", "import os", "x[1]"):
-            self._shell.run_source(source, "<warm-up>")
+    def warm_up(self, repeats: int = 1) -> None:
+        """Run trivial cells as a request would, so that the first real one is fast, and then forget them."""
+        for source in (b"x = [1]\nlen(x)", b"x[1]", *[b"import os.path\nprint(*x[1:])"] * repeats):
+            self.run({"path": "<warm-up>", "source": source, "timeout": 0, "seed": urandom(16).hex()})
+        self.seeds.use_system_entropy()
         self.forget()
 
     def forget(self) -> None:
@@ -109,7 +119,7 @@ class Session:
         with temporarily(request.get("env", {})), collecting:
             if not self._interrupts.fired:
                 self._interrupts.arm()
-                self._attempt(lambda: self._execute(path))
+                self._attempt(lambda: self._execute(path, request.get("source") or _read(request)))
             if getpid() != self._pid:  # A forked child has run off the end of the file.
                 self._streams.flush({})
                 _exit(reply["exit_code"])
@@ -155,9 +165,8 @@ class Session:
         except OSError:
             chdir(self._workspace)
 
-    def _execute(self, path: str) -> None:
-        with FileIO(path) as file:
-            source = decode_source(file.readall())
+    def _execute(self, path: str, content: bytes) -> None:
+        source = decode_source(content)
         self._classes.begin(source, path)
         self._shell.run_source(source, path)
         if self._notebook.active or self._streams.printed or getpid() != self._pid:

@@ -18,6 +18,10 @@ from .heap import keep_in_heap, share_heap
 from .pictures import render
 from .preloads import Preloads
 
+# Python specializes an instruction at its second use, and tries again at growing intervals if it fails. Each try writes
+# to pages that are otherwise shared. After this many cells, the next try is not in a copy's first few.
+_CELLS = 40
+
 
 def _group() -> None:
     import numpy
@@ -91,7 +95,7 @@ def _attempt(*steps: Callable[[], None]) -> None:
 class Preloader:
     """Knows every random generator that existed when the checkpoint was taken."""
 
-    def __init__(self, *, libraries: bool, share: bool) -> None:
+    def __init__(self, *, libraries: bool, share: bool, run_cells: Callable[[int], None]) -> None:
         if share:
             keep_in_heap()
         if libraries:
@@ -99,6 +103,8 @@ class Preloader:
         self._preloads = Preloads() if share else None
         for _ in range(3):  # Python adapts its byte code as that runs, which is best done before the heap is shared.
             self.warm_up_preloads()
+        if share:
+            run_cells(_CELLS)
         # The threads that this warns of are those of the libraries imported above, which are safe to fork.
         warnings.filterwarnings("ignore", r"This process \(pid=\d+\) is multi-threaded", DeprecationWarning)
         gc.collect()
@@ -113,6 +119,7 @@ class Preloader:
         if share:  # The pages that most code writes are best copied once, before the checkpoint.
             self.reseed(b"")
             _attempt(_group)
+            run_cells(_CELLS)
 
     def touch_pages(self) -> None:
         """Touch what pandas uses: a restored copy maps its pages in on demand. A plot would cost more than it saves."""
