@@ -16,7 +16,7 @@ import (
 
 const (
 	// Code that ends within pumpAfter has its output read all at once. In gVisor, each wake-up costs more than a print.
-	pumpAfter = 10 * time.Millisecond
+	pumpAfter = 20 * time.Millisecond
 	// A pause between reads turns a flood of small writes into a few large frames.
 	readPause = time.Millisecond
 	// What background work prints between executions is read slowly and discarded, so that the work does not block. Until
@@ -46,6 +46,7 @@ func newOutputPipe() (p *outputPipe, writer int, err error) {
 	if _, err := unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK); err != nil {
 		return nil, 0, errors.Join(err, unix.Close(ends[0]), unix.Close(ends[1]))
 	}
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, maxPipeBytes) // With less, much output would wait for pumpAfter.
 	p = &outputPipe{fd: ends[0]}
 	p.timer = time.AfterFunc(time.Hour, p.look)
 	return p, ends[1], nil

@@ -19,6 +19,7 @@ const (
 // throttle keeps the sandbox's average use of CPU within its share, by freezing every process for a while.
 type throttle struct {
 	cpus    float64
+	due     time.Time // of the next sample. Short code is spared the first, which takes a dozen system calls
 	sampled time.Time
 	spent   time.Duration // by all processes, at the last sample
 	debt    time.Duration
@@ -28,12 +29,12 @@ type throttle struct {
 
 func (t *throttle) reset() {
 	t.resume()
-	*t = throttle{cpus: t.cpus}
+	*t = throttle{cpus: t.cpus, due: time.Now().Add(sampleEvery)}
 }
 
 // step samples CPU use. Use beyond the share adds to debt, and processes stay paused while that is above cpuBurst.
 func (t *throttle) step(now time.Time) {
-	if t.cpus >= float64(runtime.NumCPU()) || now.Sub(t.sampled) < sampleEvery {
+	if t.cpus >= float64(runtime.NumCPU()) || now.Before(t.due) {
 		return
 	}
 	spent := cpuTime()
@@ -41,7 +42,7 @@ func (t *throttle) step(now time.Time) {
 		earned := time.Duration(float64(now.Sub(t.sampled)) * t.cpus * cpuSlack)
 		t.debt = max(t.debt+max(spent-t.spent, 0)-earned, 0)
 	}
-	t.sampled, t.spent = now, spent
+	t.due, t.sampled, t.spent = now.Add(sampleEvery), now, spent
 	if t.debt > cpuBurst {
 		freeze()
 		t.frozen, t.slowed = true, true

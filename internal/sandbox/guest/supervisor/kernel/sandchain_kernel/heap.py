@@ -7,6 +7,7 @@ so a sandbox that writes to a page gets a copy of its own. The rest of this modu
 import gc
 import mmap
 import os
+import re
 import sys
 from array import array
 from bisect import bisect
@@ -37,9 +38,11 @@ def share_heap() -> None:
     """Call this once all is imported, and before `gc.freeze`."""
     pools = _settle_objects()
     libc.malloc_trim(0)
-    ranges = _find_ranges(pools)
+    ranges, relocated = _find_ranges(pools), _find_relocated()
     _fill_holes(ranges)
-    _replace(ranges)
+    # gVisor copies 2 MiB at a write to a private mapping, but only one page if the mapping is executable.
+    writable = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+    _replace({**dict.fromkeys(ranges, writable), **dict.fromkeys(relocated, mmap.PROT_READ)})
 
 
 def _fill_holes(ranges: list[Range]) -> None:
@@ -63,13 +66,14 @@ def _fill_holes(ranges: list[Range]) -> None:
                 free(c_void_p(block))
 
 
-def _replace(ranges: list[Range]) -> None:
-    """Send the heap to the host, wait for it to write the file, and map that. No byte may change meanwhile."""
+def _replace(ranges: dict[Range, int]) -> None:
+    """Send the ranges to the host, wait for it to write the file, and map that with the access given for each.
+
+    No byte may change meanwhile.
+    """
     file, answer = os.open(_FILE, os.O_RDONLY), c_char()
-    # gVisor copies 2 MiB at a write to a private mapping, but only one page if the mapping is executable.
-    access = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
     sending, mapping, offset = [], [], 0
-    for start, end in ranges:
+    for (start, end), access in ranges.items():
         sending.append((libc.write, _TO_HOST, start, end - start))
         mapping.append((libc.mmap, start, end - start, access, mmap.MAP_PRIVATE | _MAP_FIXED, file, offset))
         offset += end - start
@@ -123,3 +127,10 @@ def _find_ranges(pools: set[int]) -> list[Range]:
             elif not name and access == "rw-p":
                 ranges += [(max(start, low), min(end, high)) for low, high in arenas if low < end and high > start]
     return ranges
+
+
+def _find_relocated() -> list[Range]:
+    """Return the libraries' tables of addresses, which the loader wrote and then made read-only. Each ends its mapping."""
+    with open("/proc/self/smaps") as maps:
+        found = re.findall(r"^\w+-(\w+) r--p .*\n(?:.*\n)*?Anonymous: +(\d+) kB", maps.read(), re.MULTILINE)
+    return [(int(end, 16) - int(size) * 1024, int(end, 16)) for end, size in found if int(size)]

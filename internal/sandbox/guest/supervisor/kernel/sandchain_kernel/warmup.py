@@ -39,7 +39,9 @@ def _grow() -> None:
     import numpy
     import pandas
 
-    pandas.Series(numpy.random.default_rng(0).random(120_000)).groupby(numpy.arange(120_000) % 50).mean()
+    rows = 150_000
+    frame = pandas.DataFrame({"key": numpy.arange(rows) % 50, "value": numpy.random.default_rng(0).random(rows)})
+    frame.groupby("key")["value"].mean()
 
 
 def _plot() -> None:
