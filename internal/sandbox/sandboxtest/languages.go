@@ -155,6 +155,8 @@ var denoHabits = in("typescript",
 	step{name: "types, await and a trailing value", code: "interface Box { size: number }\nconst box: Box = await Promise.resolve({ size: 6 });\nbox.size * 7", out: "42\n"},
 	step{name: "JavaScript has its own variables", language: "javascript", code: "console.log(typeof box)", out: "undefined\n", restarted: true},
 	step{name: "a module", put: map[string]string{"lib.ts": "export const half = (n: number) => n / 2;"}, code: `import { half } from "./lib.ts";` + "\nhalf(box.size)", out: "3\n"},
+	step{name: "Node's modules, by their bare names", code: `import fs from "fs";` + "\nfs.existsSync('lib.ts')", out: "true\n"},
+	step{name: "the same in JavaScript", language: "javascript", code: `(await import("path")).basename("a/b") === "b"`, out: "true\n"},
 	step{name: "a syntax error", code: "const = ;", status: event.StatusError, err: "…Unexpected token…"},
 	step{
 		name: "rich output", code: `await Deno.jupyter.display({"text/plain": "b", "text/html": "<b>b</b>", "application/json": {k: 1}}, {raw: true})`,
