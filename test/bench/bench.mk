@@ -4,9 +4,9 @@ BENCH ?= .
 
 .PHONY: bench load
 
-bench: runtime runner bin/jupyter bin/e2b/installed ## Measure against the baselines (about 25 minutes, on a quiet machine)
+bench: runtime runner bin/jupyter bin/e2b/installed ## Measure against the baselines (about 20 minutes, on a quiet machine)
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./test/bench
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 100x -timeout 30m ./internal/knowledge
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 100x -timeout 30m ./internal/knowledge/...
 
 bin/jupyter: | runtime
 	bin/runtime/root/usr/bin/python3 -B -m pip install --quiet --disable-pip-version-check --root-user-action ignore --no-user --target $@ \
