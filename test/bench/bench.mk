@@ -4,7 +4,7 @@ BENCH ?= .
 
 .PHONY: bench load
 
-bench: runtime runner bin/jupyter bin/e2b/installed ## Measure against the baselines (about 20 minutes, on a quiet machine)
+bench: runtime runner bin/jupyter bin/e2b/installed ## Measure against the baselines (about 25 minutes, on a quiet machine)
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./test/bench
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 100x -timeout 30m ./internal/knowledge/...
 
