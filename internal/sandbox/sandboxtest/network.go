@@ -54,6 +54,12 @@ func testProxy(t *testing.T, backend sandbox.Backend) {
 		{name: "https, well past the window", code: "s = requests.Session()\nbody = 'abcdefg' * 500_000\ns.post('https://site.test/echo', body, verify=False).text == 'site.test ' + body", out: "True\n"},
 		{name: "a session from before", code: "s.get('https://site.test/echo', verify=False).ok", out: "True\n"},
 		{
+			name: "connections that are left open", out: "30\n",
+			code: "import os, select, socket\nleft = [socket.create_connection(os.environ['http_proxy'][7:].split(':')) for _ in range(30)]\n" +
+				"for c in left: c.sendall(b'CONNECT site.test:443 HTTP/1.1\\r\\n\\r\\n')\nsum(b' 200 ' in c.recv(99) for c in left)",
+		},
+		{name: "have ended before the next code begins", code: "len(select.select(left, [], [], 0)[0])", out: "30\n"},
+		{
 			name: "more at once than there are tunnels", out: "100\n",
 			code: "import asyncio, os\nasync def get():\n    r, w = await asyncio.open_connection(*os.environ['http_proxy'][7:].split(':'))\n" +
 				"    w.write(b'GET http://site.test/echo HTTP/1.1\\r\\nHost: site.test\\r\\n\\r\\n')\n    reply = await r.read()\n    w.close()\n    return b'200 OK' in reply\n" +

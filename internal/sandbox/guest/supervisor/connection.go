@@ -137,6 +137,7 @@ func (c *connection) run(frame wire.Frame) error {
 				return c.conn.Refuse(err)
 			}
 		}
+		c.proxy.disconnect()
 		c.proxy.route(c.session, request.ID)
 		e.proxyURL = c.proxy.url()
 	}

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,6 +34,7 @@ type proxy struct {
 type route struct {
 	session *wire.Session
 	owner   string
+	clients sync.Map // the code's connections that it carries
 }
 
 func (s *Supervisor) startProxy(patience time.Duration) (*proxy, error) {
@@ -49,10 +51,23 @@ func (p *proxy) url() string { return "http://" + p.listener.Addr().String() }
 
 // route sends new connections to a session, until another call or until undo.
 func (p *proxy) route(session *wire.Session, owner string) (undo func()) {
-	r := &route{session, owner}
+	r := &route{session: session, owner: owner}
 	p.current.Store(r)
 	return func() { p.current.CompareAndSwap(r, nil) }
 }
+
+// disconnect ends the connections of the latest route. The host does so too, once their execution has ended, but word of
+// that may come after the next execution has begun, and has sent a request on one that it kept alive.
+func (p *proxy) disconnect() {
+	if r := p.current.Load(); r != nil {
+		for client := range r.clients.Range {
+			sendEOF(client)
+		}
+	}
+}
+
+// sendEOF acts at once, whereas Close waits for any goroutine that is reading.
+func sendEOF(client any) { _ = client.(*net.TCPConn).CloseWrite() }
 
 // accept puts a token in open for each connection.
 func (p *proxy) accept(open chan struct{}) {
@@ -83,7 +98,7 @@ func (p *proxy) serve(client net.Conn) {
 		return
 	}
 	_ = client.SetReadDeadline(time.Time{})
-	upstream, err := p.dial(request.URL.Hostname(), cmp.Or(request.URL.Port(), "80"))
+	upstream, via, err := p.dial(request.URL.Hostname(), cmp.Or(request.URL.Port(), "80"))
 	if err != nil {
 		writeError(client, http.StatusForbidden, err)
 		// Closing with the body unread would reset the connection, and lose the reason.
@@ -92,6 +107,11 @@ func (p *proxy) serve(client net.Conn) {
 		return
 	}
 	defer func() { _ = upstream.Close() }()
+	if via != nil {
+		via.clients.Store(client, nil)
+		defer via.clients.Delete(client)
+		defer sendEOF(client)
+	}
 
 	if request.Method == http.MethodConnect {
 		_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
@@ -117,28 +137,29 @@ func (p *proxy) serve(client net.Conn) {
 }
 
 // dial prefers a server that the code itself runs on the loopback. Setting no_proxy instead would hide the
-// host's loopback from an operator who allows it.
-func (p *proxy) dial(host, port string) (io.ReadWriteCloser, error) {
+// host's loopback from an operator who allows it. Otherwise it also returns the route that it took.
+func (p *proxy) dial(host, port string) (io.ReadWriteCloser, *route, error) {
 	local := host
 	if host == "localhost" || host == "0.0.0.0" {
 		local = "127.0.0.1"
 	}
 	if ip, err := netip.ParseAddr(local); err == nil && ip.IsLoopback() {
 		if conn, err := net.Dial("tcp", net.JoinHostPort(local, port)); err == nil {
-			return conn, nil
+			return conn, nil, nil
 		}
 	}
 	if len(host)+len(port) > 300 {
-		return nil, errors.New("the host's name is too long")
+		return nil, nil, errors.New("the host's name is too long")
 	}
 	r := p.current.Load()
 	for end := time.Now().Add(p.patience); r == nil && time.Now().Before(end); r = p.current.Load() {
 		time.Sleep(checkEvery)
 	}
 	if r == nil {
-		return nil, errNoHost
+		return nil, nil, errNoHost
 	}
-	return r.open(net.JoinHostPort(host, port))
+	tunnel, err := r.open(net.JoinHostPort(host, port))
+	return tunnel, r, err
 }
 
 var errNoHost = errors.New("the network is open only while an execution or a process is running, and a server is connected")
