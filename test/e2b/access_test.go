@@ -54,7 +54,7 @@ func TestEveryRouteNeedsItsCredentialAndKeepsItsTenant(t *testing.T) {
 		keyless.expect(http.StatusForbidden, "Host", r.method, r.path, "", "Host: rebound.test")
 		keyless.expect(http.StatusForbidden, "SANDCHAIN_ALLOWED_ORIGINS", r.method, r.path, "", "Origin: https://other.test")
 	}
-	keyless.expect(http.StatusOK, "", post, "/files?path=a", "keyless")
+	keyless.expect(http.StatusOK, `[{"name":"a","path":"/home/user/a","type":"file"}]`, post, "/files?path=a", "keyless")
 	keyless.expect(http.StatusOK, "keyless", get, keyless.signedURL("a"), "")
 	keyless.expect(http.StatusForbidden, "Host", get, keyless.signedURL("a"), "", "Host: rebound.test")
 

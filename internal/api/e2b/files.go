@@ -54,7 +54,11 @@ func (s server) upload(c call) error {
 		limit := s.Workspaces.MaxFileBytes()
 		content = checkedUpload{http.MaxBytesReader(nil, io.NopCloser(content), limit)}
 		e, err := s.Paths.WriteWithAttributes(c.Request.Context(), c.caller, c.sandbox, absolute(name), content, attributes)
-		written = append(written, gin.H{"name": path.Base(e.Path), "path": e.Path, "type": "file", "metadata": metadataOf(e)})
+		file := gin.H{"name": path.Base(e.Path), "path": e.Path, "type": "file"}
+		if metadata := metadataOf(e); len(metadata) > 0 {
+			file["metadata"] = metadata
+		}
+		written = append(written, file)
 		return err
 	}
 	if mediaType, parameters, _ := mime.ParseMediaType(c.GetHeader("Content-Type")); mediaType == gin.MIMEMultipartPOSTForm {
