@@ -130,7 +130,7 @@ def _find_ranges(pools: set[int]) -> list[Range]:
 
 
 def _find_relocated() -> list[Range]:
-    """Return the libraries' tables of addresses, which the loader wrote and then made read-only. Each ends its mapping."""
+    """Return the libraries' tables of addresses, which the loader wrote and made read-only. Each ends its mapping."""
     with open("/proc/self/smaps") as maps:
         found = re.findall(r"^\w+-(\w+) r--p .*\n(?:.*\n)*?Anonymous: +(\d+) kB", maps.read(), re.MULTILINE)
     return [(int(end, 16) - int(size) * 1024, int(end, 16)) for end, size in found if int(size)]
